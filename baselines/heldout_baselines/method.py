@@ -1,0 +1,23 @@
+"""The common form of a baseline, as the command and the site's workers call it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from heldout_scoring.gold import Kind
+from heldout_scoring.table import Table
+
+# A task's public data files, by role (`mrna`, `target`, ...) or, for a file with no role, by name.
+Files = Mapping[str, Path]
+# Called with the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`predict(files, seed, progress)` fits on the data that teams get. It is never given the gold."""
+
+    name: str
+    kind: Kind
+    description: str
+    predict: Callable[[Files, int, Progress], Table]

@@ -1,0 +1,3 @@
+import click
+
+analyze = click.Command("analyze")

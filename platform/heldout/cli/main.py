@@ -1,0 +1,37 @@
+"""The `heldout` command. Command modules import what is heavy only when they run."""
+
+from typing import Any
+
+import click
+
+from heldout.cli.analyze import analyze
+from heldout.cli.phospho import phospho
+from heldout.cli.proteomics import proteomics
+from heldout.cli.score import score
+from heldout.cli.verify import verify
+from heldout_scoring.errors import InvalidInput
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InvalidInput, OSError) as error:
+            raise BadInput(str(error)) from error
+
+
+@click.group(cls=Commands, commands=[score, analyze, verify])
+@click.version_option(package_name="heldout")
+def cli() -> None:
+    """Score, test and host scientific prediction challenges."""
+
+
+@cli.group(commands=[phospho, proteomics])
+def baseline() -> None:
+    """Fit a reference baseline and write its prediction."""

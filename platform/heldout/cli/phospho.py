@@ -1,0 +1,3 @@
+import click
+
+phospho = click.Command("phospho")

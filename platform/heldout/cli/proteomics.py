@@ -1,0 +1,3 @@
+import click
+
+proteomics = click.Command("proteomics")

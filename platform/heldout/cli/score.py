@@ -1,0 +1,3 @@
+import click
+
+score = click.Command("score")

@@ -1,0 +1,3 @@
+import click
+
+verify = click.Command("verify")

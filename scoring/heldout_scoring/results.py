@@ -1,0 +1,178 @@
+"""The shape of every result. All are plain, strict JSON: no NaN, no infinity, no NumPy types.
+
+`Scores` and `Intervals` are keyed by metric name, plus `total`. An interval is `[low, high]`, at level
+1 - alpha. Every `p_adjusted` is Holm's, over the family named beside its field.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+from heldout_scoring.gold import Kind
+from heldout_scoring.plan import RankRule, Unit
+
+Role = Literal["team", "baseline"]
+Verdict = Literal["better", "worse", "not distinguishable"]
+Scores = dict[str, float]
+Intervals = dict[str, list[float]]
+
+
+class Difference(TypedDict):
+    """This entry minus the other. Whether a positive difference is good depends on the metric."""
+
+    difference: float
+    interval: list[float]
+    p: float
+    p_adjusted: float
+    verdict: Verdict
+
+
+class Comparison(Difference):
+    """The difference in `total`, and in each ranking metric."""
+
+    metrics: dict[str, Difference]
+
+
+class RandomTest(TypedDict):
+    p: float
+    p_adjusted: float
+
+
+class Tested(TypedDict):
+    scores: Scores  # every metric that applies
+    interval: Intervals  # the ranking metrics
+    vs_random: dict[str, RandomTest]  # by ranking metric; the family is the board's entries
+    beats_random: bool  # on more than half of the ranking metrics
+    vs_baseline: dict[str, Comparison]  # by baseline name, less itself; the family is the board's entries
+
+
+class EntryResult(Tested):
+    name: str
+    role: Role
+    rank: int
+    mean_rank: NotRequired[float]  # under the `mean_rank` rule
+    rank_interval: list[int]
+    first_place_share: float
+    tied_with_leader: bool  # true for the leader
+    vs_leader: Comparison | None  # None for the leader, which is entries[0]
+    # DREAM's: draws that the leader wins over draws that it loses. For exports only; None if it loses none.
+    bayes_factor: float | None
+
+
+class CrowdResult(Tested):
+    """A crowd is one test, so its p-values are not adjusted."""
+
+    members: list[str]
+    best_team: str
+    vs_best_team: Comparison
+
+
+class Crowds(TypedDict, total=False):
+    """Empty below three teams. Only a full analysis has `median` and `rank_mean`."""
+
+    mean: CrowdResult
+    median: CrowdResult
+    rank_mean: CrowdResult
+
+
+class Pairs(TypedDict):
+    """Square matrices over `names` (the top of the board, in rank order): row minus column, in `total`."""
+
+    names: list[str]
+    difference: list[list[float]]
+    p: list[list[float]]
+    p_adjusted: list[list[float]]  # the family is all pairs of the board
+    verdict: list[list[Verdict]]
+
+
+class Histogram(TypedDict):
+    """Scores of shuffled predictions, pooled over the entries. `edges` is one longer than `shares`."""
+
+    edges: list[float]
+    shares: list[float]
+    mean: float
+    threshold: float  # the score that a share alpha of shuffles beats
+
+
+class CrowdCurves(TypedDict):
+    """The mean crowd's `total` for each size in `sizes`."""
+
+    sizes: list[int]
+    top: list[float]  # the top k, chosen on other units than those scored; empty with a single unit
+    random_mean: list[float]
+    random_low: list[float]  # the band holds 1 - alpha of the random crowds
+    random_high: list[float]
+    folds: int
+
+
+class Contribution(TypedDict):
+    """How much worse the mean crowd's `total` gets without this team. Positive means that it helps."""
+
+    name: str
+    contribution: float
+
+
+class Analysis(TypedDict):
+    kind: Kind
+    metrics: list[str]  # the ranking metrics
+    rank_rule: RankRule
+    higher_is_better: dict[str, bool]  # for every key of `scores`, `total` included
+    alpha: float
+    resamples: int
+    permutations: int  # for every entry; on a large board, those that no shuffle beat get more
+    seed: int
+    unit: Unit
+    units: int
+    degrees_of_freedom: float
+    cells: int
+    positives: int | None  # None for regression
+    notices: list[str]
+    entries: list[EntryResult]  # in rank order, then by name
+    crowd: Crowds
+    # Only in a full analysis, and only with enough entries: one for `null`, two for `pairs`, a crowd for
+    # `crowd_curves` and `contributions`.
+    pairs: NotRequired[Pairs]
+    null: NotRequired[dict[str, Histogram]]  # by ranking metric, plus `total`
+    crowd_curves: NotRequired[CrowdCurves]
+    contributions: NotRequired[list[Contribution]]  # the largest first
+
+
+class CombinedTask(TypedDict):
+    rank: float  # among the board's teams; equal totals share the mean of their places
+    total: float | None  # None if the team skipped the task
+
+
+class CombinedEntry(TypedDict):
+    name: str
+    rank: int
+    mean_rank: float
+    tasks: dict[str, CombinedTask]
+    skipped: list[str]
+
+
+class Combined(TypedDict):
+    tasks: list[str]
+    rule: str  # in words, for display
+    entries: list[CombinedEntry]  # teams only, in rank order
+
+
+class PartDesign(TypedDict):
+    rows: int
+    columns: int
+    cells: int
+    positives: int | None  # None for regression, like the next two
+    positive_share: float | None
+    units_with_positives: int | None
+    unit: Unit
+    units: int
+    degrees_of_freedom: float
+    detectable_difference: float  # in `total`, between two simulated teams, with the stated power
+
+
+class Design(TypedDict):
+    parts: dict[str, PartDesign]  # `all`, and with a split `live` and `final`
+    metrics: list[str]
+    alpha: float
+    power: float
+    skill_range: float  # of `total`, from chance to perfect: the yardstick for a detectable difference
+    advise_blind: bool
+    advice: str  # a sentence or two, for display
+    notices: list[str]

@@ -110,6 +110,43 @@ class Contribution(TypedDict):
     contribution: float
 
 
+class Agreement(TypedDict):
+    """Correlations between entries on `cells` cells, in an order that puts similar entries side by side."""
+
+    names: list[str]
+    correlation: list[list[float]]
+    cells: int
+
+
+class NearCopy(TypedDict):
+    names: list[str]
+    correlation: float
+    kind: Literal["identical", "rescaled", "noisy"]
+
+
+class HardLine(TypedDict):
+    id: str
+    value: float
+    cells: int
+    positives: int | None
+
+
+class Difficulty(TypedDict):
+    """The hardest of `count` rows or columns, hardest first, by the mean of `measure` over the entries."""
+
+    measure: Literal["wrong_calls", "pearson", "absolute_error"]
+    count: int
+    median: float | None
+    hardest: list[HardLine]
+
+
+class Insights(TypedDict):
+    agreement: Agreement
+    near_copies: list[NearCopy]
+    hard_rows: Difficulty
+    hard_columns: Difficulty
+
+
 class Analysis(TypedDict):
     kind: Kind
     metrics: list[str]  # the ranking metrics
@@ -133,6 +170,10 @@ class Analysis(TypedDict):
     null: NotRequired[dict[str, Histogram]]  # by ranking metric, plus `total`
     crowd_curves: NotRequired[CrowdCurves]
     contributions: NotRequired[list[Contribution]]  # the largest first
+    agreement: NotRequired[Agreement]
+    near_copies: NotRequired[list[NearCopy]]  # the closest first
+    hard_rows: NotRequired[Difficulty]
+    hard_columns: NotRequired[Difficulty]
 
 
 class CombinedTask(TypedDict):

@@ -1,0 +1,56 @@
+from django.conf import settings
+from django.contrib.auth.models import AbstractUser, AnonymousUser
+from django.core.validators import RegexValidator
+from django.db import models
+from knox.models import AbstractAuthToken
+
+from heldout.jobs import Job
+
+
+class User(AbstractUser):
+    first_name = None  # type: ignore[assignment]
+    last_name = None  # type: ignore[assignment]
+    full_name = models.CharField(max_length=200, blank=True)
+    affiliation = models.CharField(max_length=300, blank=True)
+    orcid = models.CharField(
+        "ORCID iD",
+        max_length=19,
+        blank=True,
+        validators=[RegexValidator(r"^(\d{4}-){3}\d{3}[\dX]\Z", "Write it as 0000-0000-0000-0000.")],
+    )
+    may_organize = models.BooleanField("may create challenges", default=False)
+
+    def get_full_name(self) -> str:
+        return self.full_name
+
+    def get_short_name(self) -> str:
+        return self.username
+
+    @property
+    def can_create_challenges(self) -> bool:
+        return self.may_organize or self.is_superuser or settings.ANYONE_MAY_ORGANIZE
+
+
+# Whoever makes a request.
+Viewer = User | AnonymousUser
+
+
+class ApiToken(AbstractAuthToken):
+    name = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Mail(Job):
+    """The outbox. A mail is queued in the transaction of the act that it tells of."""
+
+    queue = "boards"
+    max_attempts = 10
+
+    recipient = models.EmailField()
+    subject = models.TextField()
+    body = models.TextField()
+
+    def __str__(self) -> str:
+        return self.subject

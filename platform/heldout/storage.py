@@ -1,0 +1,67 @@
+"""The private file store. Files are immutable, have random names, and have no public URL."""
+
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from cachetools import LRUCache, cached
+from django.conf import settings
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import InterfaceError, OperationalError
+
+from heldout_scoring.reading import Limits
+from heldout_scoring.table import Table
+
+TABLE_CACHE_BYTES = 256 * 2**20
+
+Content = bytes | IO[bytes] | File
+
+
+class DurableFolder(FileSystemStorage):
+    """A file is on disk before the database row that names it is committed."""
+
+    def _save(self, name: str, content: File) -> str:
+        name = super()._save(name, content)  # type: ignore[misc]
+        with Path(self.path(name)).open("r+b") as file:
+            os.fsync(file.fileno())
+        return name
+
+
+def upload_limits() -> Limits:
+    return Limits(max_bytes=settings.MAX_UPLOAD_BYTES, max_cells=settings.MAX_CELLS)
+
+
+@contextmanager
+def storing() -> Iterator[Callable[[str, Content], str]]:
+    """Yields `store(folder, content) -> name`. If the block fails, what it stored is deleted."""
+    names: list[str] = []
+
+    def store(folder: str, content: Content) -> str:
+        file = ContentFile(content) if isinstance(content, bytes) else File(content)
+        names.append(default_storage.save(f"{folder}/{secrets.token_hex(16)}", file))
+        return names[-1]
+
+    try:
+        yield store
+    except BaseException as error:
+        # A lost connection leaves it open whether the rows were committed, so their files must stay.
+        if not isinstance(error, OperationalError | InterfaceError):
+            for name in names:
+                with suppress(Exception):
+                    default_storage.delete(name)
+        raise
+
+
+def file_read(name: str) -> bytes:
+    with default_storage.open(name) as file:
+        return file.read()
+
+
+@cached(LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda table: table.values.nbytes + 4096), lock=threading.Lock())
+def table_read(name: str) -> Table:
+    return Table.from_bytes(file_read(name))

@@ -1,0 +1,1 @@
+"""Baselines that predict protein and phosphosite abundances from other omics layers."""

@@ -1,0 +1,71 @@
+"""Many small linear models, each on its own few features, fitted as one batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heldout_baselines.proteomics.layout import Indices
+from heldout_baselines.proteomics.samples import gather, mean_where
+from heldout_scoring.table import Floats, Mask
+
+# Takes designs (targets by features by samples) and targets with NaN for missing; gives the weights.
+Solver = Callable[[Floats, Floats], Floats]
+
+_BLOCK = 1024
+# Features are standardised, so a direction with less variance than this is rounding error.
+_SINGULAR = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Each model's means and covariances, over its own samples."""
+
+    design_mean: Floats
+    target_mean: Floats
+    gram: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(cls, designs: Floats, targets: Floats, used: Mask) -> Self:
+        design_mean, target_mean = mean_where(designs, used[:, None]), mean_where(targets, used)
+        centred = (designs - design_mean) * used[:, None]
+        weighted = centred / np.maximum(used.sum(axis=1), 1)[:, None, None]
+        covariance = np.matvec(weighted, np.where(used, targets - target_mean, 0))
+        return cls(design_mean, target_mean, weighted @ centred.mT, covariance)
+
+
+def solve_symmetric(gram: Floats, right: Floats) -> Floats:
+    """The shortest solution, so that constant and repeated features do no harm."""
+    variances, directions = np.linalg.eigh(gram)
+    along = np.vecmat(right, directions) / np.where(variances > _SINGULAR, variances, np.inf)
+    return np.matvec(directions, along)
+
+
+def least_squares(designs: Floats, targets: Floats) -> Floats:
+    moments = Moments.of(designs, targets, ~np.isnan(targets))
+    return solve_symmetric(moments.gram, moments.covariance)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseLinear:
+    """Target `t` is `intercept[t] + weights[t] @ features[chosen[t]]`."""
+
+    chosen: Indices
+    weights: Floats
+    intercept: Floats
+
+    @classmethod
+    def fit(cls, features: Floats, targets: Floats, chosen: Indices, solver: Solver = least_squares) -> Self:
+        weights, intercept = np.zeros(chosen.shape), np.zeros(len(chosen))
+        for first in range(0, len(chosen), _BLOCK):
+            rows = slice(first, first + _BLOCK)
+            designs = gather(features, chosen[rows])
+            weights[rows] = solver(designs, targets[rows])
+            residuals = targets[rows] - np.vecmat(weights[rows], designs)
+            intercept[rows] = mean_where(residuals, ~np.isnan(residuals))[:, 0]
+        return cls(chosen, weights, intercept)
+
+    def predict(self, features: Floats) -> Floats:
+        return self.intercept[:, None] + np.vecmat(self.weights, gather(features, self.chosen))

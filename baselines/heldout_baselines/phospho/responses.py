@@ -1,0 +1,160 @@
+"""One species' measurements: replicates, time points and controls, and their summary per stimulus."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.table import Floats, Mask, Table
+
+# A protein is active when its level is further than this from the controls'.
+THRESHOLD = 3.0
+CONTROLS = ("DME", "control")
+SAMPLE_NAME = re.compile(
+    r"(?P<stimulus>.+?)(?:_rep\d+)?(?:_batch(?P<batch>[^_]+))?(?:_rep\d+)?", re.IGNORECASE | re.DOTALL
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Levels by stimulus, replicate, protein and time. NaN marks what was not measured."""
+
+    stimuli: tuple[str, ...]
+    proteins: tuple[str, ...]
+    times: tuple[str, ...]
+    replicates: Floats
+    # Control replicate by protein by time.
+    controls: Floats
+    # Stimulus by protein by time: the median over replicates, less the mean of their batch's controls.
+    medians: Floats
+    # Stimulus by gene, as changes from the controls.
+    expression: Floats | None = None
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def from_tables(
+        cls, tables: Mapping[str, Table], *, controls: Sequence[str] = CONTROLS, label: str = "the data"
+    ) -> Self:
+        """Join one table per time point. Columns are named `STIMULUS[_repN][_batchB]`."""
+        proteins = tuple(dict.fromkeys(row for table in tables.values() for row in table.rows))
+        samples = tuple(dict.fromkeys(column for table in tables.values() for column in table.columns))
+        values = np.stack([_spread(table, samples, proteins) for table in tables.values()], axis=-1)
+        names, batches = np.array([_parse_sample(sample) for sample in samples]).T
+        is_control = np.isin(np.char.lower(names), [name.lower() for name in controls])
+        members = defaultdict(list)
+        for position in np.flatnonzero(~is_control):
+            members[str(names[position])].append(position)
+        if not members:
+            raise InvalidInput(Fault(f"There are only controls in {label}.", "Add a column per stimulus."))
+
+        groups = list(members.values())
+        background, notices = _background(values, batches, is_control, label)
+        medians = observed_median(_by_stimulus(values - background, groups), axis=1)
+        if not is_control.any():
+            notices = [f"No controls ({' or '.join(controls)}) in {label}: levels are taken as they are."]
+        if unmeasured := int(np.isnan(medians).sum()):
+            notices.append(f"Levels with no replicate in {label} count as no response: {unmeasured}.")
+        return cls(
+            stimuli=tuple(members),
+            proteins=proteins,
+            times=tuple(tables),
+            replicates=_by_stimulus(values, groups),
+            controls=values[is_control],
+            medians=np.nan_to_num(medians),
+            notices=tuple(notices),
+        )
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Stimulus by protein: the strongest response over time, with its sign."""
+        strongest = np.abs(self.medians).argmax(axis=2, keepdims=True)
+        return np.take_along_axis(self.medians, strongest, axis=2)[..., 0]
+
+    def active(self, threshold: float = THRESHOLD) -> Mask:
+        return np.abs(self.levels) > threshold
+
+    def select(
+        self,
+        *,
+        stimuli: Sequence[str] | None = None,
+        proteins: Sequence[str] | None = None,
+        times: Sequence[str] | None = None,
+    ) -> Self:
+        """The given stimuli, proteins and times, in the given order."""
+        s = _positions(self.stimuli, stimuli, "stimulus")
+        p = _positions(self.proteins, proteins, "protein")
+        t = _positions(self.times, times, "time point")
+        return replace(
+            self,
+            stimuli=tuple(self.stimuli[i] for i in s),
+            proteins=tuple(self.proteins[i] for i in p),
+            times=tuple(self.times[i] for i in t),
+            replicates=self.replicates[s][:, :, p][..., t],
+            controls=self.controls[:, p][..., t],
+            medians=self.medians[np.ix_(s, p, t)],
+            expression=None if self.expression is None else self.expression[s],
+        )
+
+    def as_table(self, values: Floats) -> Table:
+        """Label a stimulus by protein array, with proteins as rows as in the challenge's files."""
+        return Table(self.proteins, self.stimuli, np.asarray(values, dtype=float).T)
+
+
+def observed_median(values: Floats, axis: int) -> Floats:
+    """As `nanmedian`, but silent where nothing was observed."""
+    return np.ma.median(np.ma.masked_invalid(values), axis=axis).filled(np.nan)
+
+
+def observed_mean(values: Floats, axis: int) -> Floats:
+    """As `nanmean`, but silent where nothing was observed."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis)
+
+
+def _parse_sample(name: str) -> tuple[str, str]:
+    match = SAMPLE_NAME.fullmatch(name)
+    return (match["stimulus"], match["batch"] or "") if match else (name, "")
+
+
+def _positions(present: Sequence[str], wanted: Sequence[str] | None, noun: str) -> list[int]:
+    index = {name: position for position, name in enumerate(present)}
+    if absent := [name for name in wanted or () if name not in index]:
+        raise InvalidInput(
+            Fault(f"The data has no {noun} {absent[0]}.", f"It has {', '.join(present[:20])}.")
+        )
+    return [index[name] for name in (present if wanted is None else wanted)]
+
+
+def _spread(table: Table, samples: Sequence[str], proteins: Sequence[str]) -> Floats:
+    values = np.full((len(samples), len(proteins)), np.nan)
+    cells = np.ix_(_positions(samples, table.columns, "sample"), _positions(proteins, table.rows, "protein"))
+    values[cells] = table.values.T
+    return values
+
+
+def _by_stimulus(values: Floats, groups: Sequence[Sequence[int]]) -> Floats:
+    padded = np.full((len(groups), max(map(len, groups)), *values.shape[1:]), np.nan)
+    for stimulus, group in enumerate(groups):
+        padded[stimulus, : len(group)] = values[group]
+    return padded
+
+
+def _background(
+    values: Floats, batches: np.ndarray, is_control: Mask, label: str
+) -> tuple[Floats, list[str]]:
+    """Each sample's control level: its batch's mean, else the mean of all controls, else 0."""
+    overall = np.nan_to_num(observed_mean(values[is_control], axis=0))
+    background = np.empty_like(values)
+    notices = []
+    for batch in np.unique(batches):
+        in_batch = batches == batch
+        own = observed_mean(values[in_batch & is_control], axis=0)
+        background[in_batch] = np.where(np.isnan(own), overall, own)
+        if batch and not is_control[in_batch].any():
+            notices.append(f"Batch {batch} of {label} has no controls: the mean of all controls is used.")
+    return background, notices

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from heldout_baselines.proteomics.layout import Indices
+from heldout_baselines.proteomics.layout import ABSENT, Indices
 from heldout_baselines.proteomics.samples import gather, mean_where
 from heldout_scoring.table import Floats, Mask
 
@@ -57,6 +57,10 @@ class SparseLinear:
     intercept: Floats
 
     @classmethod
+    def empty(cls, targets: int, width: int) -> Self:
+        return cls(np.full((targets, width), ABSENT), np.zeros((targets, width)), np.zeros(targets))
+
+    @classmethod
     def fit(cls, features: Floats, targets: Floats, chosen: Indices, solver: Solver = least_squares) -> Self:
         weights, intercept = np.zeros(chosen.shape), np.zeros(len(chosen))
         for first in range(0, len(chosen), _BLOCK):
@@ -69,3 +73,15 @@ class SparseLinear:
 
     def predict(self, features: Floats) -> Floats:
         return self.intercept[:, None] + np.vecmat(self.weights, gather(features, self.chosen))
+
+    def put(self, rows: Indices, source: "SparseLinear", source_rows: Indices) -> None:
+        """Take over some of the models of a batch that is no wider than this one."""
+        width = source.chosen.shape[1]
+        self.chosen[rows, :width] = source.chosen[source_rows]
+        self.weights[rows, :width] = source.weights[source_rows]
+        self.intercept[rows] = source.intercept[source_rows]
+
+    def __add__(self, other: "SparseLinear") -> "SparseLinear":
+        chosen, weights = np.hstack([self.chosen, other.chosen]), np.hstack([self.weights, other.weights])
+        used = (chosen != ABSENT).any(axis=0)
+        return SparseLinear(chosen[:, used], weights[:, used], self.intercept + other.intercept)

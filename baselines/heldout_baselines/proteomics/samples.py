@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from heldout_baselines.proteomics.layout import Indices, Layout
+from heldout_baselines.proteomics.layout import ABSENT, Indices, Layout
 from heldout_scoring.table import Floats, Mask
 
 # A spread this small, relative to the mean, is rounding error.
@@ -54,6 +54,10 @@ class Scaler:
         scaled[np.isnan(scaled)] = 0
         return scaled
 
+    def varying(self, chosen: Indices) -> Indices:
+        """A row that never varies is as good as absent."""
+        return np.where(self.spread[chosen, 0] > 0, chosen, ABSENT)
+
     def undo(self, scaled: Floats) -> Floats:
         return scaled * self.spread + self.mean
 
@@ -64,4 +68,4 @@ def standardized(rows: Floats) -> Floats:
 
 def gather(features: Floats, chosen: Indices) -> Floats:
     """Each target's chosen rows, as targets by choices by samples. An absent feature is all 0."""
-    return features[chosen] * (chosen >= 0)[..., None]
+    return features[chosen] * (chosen != ABSENT)[..., None]

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout_baselines.method import Progress
 from heldout_baselines.proteomics.estimator import AbundanceRegressor
-from heldout_baselines.proteomics.layout import ABSENT, Indices
+from heldout_baselines.proteomics.layout import ABSENT
 from heldout_baselines.proteomics.linear import SparseLinear
 from heldout_baselines.proteomics.samples import Samples, Scaler
 from heldout_baselines.proteomics.search import FeatureSearch
@@ -22,11 +22,6 @@ class ScaledLinear:
         return self.linear.predict(self.scaler.apply(features))
 
 
-def usable(chosen: Indices, scaler: Scaler) -> Indices:
-    """A feature that never varies is as good as absent."""
-    return np.where(scaler.spread[chosen, 0] > 0, chosen, ABSENT)
-
-
 class SingleVariable(AbundanceRegressor):
     """A line on the target's own mRNA (for a site, its parent protein), else on the most correlated feature."""
 
@@ -37,7 +32,7 @@ class SingleVariable(AbundanceRegressor):
     def _learn(self, samples: Samples, second: Samples | None, seed: int, progress: Progress) -> ScaledLinear:
         scaler = Scaler.fit(samples.features)
         features, own = scaler.apply(samples.features), samples.layout.own
-        chosen = usable(own.get("protein", own.get("mrna", np.full(len(samples.targets), ABSENT))), scaler)
+        chosen = scaler.varying(own.get("protein", own.get("mrna", np.full(len(samples.targets), ABSENT))))
         lacking = np.flatnonzero(chosen == ABSENT)
         chosen[lacking] = FeatureSearch(features).best(samples.targets[lacking], chosen[lacking, None])
         return ScaledLinear(scaler, SparseLinear.fit(features, samples.targets, chosen[:, None]))

@@ -96,7 +96,7 @@ class CrowdCurves(TypedDict):
     """The mean crowd's `total` for each size in `sizes`."""
 
     sizes: list[int]
-    top: list[float]  # the top k, chosen on other units than those scored; empty with a single unit
+    top: list[float]  # the top k, chosen on other units than those scored
     random_mean: list[float]
     random_low: list[float]  # the band holds 1 - alpha of the random crowds
     random_high: list[float]
@@ -154,7 +154,7 @@ class Analysis(TypedDict):
     higher_is_better: dict[str, bool]  # for every key of `scores`, `total` included
     alpha: float
     resamples: int
-    permutations: int  # for every entry; on a large board, those that no shuffle beat get more
+    permutations: int
     seed: int
     unit: Unit
     units: int

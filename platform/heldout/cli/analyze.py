@@ -1,3 +1,157 @@
+"""`heldout analyze`"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
 import click
 
-analyze = click.Command("analyze")
+from heldout.cli import offline
+from heldout.cli.offline import figure
+
+if TYPE_CHECKING:
+    from heldout_scoring.analysis import Entry
+    from heldout_scoring.results import Analysis, Tested
+    from heldout_scoring.table import Table
+
+
+@click.command()
+@offline.task_options
+@click.option("--baseline", "baselines", type=offline.FILE, multiple=True, help="A baseline; repeatable.")
+@click.option("--rank-rule", type=click.Choice(["sum", "mean_rank"]), default="sum", show_default=True)
+@click.option("--resamples", type=int, help="Bootstrap draws.  [default: 10,000; fewer for a large gold]")
+@offline.unit_option
+@offline.alpha_option
+@offline.seed_option
+@click.option("--full", is_flag=True, help="Add all pairs, more crowds, near copies, hard rows and columns.")
+@click.option(
+    "--report",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write the full report, with a copy of the gold and the entries, to this folder.",
+)
+@offline.json_option
+@click.argument("predictions", nargs=-1, required=True, type=offline.FILE)
+def analyze(
+    task: offline.TaskOptions,
+    predictions: tuple[Path, ...],
+    baselines: tuple[Path, ...],
+    full: bool,
+    report: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Rank prediction files, and test which differences are real."""
+    from heldout_scoring.analysis import analyze as run
+
+    if report:
+        from heldout_scoring.report import About, check_folder, write_report
+
+        check_folder(report)
+    # A pattern such as *.txt may also match a baseline's file.
+    taken = {file.resolve() for file in baselines}
+    teams = [file for file in predictions if file.resolve() not in taken]
+    offline.require_distinct_names([*teams, *baselines])
+    plan = task.plan(**settings)
+    with TemporaryDirectory() as scratch:
+        entries = _read_entries(task, teams, baselines, Path(scratch))
+        with offline.progress_bar("Resampling") as progress:
+            analysis = run(task.gold, entries, plan, full=full or bool(report), progress=progress)
+        if report:
+            page = write_report(
+                report,
+                gold=task.gold,
+                entries=entries,
+                plan=plan,
+                analysis=analysis,
+                about=About(),
+                include_inputs=True,
+            )
+            offline.tell([f"Wrote {page}. Its folder holds a copy of the gold standard."])
+    offline.tell(analysis["notices"])
+    if as_json:
+        offline.print_json(analysis)
+    else:
+        _print_board(analysis)
+        _print_details(analysis)
+
+
+def _read_entries(
+    task: offline.TaskOptions, teams: Sequence[Path], baselines: Sequence[Path], scratch: Path
+) -> list[Entry]:
+    """Parse each file once and set it aside on disk, so that memory does not grow with their number."""
+    from heldout_scoring.analysis import Entry
+
+    entries: list[Entry] = []
+    with offline.progress_bar("Reading") as progress:
+        for file, table in task.predictions([*teams, *baselines]):
+            parsed = scratch / str(len(entries))
+            parsed.write_bytes(table.to_bytes())
+            is_team = len(entries) < len(teams)
+            entries.append(
+                Entry(offline.name_of(file), partial(_load, parsed), "team" if is_team else "baseline")
+            )
+            progress(len(entries) / (len(teams) + len(baselines)))
+    return entries
+
+
+def _load(parsed: Path) -> Table:
+    from heldout_scoring.table import Table
+
+    return Table.from_bytes(parsed.read_bytes())
+
+
+def _print_board(analysis: Analysis) -> None:
+    from heldout_scoring.crowd import METHODS
+
+    metrics = analysis["metrics"] if len(analysis["metrics"]) > 1 else []
+    baselines = [entry["name"] for entry in analysis["entries"] if entry["role"] == "baseline"]
+
+    def cells(entry: Tested) -> list[str]:
+        versus = entry["vs_baseline"]
+        return [
+            figure(entry["scores"]["total"]),
+            " to ".join(map(figure, entry["interval"]["total"])),
+            *(figure(entry["scores"][name]) for name in metrics),
+            "yes" if entry["beats_random"] else "no",
+            *(versus[name]["verdict"] if name in versus else "" for name in baselines),
+        ]
+
+    total = "total" if metrics else analysis["metrics"][0]
+    interval = f"{100 * (1 - analysis['alpha']):g}% interval"
+    versus = [f"vs {name}" for name in baselines]
+    rows = [["rank", "name", total, interval, *metrics, "beats random", *versus, "vs leader", "ranks"]]
+    for entry in analysis["entries"]:
+        name = entry["name"] + (" (baseline)" if entry["role"] == "baseline" else "")
+        tie = "leader" if entry["rank"] == 1 else "tied" if entry["tied_with_leader"] else "worse"
+        rows.append([str(entry["rank"]), name, *cells(entry), tie, "{}-{}".format(*entry["rank_interval"])])
+    crowds = {method: analysis["crowd"][method] for method in METHODS if method in analysis["crowd"]}
+    rows += [["", f"crowd {method}", *cells(crowd), "", ""] for method, crowd in crowds.items()]
+    offline.print_table(rows)
+    click.echo()
+    for method, crowd in crowds.items():
+        test = crowd["vs_best_team"]
+        click.echo(f"Crowd {method} against the best team: {test['verdict']} (p = {test['p']:.2g}).")
+    click.echo(
+        f"{analysis['resamples']:,} resamples and {analysis['permutations']:,} permutations of "
+        f"{analysis['units']:,} {analysis['unit']}s, seed {analysis['seed']}; verdicts are Holm-adjusted."
+    )
+
+
+def _print_details(analysis: Analysis) -> None:
+    if curves := analysis.get("crowd_curves"):
+        click.echo()
+        lines = zip(curves["sizes"], curves["top"], curves["random_mean"], strict=True)
+        rows = [[str(size), figure(top), figure(random)] for size, top, random in lines]
+        offline.print_table([["crowd size", "top teams", "random teams"], *rows])
+    if teams := analysis.get("contributions"):
+        click.echo()
+        rows = [[team["name"], f"{team['contribution']:+.4f}"] for team in teams]
+        offline.print_table([["team", "contribution to the crowd"], *rows])
+    if "null" in analysis:
+        click.echo(
+            "\nAll pairs, agreement, near copies, and hard rows and columns are in --json and --report."
+        )

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from heldout.cli.analyze import analyze
+from heldout.cli.combine import combine
+from heldout.cli.design import design
 from heldout.cli.phospho import phospho
 from heldout.cli.proteomics import proteomics
 from heldout.cli.score import score
@@ -26,7 +28,7 @@ class Commands(click.Group):
             raise BadInput(str(error)) from error
 
 
-@click.group(cls=Commands, commands=[score, analyze, verify])
+@click.group(cls=Commands, commands=[score, analyze, design, combine, verify])
 @click.version_option(package_name="heldout")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""

@@ -1,3 +1,33 @@
+"""`heldout score`"""
+
+from pathlib import Path
+
 import click
 
-score = click.Command("score")
+from heldout.cli import offline
+
+
+@click.command()
+@offline.task_options
+@offline.json_option
+@click.argument("predictions", nargs=-1, required=True, type=offline.FILE)
+def score(task: offline.TaskOptions, predictions: tuple[Path, ...], as_json: bool) -> None:
+    """Score prediction files against a gold standard."""
+    from heldout_scoring import scores
+    from heldout_scoring.task import task_for
+
+    plan = task.plan()
+    offline.tell(task_for(task.gold, plan).notices)
+    results = []
+    for file, table in task.predictions(predictions):
+        with offline.naming(file):
+            results.append((offline.name_of(file), scores.score(task.gold, table, plan)))
+    if as_json:
+        offline.print_json({"entries": [{"name": name, "scores": values} for name, values in results]})
+        return
+    keys = list(dict.fromkeys(["total", *plan.metrics, *(key for _, values in results for key in values)]))
+    rows = [
+        [name, *(offline.figure(values[key]) if key in values else "" for key in keys)]
+        for name, values in results
+    ]
+    offline.print_table([["name", *keys], *rows])

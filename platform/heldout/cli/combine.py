@@ -1,0 +1,54 @@
+"""`heldout combine`"""
+
+from __future__ import annotations
+
+import json
+from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from heldout.cli import offline
+from heldout_scoring.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from heldout_scoring.results import Analysis, EntryResult
+
+
+@click.command()
+@offline.json_option
+@click.argument("analyses", nargs=-1, required=True, type=offline.FILE)
+def combine(analyses: tuple[Path, ...], as_json: bool) -> None:
+    """Rank teams across tasks, from one `heldout analyze --json` output for each task."""
+    from heldout_scoring import combined
+
+    offline.require_distinct_names(analyses)
+    board = combined.combine({offline.name_of(file): _read(file) for file in analyses})
+    if as_json:
+        offline.print_json(board)
+        return
+    rows = [["rank", "team", "mean rank", *board["tasks"]]]
+    for entry in board["entries"]:
+        places = [
+            "skipped" if task in entry["skipped"] else f"{place['rank']:g}"
+            for task, place in entry["tasks"].items()
+        ]
+        rows.append([str(entry["rank"]), entry["name"], f"{entry['mean_rank']:.2f}", *places])
+    offline.print_table(rows)
+    click.echo(f"\n{board['rule']}")
+
+
+def _read(file: Path) -> Analysis:
+    try:
+        analysis = json.loads(file.read_bytes())
+        if all(_is_ranked(entry) for entry in analysis["entries"]):
+            return analysis
+    except (ValueError, LookupError, TypeError):
+        pass
+    raise InvalidInput(f"{file} is not the output of `heldout analyze --json`.")
+
+
+def _is_ranked(entry: EntryResult) -> bool:
+    texts = isinstance(entry["name"], str) and isinstance(entry["role"], str)
+    return texts and isinstance(entry["rank"], int) and isfinite(entry["scores"]["total"])

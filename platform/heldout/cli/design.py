@@ -1,0 +1,40 @@
+"""`heldout design`"""
+
+from typing import Any
+
+import click
+
+from heldout.cli import offline
+
+
+@click.command()
+@offline.task_options
+@click.option("--live-share", type=float, help="The share of the gold for a live leaderboard, such as 0.5.")
+@offline.unit_option
+@offline.alpha_option
+@offline.seed_option
+@offline.json_option
+def design(task: offline.TaskOptions, live_share: float | None, as_json: bool, **settings: Any) -> None:
+    """Check what a gold standard, and a split of it, can tell apart."""
+    from heldout_scoring.design_check import check_design
+    from heldout_scoring.split import draw_split
+
+    plan = task.plan(**settings)
+    split = None if live_share is None else draw_split(task.gold, live_share, plan.seed)
+    result = check_design(task.gold, split, plan)
+    offline.tell(result["notices"])
+    if as_json:
+        offline.print_json(result)
+        return
+    balance = ["positives", "units with positives"] if task.kind == "certainty" else []
+    rows = [["part", "cells", "units", *balance, "detectable difference"]]
+    for name, part in result["parts"].items():
+        if balance:
+            balance = [
+                f"{part['positives']:,} ({part['positive_share']:.1%})",
+                str(part["units_with_positives"]),
+            ]
+        units = f"{part['units']:,} {part['unit']}s"
+        rows.append([name, f"{part['cells']:,}", units, *balance, f"{part['detectable_difference']:.3g}"])
+    offline.print_table(rows)
+    click.echo(f"\n{result['advice']}")

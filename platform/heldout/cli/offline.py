@@ -1,0 +1,169 @@
+"""What the offline commands share: the task options, the reading of files, and printing."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.plan import Plan
+
+if TYPE_CHECKING:
+    from heldout_scoring.gold import Gold, Kind
+    from heldout_scoring.table import Table
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with full precision.")
+unit_option = click.option(
+    "--unit",
+    type=click.Choice(["column", "row", "cell"]),
+    help="What is resampled.  [default: columns, or rows below four columns]",
+)
+seed_option = click.option("--seed", type=int, default=0, show_default=True, help="Seed of all draws.")
+alpha_option = click.option("--alpha", default=0.05, show_default=True, help="Significance level.")
+
+_TASK_OPTIONS = (
+    click.option("--gold", "gold_file", type=FILE, required=True, help="The gold standard."),
+    click.option(
+        "--kind", type=click.Choice(["certainty", "regression"]), default="certainty", show_default=True
+    ),
+    click.option(
+        "--threshold", type=float, help="A gold cell is positive if its absolute value is above this."
+    ),
+    click.option(
+        "--ignore-row", "ignored_rows", metavar="ID", multiple=True, help="A gold row to leave out."
+    ),
+    click.option(
+        "--unlisted", type=click.Choice(["zero"]), help="Count cells absent from a prediction as 0."
+    ),
+    click.option("--metric", "metrics", metavar="NAME", multiple=True, help="A ranking metric; repeatable."),
+    click.option(
+        "--min-observed", default=3, show_default=True, help="Gold values that a row needs for row_* metrics."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    gold_file: Path
+    kind: Kind
+    threshold: float | None
+    ignored_rows: tuple[str, ...]
+    unlisted: str | None
+    metrics: tuple[str, ...]
+    min_observed: int
+
+    @cached_property
+    def gold(self) -> Gold:
+        from heldout_scoring.gold import Gold
+        from heldout_scoring.reading import read_table
+
+        with naming(self.gold_file):
+            table = read_table(self.gold_file)
+            gold = Gold.from_table(table, self.kind, threshold=self.threshold, ignored_rows=self.ignored_rows)
+        tell(f"{self.gold_file}: {notice}" for notice in table.notices)
+        return gold
+
+    def plan(self, **settings: Any) -> Plan:
+        from heldout_scoring.scores import resolve
+
+        return resolve(Plan(metrics=self.metrics, min_observed=self.min_observed, **settings), self.gold)
+
+    def predictions(self, files: Iterable[Path]) -> Iterator[tuple[Path, Table]]:
+        """Read the files one by one. The faults of all of them are raised together, at the end."""
+        from heldout_scoring.reading import read_prediction
+
+        template = self.gold.template(unlisted_zero=self.unlisted == "zero")
+        faults: list[Fault] = []
+        sources: dict[str, list[Path]] = {}
+        for file in files:
+            try:
+                with naming(file):
+                    table = read_prediction(file, template)
+            except InvalidInput as error:
+                faults += error.faults
+                continue
+            for notice in table.notices:
+                sources.setdefault(notice, []).append(file)
+            if not faults:
+                yield file, table
+        if faults:
+            raise InvalidInput(*faults)
+        tell(
+            f"{found[0] if len(found) == 1 else f'{len(found)} files'}: {text}"
+            for text, found in sources.items()
+        )
+
+
+def task_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the task options to a command, which receives them together as its first argument."""
+
+    @wraps(command)
+    def with_task(**options: Any) -> None:
+        command(TaskOptions(*(options.pop(field.name) for field in fields(TaskOptions))), **options)
+
+    decorated: Callable[..., None] = with_task
+    for option in reversed(_TASK_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+@contextmanager
+def naming(file: Path) -> Iterator[None]:
+    """Say which file a fault is in."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(*(f"{file}: {fault}" for fault in error.faults)) from error
+
+
+def name_of(file: Path) -> str:
+    """The file's name without its extension; `.tsv.gz` counts as one."""
+    return Path(click.format_filename(file.name).removesuffix(".gz")).stem
+
+
+def require_distinct_names(files: Iterable[Path]) -> None:
+    if repeated := [name for name, count in Counter(map(name_of, files)).items() if count > 1]:
+        raise InvalidInput(
+            *(f"Two files are named {name}. Give it once, or rename one." for name in repeated)
+        )
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], object]]:
+    """Gives a function that takes the share done. The bar appears after a second, on standard error."""
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
+    with tqdm(desc=label, total=1, delay=1, mininterval=0.5, leave=False, bar_format=layout) as bar:
+        yield lambda share: bar.update(share - bar.n)
+
+
+def tell(notices: Iterable[str]) -> None:
+    for notice in notices:
+        click.echo(notice, err=True)
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row is the header."""
+    printable = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*printable, strict=True)]
+    for number, row in enumerate(printable):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        click.secho(line.rstrip(), bold=number == 0)
+
+
+def figure(value: float) -> str:
+    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3e}"

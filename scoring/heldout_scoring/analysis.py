@@ -1,0 +1,195 @@
+"""A whole board: ranks, intervals, tests and the crowd."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout_scoring import ranking
+from heldout_scoring.board import Board
+from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, gather
+from heldout_scoring.crowd_curves import contributions, crowd_curves, training_scores
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.gold import Gold
+from heldout_scoring.insights import insights
+from heldout_scoring.plan import Plan
+from heldout_scoring.resampling import Resampled, permutations_for, resample_values
+from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Role
+from heldout_scoring.significance import Student, notices
+from heldout_scoring.table import Table
+from heldout_scoring.task import Task, task_for
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A prediction may be given as a function that loads it, so that only one is in memory at a time."""
+
+    name: str
+    prediction: Table | Callable[[], Table]
+    role: Role = "team"
+    resampled: Resampled | None = None
+
+    def load(self) -> Table:
+        return self.prediction if isinstance(self.prediction, Table) else self.prediction()
+
+
+def analyze(
+    gold: Gold,
+    entries: Sequence[Entry],
+    plan: Plan,
+    *,
+    full: bool = False,
+    progress: Callable[[float], object] | None = None,
+    on_resampled: Callable[[Entry, Resampled], object] | None = None,
+) -> Analysis:
+    """Rank and test the entries, whose stored resamples must come from the same gold and plan.
+
+    An entry is resampled if it has none, or if the board's size calls for another number of permutations.
+    `on_resampled` receives each new result, to store it for the next time.
+    """
+    task = task_for(gold, plan)
+    if repeated := [name for name, count in Counter(entry.name for entry in entries).items() if count > 1]:
+        raise InvalidInput(*(Fault(f"Two entries are named {name}.", "Rename one.") for name in repeated))
+    entries = sorted(entries, key=lambda entry: entry.name)
+    teams = [entry.name for entry in entries if entry.role == "team"]
+    has_crowd = len(teams) >= MIN_MEMBERS
+    methods = METHODS if full else METHODS[:1]
+    analysis = _heading(task, permutations_for(task, len(entries)))
+    # The extras of a full analysis take about as long as the entries.
+    steps = (len(entries) + 1) * (2 if full else 1)
+    tell = progress or (lambda share: None)
+
+    with gather(task, keep_members=full) as crowd:
+        resampled, training = {}, []
+        for done, entry in enumerate(entries):
+            tell(done / steps)
+            stored, member = entry.resampled, has_crowd and entry.role == "team"
+            if stored and _fits(stored, analysis):
+                resampled[entry.name] = stored
+                if not member:
+                    continue
+            values = task.align(entry.load())
+            if entry.name not in resampled:
+                resampled[entry.name] = resample_values(task, values, analysis["permutations"])
+                if on_resampled:
+                    on_resampled(entry, resampled[entry.name])
+            if member:
+                crowd.add(values)
+                training += [training_scores(task, values)] if full else []
+        if entries:
+            board, analysis["entries"] = _rank(task, entries, resampled)
+        if has_crowd:
+            for method in methods:
+                analysis["crowd"][method] = _test_crowd(crowd, method, teams, board, analysis)
+        if full and has_crowd:
+            tell(0.6)
+            analysis["crowd_curves"] = crowd_curves(crowd, training)
+            tell(0.8)
+            analysis["contributions"] = contributions(crowd, teams)
+    if full and entries:
+        tell(0.9)
+        _add_details(analysis, task, board, entries)
+    tell(1.0)
+    return analysis
+
+
+def _heading(task: Task, permutations: int) -> Analysis:
+    directions = {name: metric.higher_is_better for name, metric in task.applicable.items()}
+    return Analysis(
+        kind=task.kind,
+        metrics=list(task.plan.metrics),
+        rank_rule=task.plan.rank_rule,
+        higher_is_better=directions | {"total": task.direction > 0},
+        alpha=task.plan.alpha,
+        resamples=task.resamples,
+        permutations=permutations,
+        seed=task.plan.seed,
+        unit=task.unit,
+        units=task.units,
+        degrees_of_freedom=Student.of(task).degrees_of_freedom,
+        cells=task.cells,
+        positives=task.positives,
+        notices=notices(task),
+        entries=[],
+        crowd={},
+    )
+
+
+def _fits(stored: Resampled, analysis: Analysis) -> bool:
+    shape = len(analysis["metrics"]), analysis["resamples"]
+    return stored.draws.shape == shape and stored.permutations == analysis["permutations"]
+
+
+def _rank(
+    task: Task, entries: Sequence[Entry], resampled: dict[str, Resampled]
+) -> tuple[Board, list[EntryResult]]:
+    points = [[resampled[entry.name].scores[metric] for entry in entries] for metric in task.plan.metrics]
+    standings = ranking.standing(task, np.array(points))
+    order = np.argsort(standings, kind="stable")
+    entries, standings = [entries[i] for i in order], standings[order]
+    board = Board(task, [resampled[entry.name] for entry in entries])
+    tested = board.tested(
+        {entry.name: (board, i) for i, entry in enumerate(entries) if entry.role == "baseline"}
+    )
+    ranks = ranking.ranks(standings)
+    intervals, first_places = ranking.rank_stability(task, [entry.draws for entry in board.entries])
+    vs_leader = board.against(board, 0)
+    results = []
+    for i, entry in enumerate(entries):
+        result = EntryResult(
+            name=entry.name,
+            role=entry.role,
+            rank=ranks[i],
+            **tested[i],
+            rank_interval=[min(intervals[i][0], ranks[i]), max(intervals[i][1], ranks[i])],
+            first_place_share=first_places[i],
+            tied_with_leader=ranks[i] == 1 or vs_leader[i]["verdict"] != "worse",
+            vs_leader=vs_leader.get(i),
+            bayes_factor=board.bayes_factor(i, leader=0),
+        )
+        if task.plan.rank_rule == "mean_rank":
+            result["mean_rank"] = float(standings[i])
+        results.append(result)
+    return board, results
+
+
+def _test_crowd(
+    crowd: Crowd, method: Method, members: list[str], board: Board, analysis: Analysis
+) -> CrowdResult:
+    alone = Board(crowd.task, [resample_values(crowd.task, crowd.merge(method), analysis["permutations"])])
+    ranked = list(enumerate(analysis["entries"]))
+    baselines = {entry["name"]: (board, i) for i, entry in ranked if entry["role"] == "baseline"}
+    best, team = next((i, entry) for i, entry in ranked if entry["role"] == "team")
+    return CrowdResult(
+        **alone.tested(baselines)[0],
+        members=list(members),
+        best_team=team["name"],
+        vs_best_team=alone.against(board, best)[0],
+    )
+
+
+def _add_details(analysis: Analysis, task: Task, board: Board, entries: Sequence[Entry]) -> None:
+    by_name = {entry.name: entry for entry in entries}
+    ranked = {result["name"]: by_name[result["name"]] for result in analysis["entries"]}
+    analysis["null"] = board.null()
+    if len(ranked) > 1:
+        analysis["pairs"] = board.pairs(list(ranked))
+    analysis.update(insights(Gold(task.kind, task.table), _Predictions(task, ranked), task.plan))
+
+
+class _Predictions(Mapping[str, Table]):
+    """Loads each prediction when it is asked for."""
+
+    def __init__(self, task: Task, entries: dict[str, Entry]) -> None:
+        self._task, self._entries = task, entries
+
+    def __getitem__(self, name: str) -> Table:
+        table = self._task.table
+        return Table(table.rows, table.columns, self._task.align(self._entries[name].load()))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)

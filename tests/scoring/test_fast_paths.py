@@ -1,0 +1,134 @@
+"""Every metric equals its reference: as a point score, in bootstrap draws and in shuffles."""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from heldout_scoring import draws as draws_module
+from heldout_scoring import steps
+from heldout_scoring.draws import Shuffles, Weights
+from heldout_scoring.gold import Gold
+from heldout_scoring.metrics import metrics_for
+from heldout_scoring.plan import Plan
+from heldout_scoring.resampling import bootstrap_weights
+from heldout_scoring.rowwise import midranks, row_correlations, standardize_rows
+from heldout_scoring.scores import score
+from heldout_scoring.task import Task
+from heldout_scoring.trial import Trial
+from tests.scoring import reference
+from tests.scoring.reference import table
+
+METRICS = [(kind, name) for kind in ("certainty", "regression") for name in metrics_for(kind)]
+UNITS = [
+    (kind, name, unit)
+    for kind, name in METRICS
+    for unit in ("column", "row", "cell")
+    if not (unit == "cell" and name in reference.PER_ROW)
+]
+
+
+@st.composite
+def problems(draw, kind):
+    """A gold and a prediction, with or without ties, empty cells and a large offset."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(2, 6)), draw(st.integers(4, 7))
+    levels = draw(st.sampled_from([4, 1000, 2, 1]))
+    prediction = rng.integers(levels, size=shape) / levels
+    if kind == "certainty":
+        gold = (rng.random(shape) < draw(st.sampled_from([0.15, 0.6]))).astype(float)
+    else:
+        offset, scale = draw(st.sampled_from([(1e6, 1e-3), (0.0, 1.0)]))
+        gold = offset + scale * rng.integers(draw(st.sampled_from([3, 50])), size=shape)
+        prediction = offset + scale * prediction * levels
+    gold[rng.random(shape) < draw(st.sampled_from([0.3, 0]))] = np.nan
+    observed = ~np.isnan(gold)
+    assume(observed.any(axis=0).all() and observed.any(axis=1).all())
+    assume(any(map(reference.is_scorable, gold)))
+    return gold, prediction
+
+
+def pick(values, unit, units, observed):
+    if unit == "cell":
+        return values[observed][units][None]
+    return values[:, units] if unit == "column" else values[units]
+
+
+def check_bootstrap(kind, name, unit, gold, prediction, draws=3):
+    task = Task(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit, resamples=20))
+    counts = next(bootstrap_weights(task)).counts[:, :draws]
+    fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), Weights(counts))
+    observed = ~np.isnan(gold)
+    if name in reference.PER_ROW:
+        gold = np.where([[reference.is_scorable(row)] for row in gold], gold, np.nan)
+    drawn = [np.repeat(np.arange(task.units), count.astype(int)) for count in counts.T]
+    slow = [reference.score(name, *(pick(m, unit, u, observed) for m in (gold, prediction))) for u in drawn]
+    np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=1e-10)
+
+
+def check_shuffles(kind, name, unit, gold, prediction, side=2):
+    task = Task(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit))
+    shuffles = Shuffles.draw(task.units, side, np.random.default_rng(0))
+    fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), shuffles)
+    observed = ~np.isnan(gold)
+    slow = [
+        reference.score(name, pick(gold, unit, first, observed), pick(prediction, unit, second, observed))
+        for first in shuffles.gold_orders
+        for second in shuffles.prediction_orders
+    ]
+    np.testing.assert_allclose(fast, slow, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["certainty", "regression"])
+@given(data=st.data())
+def test_point_scores_equal_the_reference(kind, data):
+    gold, prediction = data.draw(problems(kind))
+    scores = score(Gold(kind, table(gold)), table(prediction), Plan())
+    for name in metrics_for(kind):
+        assert scores[name] == pytest.approx(reference.score(name, gold, prediction), rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize(("kind", "name", "unit"), UNITS)
+@settings(max_examples=15)
+@given(data=st.data())
+def test_draws_and_shuffles_equal_the_reference(kind, name, unit, data):
+    problem = data.draw(problems(kind))
+    check_bootstrap(kind, name, unit, *problem)
+    check_shuffles(kind, name, unit, *problem)
+
+
+@pytest.mark.parametrize(("kind", "name"), METRICS)
+@pytest.mark.parametrize("shape", [(40, 20), (steps.FEW_UNITS + 50, 3)])
+def test_work_cut_into_many_blocks_equals_the_reference(kind, name, shape, monkeypatch):
+    cut = draws_module.blocks
+    for module in ("draws", "moments", "steps"):
+        monkeypatch.setattr(f"heldout_scoring.{module}.blocks", lambda n, width, budget=0: cut(n, width, 25))
+    rng = np.random.default_rng(1)
+    gold = (rng.random(shape) < 0.2).astype(float) if kind == "certainty" else rng.normal(size=shape)
+    gold[1:, 1:][rng.random(shape)[1:, 1:] < 0.3] = np.nan
+    problem = kind, name, "column" if shape[1] > 3 else "row", gold, rng.random(shape).round(2)
+    check_bootstrap(*problem, draws=2)
+    check_shuffles(*problem)
+
+
+def test_a_wild_value_leaves_the_draws_without_it_exact():
+    rng = np.random.default_rng(2)
+    gold, prediction = rng.normal(size=(2, 4, 9))
+    prediction[:, 0] = 1e30
+    for name in ("pearson", "row_pearson", "rmse"):
+        check_bootstrap("regression", name, "column", gold, prediction, draws=12)
+
+
+@given(problems("regression"))
+def test_row_correlations_equal_the_reference(problem):
+    gold, prediction = problem
+    slow = [reference.score("row_pearson", y[None], x[None]) for y, x in zip(gold, prediction, strict=True)]
+    np.testing.assert_allclose(row_correlations(gold, prediction), slow, atol=1e-12)
+
+
+@given(problems("regression"))
+def test_ranks_and_standard_scores_equal_scipy(problem):
+    _, values = problem
+    np.testing.assert_array_equal(midranks(values), reference.stats.rankdata(values, axis=1))
+    slow = [reference.stats.zscore(row - row[0]) if np.ptp(row) else 0 * row for row in values]
+    np.testing.assert_allclose(standardize_rows(values), slow, atol=1e-12)

@@ -7,10 +7,10 @@ from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heldout.settings")
 
-QUEUES = ("scoring", "boards", "slow")
+
 SWEEP_SECONDS = 5
 # Hard limits hold only under prefork. A job that passes its limit loses its lease and is tried again.
-TIME_LIMITS = {"scoring": 15 * 60, "boards": 60 * 60, "slow": 12 * 60 * 60}
+TIME_LIMITS = {"scoring": 15 * 60, "boards": 60 * 60, "mail": 60, "slow": 12 * 60 * 60}
 
 app = Celery("heldout", include=["heldout.results.tasks"])
 app.conf.update(

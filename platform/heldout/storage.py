@@ -57,6 +57,11 @@ def storing() -> Iterator[Callable[[str, Content], str]]:
         raise
 
 
+def file_name(file: File) -> str:
+    """What its sender called it."""
+    return Path(file.name or "upload").name[-200:]
+
+
 def file_read(name: str) -> bytes:
     with default_storage.open(name) as file:
         return file.read()

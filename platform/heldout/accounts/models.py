@@ -45,7 +45,7 @@ class ApiToken(AbstractAuthToken):
 class Mail(Job):
     """The outbox. A mail is queued in the transaction of the act that it tells of."""
 
-    queue = "boards"
+    queue = "mail"
     max_attempts = 10
 
     recipient = models.EmailField()

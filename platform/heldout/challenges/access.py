@@ -1,0 +1,73 @@
+"""Who is who in a challenge. An actor of None is the site's operator, at the command line."""
+
+from django.db.models import Q, QuerySet
+
+from heldout.accounts.models import User, Viewer
+from heldout.challenges.models import AuditEvent, Challenge, ConsortiumLink, Page, Registration, Team
+from heldout.errors import NotAllowed
+
+Actor = User | None
+
+
+def is_organizer(viewer: Viewer, challenge: Challenge) -> bool:
+    return Challenge.objects.organized_by(viewer).filter(pk=challenge.pk).exists()
+
+
+def require_organizer(actor: Actor, challenge: Challenge) -> None:
+    if actor is not None and not is_organizer(actor, challenge):
+        raise NotAllowed("Only the challenge's organizers can do this.")
+
+
+def registration_of(viewer: Viewer, challenge: Challenge) -> Registration | None:
+    return viewer.registrations.filter(challenge=challenge).first() if viewer.is_authenticated else None
+
+
+def require_participant(user: User, challenge: Challenge) -> None:
+    registration = registration_of(user, challenge)
+    if registration is None:
+        raise NotAllowed("Join the challenge and accept its rules first.")
+    if registration.status == Registration.Status.PENDING:
+        raise NotAllowed("The organizers have yet to approve your registration.")
+    if registration.status == Registration.Status.REJECTED:
+        raise NotAllowed("The organizers declined your registration.")
+
+
+def may_get_data(viewer: Viewer, challenge: Challenge) -> bool:
+    registration = registration_of(viewer, challenge)
+    approved = registration is not None and registration.status == Registration.Status.APPROVED
+    return approved or is_organizer(viewer, challenge)
+
+
+def pages_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Page]:
+    pages = challenge.pages.all()
+    return pages if may_get_data(viewer, challenge) else pages.filter(participants_only=False)
+
+
+def teams_of(viewer: Viewer) -> QuerySet[Team]:
+    """The teams and consortia that this person acts for, in all challenges."""
+    if not viewer.is_authenticated:
+        return Team.objects.none()
+    own = viewer.memberships.filter(left=None).values("team")
+    consortia = ConsortiumLink.objects.filter(team__in=own, accepted=True).values("consortium")
+    return Team.objects.filter(Q(pk__in=own) | Q(pk__in=consortia))
+
+
+def team_of(viewer: Viewer, challenge: Challenge, *, consortium: bool = False) -> Team | None:
+    return teams_of(viewer).filter(challenge=challenge, is_consortium=consortium).first()
+
+
+def require_member(actor: Actor, team: Team) -> None:
+    if actor is not None and not teams_of(actor).filter(pk=team.pk).exists():
+        raise NotAllowed("Only the team's members can do this.")
+
+
+def participants(challenge: Challenge) -> QuerySet[User]:
+    return User.objects.filter(
+        registrations__challenge=challenge, registrations__status=Registration.Status.APPROVED
+    )
+
+
+def audit(actor: Actor, challenge: Challenge, action: str, detail: object = "") -> None:
+    """Call it inside the transaction of the act."""
+    name = actor.username if actor else ""
+    AuditEvent.objects.create(challenge=challenge, actor=name, action=action, detail=str(detail))

@@ -1,0 +1,117 @@
+"""Services for a challenge's settings, organizers, pages, announcements and data files."""
+
+from functools import partial
+
+from django.core.files.base import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from heldout.accounts.models import User
+from heldout.accounts.services import mail_queue
+from heldout.challenges.access import Actor, audit, participants, require_organizer, team_of
+from heldout.challenges.gold import plan_commit
+from heldout.challenges.models import Announcement, Challenge, DataFile, Page, Visibility
+from heldout.errors import Conflict, NotAllowed
+from heldout.records import changes, save_valid
+from heldout.storage import file_name, storing
+
+
+@transaction.atomic
+def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
+    if actor is not None and not actor.can_create_challenges:
+        raise NotAllowed("Ask the site's operator for the right to create challenges.")
+    save_valid(challenge)
+    if actor is not None:
+        challenge.organizers.add(actor)
+    audit(actor, challenge, "challenge created", challenge.title)
+    return challenge
+
+
+@transaction.atomic
+def challenge_update(*, actor: Actor, challenge: Challenge) -> Challenge:
+    require_organizer(actor, challenge)
+    changed = changes(challenge)
+    if "slug" in changed and challenge.tasks.exclude(published=None).exists():
+        raise Conflict("Published results have a permanent address, so the short name must stay.")
+    if challenge.visibility == Visibility.DRAFT and "visibility" in changed and challenge.teams.exists():
+        raise Conflict("Teams have joined, so the challenge cannot be a draft again.")
+    save_valid(challenge)
+    for task in challenge.tasks.all():
+        plan_commit(task.locked())
+    if changed:
+        audit(actor, challenge, "challenge changed", changed)
+    return challenge
+
+
+@transaction.atomic
+def organizer_add(*, actor: Actor, challenge: Challenge, user: User) -> None:
+    require_organizer(actor, challenge)
+    if team_of(user, challenge):
+        raise Conflict(f"{user} is on a team here. Organizers see the gold standard, so they cannot compete.")
+    challenge.organizers.add(user)
+    audit(actor, challenge, "organizer added", user)
+    mail_queue(
+        to=[user], subject=f"You organize {challenge}", body="You were made an organizer.", path="/console/"
+    )
+
+
+@transaction.atomic
+def organizer_remove(*, actor: Actor, challenge: Challenge, user: User) -> None:
+    require_organizer(actor, challenge)
+    if not challenge.organizers.exclude(pk=user.pk).exists():
+        raise Conflict("A challenge needs an organizer. Add another first.")
+    challenge.organizers.remove(user)
+    audit(actor, challenge, "organizer removed", user)
+
+
+@transaction.atomic
+def page_save(*, actor: Actor, page: Page) -> Page:
+    require_organizer(actor, page.challenge)
+    save_valid(page)
+    audit(actor, page.challenge, "page saved", page.title)
+    return page
+
+
+@transaction.atomic
+def page_delete(*, actor: Actor, page: Page) -> None:
+    require_organizer(actor, page.challenge)
+    audit(actor, page.challenge, "page deleted", page.title)
+    page.delete()
+
+
+@transaction.atomic
+def announcement_post(*, actor: Actor, announcement: Announcement) -> Announcement:
+    challenge = announcement.challenge
+    require_organizer(actor, challenge)
+    save_valid(announcement)
+    audit(actor, challenge, "announcement posted", announcement.title)
+    mail_queue(
+        to=participants(challenge),
+        subject=f"{challenge}: {announcement.title}",
+        body=announcement.body,
+        path=challenge.get_absolute_url(),
+    )
+    return announcement
+
+
+def data_file_add(*, actor: Actor, data_file: DataFile, file: File) -> DataFile:
+    """A data file with no name takes that of the upload."""
+    challenge = data_file.task.challenge
+    require_organizer(actor, challenge)
+    data_file.name = data_file.name or file_name(file)
+    data_file.size = file.size
+    with storing() as store:
+        data_file.file = store("data", file)
+        with transaction.atomic():
+            save_valid(data_file)
+            audit(actor, challenge, "data file added", f"{data_file.task}: {data_file.name}")
+    return data_file
+
+
+@transaction.atomic
+def data_file_delete(*, actor: Actor, data_file: DataFile) -> None:
+    challenge = data_file.task.challenge
+    require_organizer(actor, challenge)
+    audit(actor, challenge, "data file deleted", f"{data_file.task}: {data_file.name}")
+    transaction.on_commit(partial(default_storage.delete, data_file.file), robust=True)
+    data_file.delete()

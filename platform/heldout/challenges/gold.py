@@ -1,0 +1,90 @@
+"""A stored evaluation as the scoring library's objects, and the public commitment to its plan."""
+
+import hashlib
+import json
+import threading
+from dataclasses import dataclass
+from typing import cast
+
+from cachetools import LRUCache, cached
+
+from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
+from heldout.storage import TABLE_CACHE_BYTES, table_read
+from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.ladder import Ladder, default_decimals, default_step
+from heldout_scoring.scores import total_higher_is_better
+from heldout_scoring.split import Split
+from heldout_scoring.table import Template
+from heldout_scoring.writing import write_template
+
+
+def split_from(fields: dict | None) -> Split | None:
+    return Split(fields["axis"], tuple(fields["live"])) if fields else None
+
+
+@cached(
+    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda gold: gold.table.values.nbytes + 4096),
+    key=lambda evaluation, part=Part.ALL: (evaluation.table, evaluation.number, str(part)),
+    lock=threading.Lock(),
+)
+def gold_of(evaluation: Evaluation, part: str = Part.ALL) -> Gold:
+    gold = Gold(cast(Kind, evaluation.kind), table_read(evaluation.table))
+    split = split_from(evaluation.split)
+    if part == Part.LIVE:
+        assert split is not None, "With no split, every cell is final."
+        return split.part(gold, "live")
+    return split.part(gold, "final") if split and part == Part.FINAL else gold
+
+
+def template_of(task: Task) -> Template:
+    return gold_of(task.current).template(unlisted_zero=task.unlisted_zero)
+
+
+def template_file(task: Task) -> bytes:
+    return write_template(template_of(task))
+
+
+def ladder_of(phase: Phase, evaluation: Evaluation) -> Ladder | None:
+    if not phase.guarded or phase.feedback_part is None:
+        return None
+    step = phase.ladder_step or default_step(gold_of(evaluation, phase.feedback_part), evaluation.plan)
+    decimals = default_decimals(step) if phase.ladder_decimals is None else phase.ladder_decimals
+    return Ladder(step, decimals, total_higher_is_better(evaluation.plan))
+
+
+def plan_text(evaluation: Evaluation) -> str:
+    labels = {"threshold": evaluation.threshold, "ignored_rows": evaluation.ignored_rows}
+    return json.dumps({"kind": evaluation.kind} | labels | evaluation.plan_fields, sort_keys=True)
+
+
+def plan_commit(task: Task) -> None:
+    """Fix the plan that the public hash stands for, the first time that others can see the task."""
+    if not task.committed_plan and task.challenge.visibility != Visibility.DRAFT and task.phases.exists():
+        task.committed_plan = plan_text(task.current)
+        task.save(update_fields=["committed_plan"])
+
+
+@dataclass(frozen=True)
+class Commitment:
+    """What anyone may know of a task's plan. `hash` is the SHA-256 of the salt followed by `committed`."""
+
+    hash: str | None
+    changed: bool
+    # None while the metrics are secret.
+    metrics: tuple[str, ...] | None
+    # None until publication.
+    salt: str | None
+    committed: str | None
+    current: str | None
+
+
+def commitment_of(task: Task) -> Commitment:
+    committed, current, revealed = task.committed_plan, plan_text(task.current), task.published is not None
+    return Commitment(
+        hash=hashlib.sha256((task.plan_salt + committed).encode()).hexdigest() if committed else None,
+        changed=committed not in ("", current),
+        metrics=task.current.plan.metrics if revealed or not task.secret_metrics else None,
+        salt=task.plan_salt if revealed else None,
+        committed=committed if revealed else None,
+        current=current if revealed else None,
+    )

@@ -1,0 +1,24 @@
+from heldout.challenges.models.challenge import Announcement, AuditEvent, Challenge, Page, Visibility
+from heldout.challenges.models.people import ConsortiumLink, Invitation, Membership, Registration, Team
+from heldout.challenges.models.task import Allowance, DataFile, Evaluation, Feedback, Part, Phase, Refresh, Task
+
+__all__ = [
+    "Allowance",
+    "Announcement",
+    "AuditEvent",
+    "Challenge",
+    "ConsortiumLink",
+    "DataFile",
+    "Evaluation",
+    "Feedback",
+    "Invitation",
+    "Membership",
+    "Page",
+    "Part",
+    "Phase",
+    "Refresh",
+    "Registration",
+    "Task",
+    "Team",
+    "Visibility",
+]

@@ -1,0 +1,113 @@
+import secrets
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.challenges.models.challenge import Challenge
+
+
+def random_token() -> str:
+    return secrets.token_hex(16)
+
+
+class Registration(models.Model):
+    """A person has accepted the challenge's rules."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="registrations")
+    user = models.ForeignKey(User, models.CASCADE, related_name="registrations")
+    status = models.CharField(max_length=8, choices=Status)
+    accepted_rules = models.DateTimeField(default=timezone.now)
+    named = models.BooleanField("name me as an author in the challenge's report", default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["challenge", "user"], name="one_registration_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.challenge}"
+
+
+class Team(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="teams")
+    name = models.CharField(max_length=80)
+    alias = models.CharField(max_length=80, blank=True, help_text="If given, others see it in place of the name.")
+    # A consortium has no members of its own: those of its linked teams act for it.
+    is_consortium = models.BooleanField(default=False, editable=False)
+    disqualification = models.TextField(blank=True, editable=False, help_text="The reason; empty if none.")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def public_name(self) -> str:
+        return self.alias or self.name
+
+    def members(self) -> models.QuerySet[User]:
+        teams = self.links.filter(accepted=True).values("team") if self.is_consortium else [self.pk]
+        return User.objects.filter(memberships__team__in=teams, memberships__left=None).order_by("username")
+
+
+class Membership(models.Model):
+    """Past memberships stay: a team inherits the uploads that its members saw in their earlier teams."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="memberships")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    previous = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    joined = models.DateTimeField(default=timezone.now)
+    left = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["challenge", "user"], condition=Q(left=None), name="one_team_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.team}"
+
+
+class Invitation(models.Model):
+    """To a team or, with no team, to the challenge. It is for `user`, or else for whoever has the link."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="invitations")
+    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="invitations")
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="invitations")
+    email = models.EmailField(blank=True)
+    token = models.CharField(max_length=32, unique=True, default=random_token, editable=False)
+    created = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.email or str(self.user or "anyone with the link")
+
+    def get_absolute_url(self) -> str:
+        return f"/invitations/{self.token}/"
+
+
+class ConsortiumLink(models.Model):
+    consortium = models.ForeignKey(Team, models.CASCADE, related_name="links")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="consortium_links")
+    accepted = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["consortium", "team"], name="one_link_each"),
+            models.UniqueConstraint(fields=["team"], condition=Q(accepted=True), name="one_consortium_each"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.team} in {self.consortium}"

@@ -1,0 +1,238 @@
+from datetime import datetime
+from typing import Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from heldout.accounts.models import Viewer
+from heldout.challenges.models.challenge import Challenge
+from heldout.challenges.models.people import Team, random_token
+from heldout.jobs import Job
+from heldout_scoring.plan import Plan
+
+
+class Part(models.TextChoices):
+    LIVE = "live"
+    FINAL = "final"
+    ALL = "all"
+
+
+class Feedback(models.TextChoices):
+    BLIND = "blind", "Blind: teams see only that a file was accepted"
+    GUARDED = "guarded", "Guarded: a live leaderboard that moves only in clear steps"
+    OPEN = "open", "Open: every figure on the live part, whose labels teams can learn"
+    PRACTICE = "practice", "Practice: after publication, on all cells"
+
+
+LIVE_FEEDBACK = (Feedback.GUARDED, Feedback.OPEN)
+
+
+class TaskQuerySet(models.QuerySet["Task"]):
+    def visible_to(self, viewer: Viewer) -> Self:
+        """A task with no phase is still being set up."""
+        visible = Q(models.Exists(Phase.objects.filter(task=models.OuterRef("pk"))))
+        visible &= Q(challenge__in=Challenge.objects.visible_to(viewer))
+        return self.filter(visible | Q(challenge__in=Challenge.objects.organized_by(viewer)))
+
+
+class Task(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="tasks")
+    slug = models.SlugField("short name")
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True, help_text="Markdown.")
+    unlisted_zero = models.BooleanField("cells that a prediction leaves out count as 0", default=False)
+    secret_metrics = models.BooleanField("keep the metrics secret until the results", default=False)
+    live_share = models.FloatField(
+        default=0.5,
+        validators=[MinValueValidator(0.05), MaxValueValidator(0.95)],
+        help_text="The share of the gold that feeds a live leaderboard, if a phase has one.",
+    )
+    # Drawn when a phase first needs it. Secret, because it is balanced for the positives.
+    split = models.JSONField(null=True, blank=True, editable=False)
+    evaluation = models.ForeignKey(
+        "Evaluation", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"
+    )
+    # A correction that is being previewed.
+    candidate = models.ForeignKey(
+        "Evaluation", models.SET_NULL, null=True, blank=True, editable=False, related_name="+"
+    )
+    plan_salt = models.CharField(max_length=32, default=random_token, editable=False)
+    committed_plan = models.TextField(blank=True, editable=False)
+    published = models.DateTimeField(null=True, blank=True, editable=False)
+    gold_released = models.DateTimeField(null=True, blank=True, editable=False)
+
+    objects = TaskQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["challenge", "slug"], name="one_task_per_slug")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return f"{self.challenge.get_absolute_url()}tasks/{self.slug}/"
+
+    @property
+    def current(self) -> "Evaluation":
+        """The pointer is null only inside the transaction that creates the task."""
+        assert self.evaluation is not None
+        return self.evaluation
+
+    def locked(self) -> "Task":
+        """A fresh copy, locked until the transaction ends. Every change to a task's state takes this lock."""
+        return Task.objects.select_for_update(no_key=True).get(pk=self.pk)
+
+
+class Evaluation(models.Model):
+    """Immutable: everything that a score depends on, besides the prediction."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="evaluations")
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=[("certainty", "Certainty"), ("regression", "Regression")])
+    gold_name = models.CharField(max_length=255)
+    # Names in the file store: the gold as uploaded, and as scored.
+    gold_file = models.CharField(max_length=100)
+    table = models.CharField(max_length=100)
+    threshold = models.FloatField(null=True, blank=True)
+    ignored_rows = models.JSONField(default=list, blank=True)
+    plan_fields = models.JSONField()
+    split = models.JSONField(null=True, blank=True)
+    reason = models.TextField(blank=True)
+    created = models.DateTimeField(default=timezone.now)
+    adopted = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="one_evaluation_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.task}, version {self.number}"
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(**self.plan_fields | {"metrics": tuple(self.plan_fields["metrics"])})
+
+
+class DataFile(models.Model):
+    """Data that teams get. Baselines are fitted on these files alone."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="data_files")
+    name = models.CharField(
+        max_length=200,
+        validators=[RegexValidator(r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*\Z", "Use a plain file name.")],
+    )
+    role = models.SlugField(blank=True, help_text="What a baseline takes it for, such as mrna or target.")
+    description = models.CharField(max_length=500, blank=True)
+    file = models.CharField(max_length=100, editable=False)
+    size = models.PositiveBigIntegerField(editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["task", "name"], name="one_file_per_name"),
+            models.UniqueConstraint(
+                fields=["task", "role"],
+                condition=~Q(role=""),
+                name="one_file_per_role",
+                violation_error_message="Another file of this task has that role.",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Phase(models.Model):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="phases")
+    slug = models.SlugField("short name")
+    title = models.CharField(max_length=200)
+    opens = models.DateTimeField()
+    closes = models.DateTimeField(null=True, blank=True, help_text="Empty for no deadline yet.")
+    feedback = models.CharField(max_length=8, choices=Feedback, default=Feedback.BLIND)
+    community = models.BooleanField("community phase: only consortia submit", default=False)
+    daily_quota = models.PositiveIntegerField(
+        "uploads per team and day", null=True, blank=True, validators=[MinValueValidator(1)]
+    )
+    total_quota = models.PositiveIntegerField(
+        "uploads per team in total",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Empty for no limit or, on a guarded board, the safe default.",
+    )
+    ladder_step = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1e-9), MaxValueValidator(1e12)],
+        help_text="Empty for the safe default.",
+    )
+    ladder_decimals = models.PositiveSmallIntegerField(
+        null=True, blank=True, validators=[MaxValueValidator(9)], help_text="Empty to match the step."
+    )
+
+    class Meta:
+        ordering = ["opens"]
+        constraints = [models.UniqueConstraint(fields=["task", "slug"], name="one_phase_per_slug")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def ranked(self) -> bool:
+        return self.feedback != Feedback.PRACTICE
+
+    @property
+    def competition(self) -> bool:
+        return self.ranked and not self.community
+
+    @property
+    def guarded(self) -> bool:
+        return self.feedback == Feedback.GUARDED or not (self.ranked or self.task.gold_released)
+
+    @property
+    def feedback_part(self) -> Part | None:
+        """The part that teams hear of while the phase runs."""
+        if self.feedback == Feedback.BLIND:
+            return None
+        return Part.LIVE if self.ranked else Part.ALL
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in (self.feedback_part, Part.FINAL if self.ranked else None) if part]
+
+    def is_open(self, at: datetime) -> bool:
+        return self.opens <= at and (self.closes is None or at < self.closes)
+
+
+class Refresh(Job):
+    """The job that brings a phase's boards up to date."""
+
+    queue = "boards"
+    max_attempts = 12
+
+    phase = models.OneToOneField(Phase, models.CASCADE, related_name="refresh")
+    # Whether the boards were last refreshed after the phase's last deadline.
+    after_close = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Refresh of {self.phase}"
+
+
+class Allowance(models.Model):
+    """Extra uploads or a later deadline for one team."""
+
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="allowances")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="allowances")
+    extra_uploads = models.PositiveIntegerField(default=0)
+    closes = models.DateTimeField("later deadline", null=True, blank=True)
+    reason = models.TextField()
+    granted = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Allowance for {self.team} in {self.phase}"

@@ -1,0 +1,154 @@
+"""Services for phases, their deadlines and one team's allowances."""
+
+from datetime import datetime
+from itertools import pairwise
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from heldout.accounts.services import mail_queue
+from heldout.challenges.access import Actor, audit, require_organizer
+from heldout.challenges.evaluations import split_sync
+from heldout.challenges.gold import plan_commit
+from heldout.challenges.models import Allowance, Phase, Refresh, Task, Team
+from heldout.errors import Conflict
+from heldout.records import changes, save_valid
+from heldout_scoring.errors import InvalidInput
+
+# Changing one of these would show teams more of the scores that they already have, or rewrite the ladder.
+FIXED_BY_UPLOADS = {"feedback", "community", "ladder_step", "ladder_decimals"}
+
+
+def deadline(phase: Phase, team: Team | None = None) -> datetime | None:
+    """The team's deadline, with its extension. With no team, the last deadline of any team."""
+    if phase.closes is None:
+        return None
+    allowances = phase.allowances.filter(team=team) if team else phase.allowances.all()
+    return max(phase.closes, allowances.aggregate(last=Max("closes"))["last"] or phase.closes)
+
+
+def has_closed(phase: Phase) -> bool:
+    last = deadline(phase)
+    return last is not None and last <= timezone.now()
+
+
+def open_phase(task: Task, team: Team | None, at: datetime) -> Phase | None:
+    """The phase that takes this team's uploads. An extension comes before the phase that follows it."""
+    for phase in task.phases.filter(opens__lte=at):
+        if task.published and phase.competition:
+            continue
+        if phase.is_open(at) or (team and phase.allowances.filter(team=team, closes__gt=at).exists()):
+            return phase if task.published or phase.competition else None
+    return None
+
+
+def closed_notice(task: Task, at: datetime) -> str:
+    """Why no phase is open, and what comes next."""
+    if coming := task.phases.filter(opens__gt=at).first():
+        return f"No phase is open. {coming} opens on {local_time(task, coming.opens)}."
+    if not task.published and any(phase.is_open(at) for phase in task.phases.all()):
+        return "The next phase opens once the results are published."
+    return "This task takes no more uploads."
+
+
+def local_time(task: Task, time: datetime) -> str:
+    return f"{time.astimezone(task.challenge.zone):%Y-%m-%d at %H:%M} ({task.challenge.time_zone})"
+
+
+@transaction.atomic
+def phase_save(*, actor: Actor, phase: Phase) -> Phase:
+    require_organizer(actor, phase.task.challenge)
+    task = phase.task = phase.task.locked()
+    changed = None if phase.pk is None else changes(phase)
+    if changed is None or set(changed) - {"title"}:
+        _require_changeable(phase, task, set(changed or ()))
+    save_valid(phase)
+    _check_schedule(task)
+    split_sync(task)
+    plan_commit(task)
+    refresh, _ = Refresh.objects.update_or_create(phase=phase, defaults={"after_close": False})
+    refresh.request()
+    refresh.wake()
+    if changed is None:
+        audit(actor, task.challenge, "phase created", f"{task}: {phase} ({phase.feedback})")
+    elif changed:
+        audit(actor, task.challenge, "phase changed", f"{task}, {phase}: {changed}")
+    return phase
+
+
+@transaction.atomic
+def phase_close(*, actor: Actor, phase: Phase) -> Phase:
+    """Close now, extensions included."""
+    require_organizer(actor, phase.task.challenge)
+    now = timezone.now()
+    if now <= phase.opens or has_closed(phase):
+        raise Conflict(f"{phase} is not open.")
+    phase.closes = min(now, phase.closes or now)
+    phase.allowances.filter(closes__gt=now).update(closes=now)
+    audit(actor, phase.task.challenge, "phase closed", f"{phase.task}: {phase}")
+    return phase_save(actor=actor, phase=phase)
+
+
+@transaction.atomic
+def phase_delete(*, actor: Actor, phase: Phase) -> None:
+    require_organizer(actor, phase.task.challenge)
+    task = phase.task.locked()
+    if phase.submissions.exists() or _is_published(phase):
+        raise Conflict("This phase has submissions or published results, so it must stay.")
+    audit(actor, task.challenge, "phase deleted", f"{task}: {phase}")
+    phase.delete()
+    split_sync(task)
+
+
+@transaction.atomic
+def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
+    phase, team = allowance.phase, allowance.team
+    require_organizer(actor, phase.task.challenge)
+    task = phase.task.locked()
+    if team.challenge_id != task.challenge_id:
+        raise InvalidInput("That team is not in this challenge.")
+    if _is_published(phase) or (phase.ranked and task.gold_released):
+        raise Conflict("This phase's results or its gold standard are public.")
+    if not allowance.extra_uploads and not allowance.closes:
+        raise InvalidInput("Give extra uploads, a later deadline or both.")
+    if allowance.closes and (phase.closes is None or allowance.closes <= phase.closes):
+        raise InvalidInput("An extension must end after the phase closes.")
+    save_valid(allowance)
+    Refresh.objects.filter(phase=phase).update(after_close=False)
+    grants = [f"{allowance.extra_uploads} more uploads"] if allowance.extra_uploads else []
+    grants += [f"time until {local_time(task, allowance.closes)}"] if allowance.closes else []
+    detail = f"{team} has {' and '.join(grants)} in {task}, {phase}. Reason: {allowance.reason}"
+    audit(actor, task.challenge, "allowance granted", detail)
+    mail_queue(to=team.members(), subject=f"{task}: an allowance", body=detail, path=task.get_absolute_url())
+    return allowance
+
+
+def _is_published(phase: Phase) -> bool:
+    return phase.pk is not None and phase.boards.filter(analyses__edition__isnull=False).exists()
+
+
+def _require_changeable(phase: Phase, task: Task, changed: set[str]) -> None:
+    if _is_published(phase):
+        raise Conflict("This phase's results are published, so only its title can change.")
+    if phase.ranked and task.gold_released:
+        raise Conflict("The gold standard is released, so only a practice phase can follow.")
+    if phase.competition and task.published:
+        raise Conflict("The results are published, so only a community or practice phase can follow.")
+    if changed & FIXED_BY_UPLOADS and phase.submissions.exists():
+        raise Conflict("Teams have uploaded in this phase, so its feedback must stay. Add a new phase.")
+
+
+def _check_schedule(task: Task) -> None:
+    phases = list(task.phases.all())
+    for phase in phases:
+        if phase.closes is not None and phase.closes <= phase.opens:
+            raise InvalidInput(f"{phase} must close after it opens.")
+        if phase.community and not phase.ranked:
+            raise InvalidInput("A community phase is ranked, so it cannot be a practice phase.")
+    for earlier, later in pairwise(phases):
+        if earlier.closes is None or earlier.closes > later.opens:
+            raise InvalidInput(f"{earlier} must close before {later} opens.")
+        # Later kinds need the published results, and practice tells of the final part.
+        if (not earlier.competition and later.competition) or (not earlier.ranked and later.ranked):
+            raise InvalidInput("Competition phases come first, then community phases, then practice.")

@@ -1,0 +1,105 @@
+"""From the text of cells to numbers."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.table import Floats
+
+CELLS_PER_BLOCK = 20_000
+MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"})
+TRUTH = {"true": 1.0, "false": 0.0}
+
+_NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+−]?\d++)?", re.ASCII)
+# A comma that cannot be a thousands separator.
+_DECIMAL_COMMA = re.compile(r",(?:(?!\d{3}(?![\deE]))|(?<!\d,)|(?<=(?<!\d)0,)|(?<=\d{4},))")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """NaN marks an empty cell, and infinity any cell that holds something other than a finite number."""
+
+    values: Floats
+    # The number of values on each line that has too few or too many. Such a line is left as zeros.
+    ragged: dict[int, int]
+
+
+def is_number(field: str) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def is_value(field: str) -> bool:
+    return is_number(field) or field.lower() in MISSING or field.lower() in TRUTH
+
+
+def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> Numbers:
+    """Each text holds a line's values, or is None if the line ends with its id."""
+    numbers = Numbers(np.zeros((len(texts), width)), {})
+    step = CELLS_PER_BLOCK // width + 1
+    for start in range(0, len(texts), step):
+        block = texts[start : start + step]
+        if decimal_comma:
+            block = [text and text.replace(",", ".") for text in block]
+        # Three ways, each slower and more forgiving than the last, so that one odd cell slows only its block.
+        values = _parse_plain(block, width)
+        if values is None:
+            tidy = [_tidy(text, width, start + i, numbers.ragged) for i, text in enumerate(block)]
+            values = _parse_plain(list(tidy), width)
+            if values is None:
+                values = np.array([[_parse_cell(cell) for cell in text.split("\t")] for text in tidy])
+        numbers.values[start : start + step] = values
+    return numbers
+
+
+def has_decimal_commas(texts: list[str | None], line_numbers: list[int], separator: str) -> bool:
+    """Commas are decimal marks if no value has a point, and they cannot all be thousands separators."""
+    commas = [i for i, text in enumerate(texts) if text and "," in text]
+    if not commas or any(text and "." in text for text in texts):
+        return False
+    if separator == ";" or any(_DECIMAL_COMMA.search(texts[i] or "") for i in commas):
+        return True
+    cell = next(cell.strip() for cell in (texts[commas[0]] or "").split("\t") if "," in cell)
+    if not is_number(cell):
+        return False
+    cause = f"{cell} could mean {cell.replace(',', '.')} or {cell.replace(',', '')}."
+    remedy = "Write numbers with a decimal point and no thousands separator."
+    raise InvalidInput(Fault(cause, remedy, line=line_numbers[commas[0]]))
+
+
+def _parse_plain(block: list[str | None], width: int) -> Floats | None:
+    lines = [text for text in block if text and not text.isspace()]
+    if len(lines) < len(block):
+        return None
+    try:
+        values = np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(block), width) else None
+
+
+def _tidy(text: str | None, width: int, index: int, ragged: dict[int, int]) -> str:
+    """Exactly `width` fields, with the usual marks of an empty cell as `nan`."""
+    found = 0 if text is None else text.count("\t") + 1
+    if text is not None and found > width:
+        text = text.rstrip()
+        found = max(text.count("\t") + 1, width)
+        text += "\t" * (found - 1 - text.count("\t"))
+    if text is None or found != width:
+        ragged[index] = found
+        return "\t".join("0" * width)
+    # Twice, because neighbouring blanks share a tab.
+    return (
+        f"\t{text}\t".replace("\tNA\t", "\t\t")
+        .replace("\tNA\t", "\t\t")
+        .replace("\t\t", "\tnan\t")
+        .replace("\t\t", "\tnan\t")[1:-1]
+    )
+
+
+def _parse_cell(cell: str) -> float:
+    cell = cell.strip()
+    if is_number(cell) and "," not in cell:
+        return float(cell.replace("−", "-"))
+    return np.nan if cell.lower() in MISSING else TRUTH.get(cell.lower(), np.inf)

@@ -1,0 +1,82 @@
+"""A table whose ids are not known beforehand: a gold standard, or training data."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from heldout_scoring.errors import Fault
+from heldout_scoring.reading.content import Content, read_content
+from heldout_scoring.reading.faults import Faults, short
+from heldout_scoring.reading.ids import UNKNOWN, Positions, date_fault, is_date
+from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
+from heldout_scoring.reading.source import Source
+from heldout_scoring.table import Table
+
+_ENDS_IN_NUMBER = re.compile(r"(.*) -?\d+")
+
+
+def read_table(source: Source, *, limits: Limits = DEFAULT_LIMITS, repeated_columns: bool = False) -> Table:
+    """Read a matrix or a list. Empty cells become NaN.
+
+    With `repeated_columns`, a matrix may give one name to several columns, as replicates do.
+    Raises InvalidInput with every fault, or TooLarge.
+    """
+    content = read_content(source, limits)
+    faults = Faults()
+    rows, row_keys = _distinct_ids(content, faults, "row", content.rows)
+    columns, column_keys = _distinct_ids(content, faults, "column", content.columns)
+    if content.layout.is_cell_list:
+        subject = f"The list, with its {len(rows):,} rows and {len(columns):,} columns,"
+        limits.check_cells(len(rows) * len(columns), subject)
+        named = (row_keys != UNKNOWN) & (column_keys != UNKNOWN)
+        content.report_repeats(
+            faults, "cell", np.where(named, row_keys * len(columns) + column_keys, UNKNOWN)
+        )
+    else:
+        content.report_repeats(faults, "row", row_keys)
+        if not repeated_columns:
+            content.report_repeats(faults, "column", column_keys)
+    content.report_cells(faults, np.ones(content.values.shape, bool), complete=False, certainties=False)
+    _report_split_decimals(content, faults)
+    faults.raise_any()
+
+    notices = tuple(content.layout.notices)
+    if not content.layout.is_cell_list:
+        return Table(rows, tuple(content.columns), content.values, notices=notices)
+    values = np.full((len(rows), len(columns)), np.nan)
+    values[row_keys, column_keys] = content.values[:, 0]
+    listed = np.zeros(values.shape, bool)
+    listed[row_keys, column_keys] = True
+    return Table(rows, columns, values, None if listed.all() else listed, notices)
+
+
+def _distinct_ids(
+    content: Content, faults: Faults, axis: str, names: Sequence[str]
+) -> tuple[tuple[str, ...], Positions]:
+    """The ids in order of first appearance, and each name's place among them. Reports unfit ones."""
+    distinct = tuple(filter(None, dict.fromkeys(names)))
+    places = {name: place for place, name in enumerate(distinct)}
+    keys = np.array([places.get(name, UNKNOWN) for name in names], dtype=np.intp)
+    blanks = np.flatnonzero(keys == UNKNOWN)
+    cause, remedy = f"A {axis} has no id.", "Give it one, or delete it."
+    unnamed = (Fault(cause, remedy, line=content.line_of(axis, index)) for index in blanks)
+    faults.add_kind(f"{axis}s without an id", len(blanks), unnamed)
+    # Where every id is a date, as in a time series, they are meant to be.
+    if len(dates := list(filter(is_date, distinct))) < len(distinct):
+        dated = (date_fault(name, axis, content.line_of(axis, names.index(name))) for name in dates)
+        faults.add_kind(f"{axis} ids that are dates", len(dates), dated)
+    return distinct, keys
+
+
+def _report_split_decimals(content: Content, faults: Faults) -> None:
+    """`AKT1 0,5` is the id AKT1 with a decimal comma, or the id `AKT1 0` with the value 5."""
+    if content.layout.body.separator != "," or content.values.shape[1] > 1:
+        return
+    names = content.columns if content.layout.is_cell_list else content.rows
+    stems = {match[1] for name in names if (match := _ENDS_IN_NUMBER.fullmatch(name))}
+    if 2 * len(stems) > len(names) > 1 and all((text or "0").isdecimal() for text in content.texts):
+        cause = (
+            f"{short(names[0])},{short(content.texts[0] or '')} may be split at its space or at its comma."
+        )
+        faults.add(Fault(cause, "Separate the fields with tabs.", line=content.line_of("row", 0)))

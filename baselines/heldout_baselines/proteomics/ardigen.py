@@ -60,22 +60,23 @@ class Ardigen(AbundanceRegressor):
     the given `splines`, else by the cross-validation score. `tfs` names the transcription factors' genes.
     """
 
+    uses_second_lab = True
+
     def __init__(
         self,
         *,
-        models: int = 15,
+        models: int = 60,
         barrier: float = 0.06,
         tfs: Collection[str] = (),
         splines: Splines | None = None,
         holdout: float = 0.2,
         random_state: int | None = 0,
     ) -> None:
+        super().__init__(holdout=holdout, random_state=random_state)
         self.models = models
         self.barrier = barrier
         self.tfs = tfs
         self.splines = splines
-        self.holdout = holdout
-        self.random_state = random_state
 
     def chosen_features(self) -> pd.DataFrame:
         """Each target's features, with the share of its fold models that use them; the commonest first."""
@@ -93,6 +94,13 @@ class Ardigen(AbundanceRegressor):
             }
         )
 
+    def start_shares(self) -> pd.DataFrame:
+        """Targets by stage-1 candidates: the share of the models that start from each."""
+        check_is_fitted(self)
+        starts = np.array([one.starts for one in self.ensemble_.rounds])
+        shares = {name: np.mean(starts == name, axis=0) for name in CANDIDATE_LABELS if name in starts}
+        return pd.DataFrame(shares, index=list(self.layout_.targets))
+
     @property
     def ensemble_(self) -> Ensemble:
         assert isinstance(self.model_, Ensemble)
@@ -101,9 +109,13 @@ class Ardigen(AbundanceRegressor):
     def _learn(self, samples: Samples, second: Samples | None, seed: int, progress: Progress) -> Ensemble:
         if self.models < FOLDS or self.models % FOLDS:
             raise InvalidInput(f"The number of models must be a multiple of {FOLDS}, not {self.models}.")
+        if not self.barrier >= 0:
+            raise InvalidInput(f"The barrier must be 0 or more, not {self.barrier}.")
         transformations = cycle(("none",) if samples.layout.has_sites else get_args(Transformation))
         rounds: list[Round] = []
-        for (folded, held), transformation in zip(self._splits(len(samples), seed), transformations, strict=False):
+        for (folded, held), transformation in zip(
+            self._splits(len(samples), seed), transformations, strict=False
+        ):
             rounds.append(self._round(samples, second, folded, held, transformation))
             progress(FOLDS * len(rounds) / self.models)
         return Ensemble(rounds)
@@ -139,9 +151,14 @@ class Ardigen(AbundanceRegressor):
     ) -> Round:
         layout, training = samples.layout, samples.take(folded)
         rescaling = Rescaling(training, transformation)
-        folds = Folds(rescaling.apply(training), FOLDS, lars_cv if layout.has_sites else least_squares)
+        folds = Folds(
+            rescaling.training_samples(training), FOLDS, lars_cv if layout.has_sites else least_squares
+        )
         own = {layer: rescaling.feature_scaler.varying(chosen) for layer, chosen in layout.own.items()}
-        candidates = folds.candidates(own, layout.features_of(self.tfs))
+        tfs = layout.features_of(self.tfs)
+        if len(self.tfs) and not len(tfs):
+            raise InvalidInput(Fault("No transcription factor has features.", "Name genes as the tables do."))
+        candidates = folds.candidates(own, tfs)
 
         splines, points = self.splines or {}, {}
         if second is not None:
@@ -158,7 +175,7 @@ class Ardigen(AbundanceRegressor):
 
 def _mean_prediction(models: list[SparseLinear], rescaling: Rescaling, features: Floats) -> Floats:
     scaled = rescaling.features(features)
-    return rescaling.abundances(np.mean([model.predict(scaled) for model in models], axis=0))
+    return rescaling.target_scaler.undo(np.mean([model.predict(scaled) for model in models], axis=0))
 
 
 def _with_splines(candidates: dict[str, Candidate], splines: Splines) -> dict[str, Candidate]:

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import pandas as pd
 
 from heldout_baselines.method import Files
-from heldout_baselines.proteomics.estimator import AbundanceRegressor, Labelled
+from heldout_baselines.proteomics.estimator import Labelled
 from heldout_baselines.proteomics.layout import LAYERS
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading import read_table
-from heldout_scoring.table import Table
 
 # Five folds and a holdout need at least this many.
 MIN_SAMPLES = 10
@@ -19,7 +17,7 @@ MIN_SAMPLES = 10
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Samples are rows. Samples and features are sorted, so that a file's order never changes a result."""
+    """Samples are rows. Samples and features are sorted, so that their order in a file changes nothing."""
 
     features: pd.DataFrame
     targets: pd.DataFrame
@@ -28,36 +26,38 @@ class Cohort:
     notices: tuple[str, ...]
 
     @classmethod
-    def read(cls, files: Files) -> Self:
+    def read(cls, files: Files, *, with_second_lab: bool = True) -> "Cohort":
         if "target" not in files:
             raise InvalidInput(Fault("There is no target file.", "Give the abundances to learn from."))
-        features = _read_layers(files)
-        if features is None:
+        layers = _read_layers(files)
+        if not layers:
             raise InvalidInput(Fault("There are no features.", "Give an mRNA, CNA or protein file."))
-        targets, notices = _with_features(read_frame(files["target"]), features, "target file")
+        notices: list[str] = []
+        targets = _with_features(read_frame(files["target"]), _joined(layers), "target file", notices)
+        features = _joined(_useful(layers, targets.index, notices))
+        targets = _with_features(targets, features, "target file", notices)
         unlabelled = features.drop(index=targets.index)
-        if unlabelled.empty:
-            cause = "Every sample that has features is in the target file, so none is left to predict."
-            raise InvalidInput(Fault(cause, "Add the new samples to the feature files."))
 
         second_lab = None
-        if "second_lab" in files:
-            theirs = _read_layers(files, "second_")
-            theirs = features if theirs is None else theirs
-            # A tumour that both laboratories measured would be trained on and then pass for a new one.
-            measured = read_frame(files["second_lab"]).drop(index=targets.index, errors="ignore")
-            measured, more = _with_features(measured, theirs, "second laboratory (not in the target file)")
-            second_lab, notices = (theirs.loc[measured.index], measured), notices + more
+        if with_second_lab and "second_lab" in files:
+            theirs = _joined(_read_layers(files, "second_") or layers)
+            measured = read_frame(files["second_lab"])
+            # A tumour that both laboratories measured would be trained on, and then pass for a new one.
+            if paired := len(measured.index.intersection(targets.index)):
+                notices.append(
+                    f"Samples of the second laboratory left out for being in the target: {paired}."
+                )
+            measured = measured.drop(index=targets.index, errors="ignore")
+            measured = _with_features(
+                measured, theirs, "second laboratory (outside the target file)", notices
+            )
+            second_lab = (theirs.loc[measured.index], measured)
             if seen := len(measured.index.intersection(unlabelled.index)):
                 notices.append(
-                    f"{seen} predicted samples are the second laboratory's. "
-                    "Do not judge a model that learned from that laboratory on them."
+                    f"Predicted samples that are also the second laboratory's: {seen}. "
+                    "The model learned from them, so do not judge it on them."
                 )
         return cls(features.loc[targets.index], targets, unlabelled, second_lab, tuple(notices))
-
-    def predict_with(self, estimator: AbundanceRegressor) -> Table:
-        values = estimator.predict(self.unlabelled).T
-        return Table(tuple(self.targets.columns), tuple(self.unlabelled.index), values)
 
 
 def read_frame(path: Path) -> pd.DataFrame:
@@ -65,21 +65,41 @@ def read_frame(path: Path) -> pd.DataFrame:
     try:
         table = read_table(path)
     except InvalidInput as error:
-        raise InvalidInput(f"{path.name} cannot be read.", *error.faults) from error
+        raise InvalidInput(*(f"{path.name}: {fault}" for fault in error.faults)) from error
     frame = pd.DataFrame(table.values.T, index=list(table.columns), columns=list(table.rows))
     return frame.dropna(how="all").sort_index()
 
 
-def _read_layers(files: Files, prefix: str = "") -> pd.DataFrame | None:
-    layers = [
-        read_frame(files[prefix + layer]).sort_index(axis=1).add_prefix(f"{layer}:")
-        for layer in LAYERS
-        if prefix + layer in files
+def _read_layers(files: Files, prefix: str = "") -> dict[str, pd.DataFrame]:
+    return {layer: read_frame(files[prefix + layer]) for layer in LAYERS if prefix + layer in files}
+
+
+def _joined(layers: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    named = [frame.sort_index(axis=1).add_prefix(f"{layer}:") for layer, frame in layers.items()]
+    return pd.concat(named, axis=1, sort=True)
+
+
+def _useful(
+    layers: dict[str, pd.DataFrame], training: pd.Index, notices: list[str]
+) -> dict[str, pd.DataFrame]:
+    """A layer helps only if it covers some training samples and some new ones."""
+    useful = {
+        name: frame for name, frame in layers.items() if 0 < frame.index.isin(training).sum() < len(frame)
+    }
+    if not useful:
+        cause = "No feature file holds both the target's samples and others, so there is nothing to predict."
+        raise InvalidInput(Fault(cause, "Add the new samples to the feature files."))
+    notices += [
+        f"The {name} file is left out: it lacks either the training samples or the new ones."
+        for name in layers
+        if name not in useful
     ]
-    return pd.concat(layers, axis=1, sort=True) if layers else None
+    return useful
 
 
-def _with_features(targets: pd.DataFrame, features: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
+def _with_features(
+    targets: pd.DataFrame, features: pd.DataFrame, source: str, notices: list[str]
+) -> pd.DataFrame:
     kept = targets[targets.index.isin(features.index)]
     if len(kept) < MIN_SAMPLES:
         raise InvalidInput(
@@ -88,5 +108,6 @@ def _with_features(targets: pd.DataFrame, features: pd.DataFrame, source: str) -
                 "Every file has genes or sites as rows, and the same sample ids as columns.",
             )
         )
-    lost = len(targets) - len(kept)
-    return kept, [f"Samples of the {source} left out for having no features: {lost}."] if lost else []
+    if lost := len(targets) - len(kept):
+        notices.append(f"Samples of the {source} left out for having no features: {lost}.")
+    return kept

@@ -72,7 +72,9 @@ class Blend:
 
     def predict(self, features: Floats) -> Floats:
         predictions = self.panel.predict(features)
-        blended = np.sum([weight[:, None] * predictions[name] for name, weight in self.weights.items()], axis=0)
+        blended = np.sum(
+            [weight[:, None] * predictions[name] for name, weight in self.weights.items()], axis=0
+        )
         return self.panel.scale.targets.undo(blended)
 
 
@@ -83,9 +85,7 @@ class Community(AbundanceRegressor):
     `second_lab` cohort is standardised on its own and pooled in, as far as those folds show that it helps.
     """
 
-    def __init__(self, *, holdout: float = 0.2, random_state: int | None = 0) -> None:
-        self.holdout = holdout
-        self.random_state = random_state
+    uses_second_lab = True
 
     def member_weights(self) -> pd.DataFrame:
         """Targets by members."""

@@ -1,7 +1,6 @@
 """The scikit-learn face that every proteomics model shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -45,8 +44,11 @@ class AbundanceRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
     Pearson r on a share `holdout` of the samples, from a model that did not see them.
     """
 
-    holdout: float
-    random_state: int | None
+    uses_second_lab = False
+
+    def __init__(self, *, holdout: float = 0.2, random_state: int | None = 0) -> None:
+        self.holdout = holdout
+        self.random_state = random_state
 
     def fit(
         self,
@@ -54,7 +56,7 @@ class AbundanceRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         y: ArrayLike,
         *,
         second_lab: Labelled | None = None,
-        progress: Callable[[float], object] | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """`second_lab` is an (X, y) from another laboratory or cohort, for the models that can use one."""
         if not 0 <= self.holdout < 1:

@@ -36,9 +36,10 @@ class Layout:
 
     @cached_property
     def layers(self) -> dict[str, Indices]:
-        """The positions of each layer's features."""
-        names = np.array([name.partition(":")[0] if ":" in name else "" for name in self.features])
-        return {str(layer): np.flatnonzero(names == layer) for layer in np.unique(names)}
+        """The positions of each layer's features, nearest layer first."""
+        names = np.array([name.partition(":")[0] for name in self.features])
+        masks = {layer: names == layer for layer in LAYERS} | {"other": ~np.isin(names, LAYERS)}
+        return {layer: np.flatnonzero(mask) for layer, mask in masks.items() if mask.any()}
 
     @cached_property
     def own(self) -> dict[str, Indices]:

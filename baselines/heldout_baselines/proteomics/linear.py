@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from heldout_baselines.proteomics.layout import ABSENT, Indices
-from heldout_baselines.proteomics.samples import gather, mean_where
+from heldout_baselines.proteomics.samples import blocks, gather, mean_where
 from heldout_scoring.table import Floats, Mask
 
 # Takes designs (targets by features by samples) and targets with NaN for missing; gives the weights.
@@ -63,8 +63,7 @@ class SparseLinear:
     @classmethod
     def fit(cls, features: Floats, targets: Floats, chosen: Indices, solver: Solver = least_squares) -> Self:
         weights, intercept = np.zeros(chosen.shape), np.zeros(len(chosen))
-        for first in range(0, len(chosen), _BLOCK):
-            rows = slice(first, first + _BLOCK)
+        for rows in blocks(len(chosen), _BLOCK):
             designs = gather(features, chosen[rows])
             weights[rows] = solver(designs, targets[rows])
             residuals = targets[rows] - np.vecmat(weights[rows], designs)
@@ -72,7 +71,10 @@ class SparseLinear:
         return cls(chosen, weights, intercept)
 
     def predict(self, features: Floats) -> Floats:
-        return self.intercept[:, None] + np.vecmat(self.weights, gather(features, self.chosen))
+        predictions = np.empty((len(self.chosen), features.shape[1]))
+        for rows in blocks(len(self.chosen), _BLOCK):
+            predictions[rows] = np.vecmat(self.weights[rows], gather(features, self.chosen[rows]))
+        return predictions + self.intercept[:, None]
 
     def put(self, rows: Indices, source: "SparseLinear", source_rows: Indices) -> None:
         """Take over some of the models of a batch that is no wider than this one."""

@@ -5,12 +5,14 @@ import numpy as np
 from heldout_baselines.proteomics.kernels import KernelRidge
 from heldout_baselines.proteomics.layout import Indices
 from heldout_baselines.proteomics.linear import SparseLinear
-from heldout_baselines.proteomics.samples import Samples, gather, standardized
+from heldout_baselines.proteomics.samples import Samples, blocks, gather, standardized
 from heldout_scoring.table import Floats
 
 # Each member's kernel, and its noise relative to the kernel's variance.
 RIDGES = {"ridge_light": ("linear", 0.1), "ridge_heavy": ("linear", 1.5), "ridge_radial": ("radial", 0.15)}
 BASE_NOISE = 0.4
+# The weight in the joint kernel of each layer but the one nearest to the targets.
+FARTHER_LAYER = 0.1
 PARTNERS = 10
 DRIVERS = 20
 DRIVER_VARIANCE = 0.4
@@ -31,6 +33,8 @@ class Members:
         self.relevance = np.vecdot(features @ (filled.T @ filled), features) / len(filled) / len(samples) ** 2
         self.relevance = np.maximum(self.relevance, 1e-12)
         self.emphasis = self.relevance**1.5 * np.sqrt(spread) + 1e-30
+        for farther in list(layout.layers.values())[1:]:
+            self.emphasis[farther] *= FARTHER_LAYER
         kernels, own = self._kernels(features), gather(features, layout.all_own)
 
         self.base = KernelRidge.fit(kernels["linear"], BASE_NOISE, own, targets)
@@ -79,14 +83,15 @@ class Members:
     def _drivers(self, targets: Floats, counts: Indices) -> SparseLinear:
         """One unknown feature may act strongly on a target: weigh the likeliest by their posterior odds."""
         duals = self.base.duals[self.rows]
-        explained = np.vecmat(self.base.slopes[self.rows], gather(self.features, self.layout.all_own[self.rows]))
+        explained = np.vecmat(
+            self.base.slopes[self.rows], gather(self.features, self.layout.all_own[self.rows])
+        )
         variance = np.maximum(np.vecdot(duals, targets - explained) / np.maximum(counts, 1), 1e-3)
         certainty = np.vecdot(self.features @ self.precision, self.features) + 1 / DRIVER_VARIANCE
         log_prior = np.log(self.relevance / np.sqrt(certainty)).astype(np.float32)
         features = (self.features / np.sqrt(certainty)[:, None]).astype(np.float32)
         drivers = SparseLinear.empty(len(duals), min(DRIVERS, len(features)))
-        for first in range(0, len(duals), _BLOCK):
-            block = slice(first, first + _BLOCK)
+        for block in blocks(len(duals), _BLOCK):
             evidence = duals[block].astype(np.float32) @ features.T
             log_odds = np.square(evidence) / (2 * variance[block, None]).astype(np.float32) + log_prior
             chosen = drivers.chosen[block] = _largest(log_odds, DRIVERS)
@@ -100,8 +105,7 @@ class Members:
         """Members of a complex rise and fall together, so each target borrows its closest ones' predictions."""
         rough = (targets / np.sqrt(targets.shape[1])).astype(np.float32)
         partners = SparseLinear.empty(len(self.rows), min(PARTNERS, len(targets)))
-        for first in range(0, len(self.rows), _BLOCK):
-            block = slice(first, first + _BLOCK)
+        for block in blocks(len(self.rows), _BLOCK):
             rows = self.rows[block]
             correlations = rough[rows] @ rough.T
             correlations[np.arange(len(rows)), rows] = 0

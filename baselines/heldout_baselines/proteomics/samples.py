@@ -69,3 +69,7 @@ def standardized(rows: Floats) -> Floats:
 def gather(features: Floats, chosen: Indices) -> Floats:
     """Each target's chosen rows, as targets by choices by samples. An absent feature is all 0."""
     return features[chosen] * (chosen != ABSENT)[..., None]
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout_baselines.proteomics.layout import ABSENT, Indices
-from heldout_baselines.proteomics.samples import standardized
+from heldout_baselines.proteomics.samples import blocks, standardized
 from heldout_scoring.table import Floats
 
 FEATURE_TILE = 512
@@ -41,8 +41,7 @@ class FeatureSearch:
         rough_targets = targets.astype(np.float32)
         for peak, start in zip(peaks, starts, strict=True):
             tile = features[start : start + FEATURE_TILE].astype(np.float32)
-            for first in range(0, len(targets), TARGET_TILE):
-                rows = slice(first, first + TARGET_TILE)
+            for rows in blocks(len(targets), TARGET_TILE):
                 peak[rows] = _strengths(tile, rough_targets[rows], excluded[rows] - start).max(axis=0)
 
         contending = (peaks > 0) & (peaks >= peaks.max(axis=0, initial=0) - _FLOAT32_ERROR)

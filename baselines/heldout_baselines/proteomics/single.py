@@ -25,10 +25,6 @@ class ScaledLinear:
 class SingleVariable(AbundanceRegressor):
     """A line on the target's own mRNA (for a site, its parent protein), else on the most correlated feature."""
 
-    def __init__(self, *, holdout: float = 0.2, random_state: int | None = 0) -> None:
-        self.holdout = holdout
-        self.random_state = random_state
-
     def _learn(self, samples: Samples, second: Samples | None, seed: int, progress: Progress) -> ScaledLinear:
         scaler = Scaler.fit(samples.features)
         features, own = scaler.apply(samples.features), samples.layout.own

@@ -4,51 +4,37 @@ from typing import Literal
 
 import numpy as np
 
-from heldout_baselines.proteomics.samples import Samples, Scaler
+from heldout_baselines.proteomics.samples import Samples, Scaler, standardized
 from heldout_scoring.table import Floats
 
 Transformation = Literal["none", "log_features", "exp_targets"]
-
-# Keeps 2^Y above 0 for targets that are not on a log scale.
-_LOWEST_EXPONENT = -200
 
 
 class Rescaling:
     """`log_features` is X -> log(X + B), where B puts a feature's least value one standard deviation above 0.
 
-    `exp_targets` is Y -> 2^Y. Its predictions are cut to the training range, so that they have a logarithm.
+    `exp_targets` is Y -> 2^Y. A linear model of 2^Y can predict less than 0, which has no logarithm, so
+    every prediction returns to the scale of Y by its mean and standard deviation.
     """
 
     def __init__(self, samples: Samples, transformation: Transformation) -> None:
         self.transformation = transformation
-        self._raw = Scaler.fit(samples.features)
-        self._least_feature = self._raw.apply(samples.features).min(axis=1, keepdims=True)
-        self._top_target = np.nan_to_num(np.fmax.reduce(samples.targets, axis=1, keepdims=True))
-        targets = self._targets(samples.targets)
-        self._least_target = np.nan_to_num(np.fmin.reduce(targets, axis=1, keepdims=True), nan=1)
-        self.feature_scaler = Scaler.fit(self._features(samples.features))
-        self._target_scaler = Scaler.fit(targets)
+        self.feature_scaler, self.target_scaler = Scaler.fit(samples.features), Scaler.fit(samples.targets)
+        if transformation == "log_features":
+            scaled = self.feature_scaler.apply(samples.features)
+            self._least = scaled.min(axis=1, keepdims=True)
+            self._log_scaler = Scaler.fit(self._log(scaled))
 
-    def apply(self, samples: Samples) -> Samples:
-        targets = self._target_scaler.apply(self._targets(samples.targets))
-        targets[np.isnan(samples.targets)] = np.nan
-        return Samples(self.features(samples.features), targets, samples.layout)
+    def training_samples(self, samples: Samples) -> Samples:
+        targets = samples.targets
+        if self.transformation == "exp_targets":
+            targets = np.exp2(targets - np.fmax.reduce(targets, axis=1, keepdims=True))
+        scaled = np.where(np.isnan(targets), np.nan, standardized(targets))
+        return Samples(self.features(samples.features), scaled, samples.layout)
 
     def features(self, features: Floats) -> Floats:
-        return self.feature_scaler.apply(self._features(features))
+        scaled = self.feature_scaler.apply(features)
+        return self._log_scaler.apply(self._log(scaled)) if self.transformation == "log_features" else scaled
 
-    def abundances(self, predictions: Floats) -> Floats:
-        values = self._target_scaler.undo(predictions)
-        if self.transformation == "exp_targets":
-            return np.log2(np.clip(values, self._least_target, 1)) + self._top_target
-        return values
-
-    def _features(self, features: Floats) -> Floats:
-        if self.transformation == "log_features":
-            return np.log1p(np.maximum(self._raw.apply(features) - self._least_feature, 0))
-        return features
-
-    def _targets(self, targets: Floats) -> Floats:
-        if self.transformation == "exp_targets":
-            return np.exp2(np.maximum(targets - self._top_target, _LOWEST_EXPONENT))
-        return targets
+    def _log(self, scaled: Floats) -> Floats:
+        return np.log1p(np.maximum(scaled - self._least, 0))

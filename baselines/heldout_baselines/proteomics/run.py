@@ -1,0 +1,65 @@
+"""From a baseline's name and a task's files to its prediction."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_path
+
+from heldout_baselines.method import Files, Progress
+from heldout_baselines.proteomics.ardigen import Ardigen
+from heldout_baselines.proteomics.cohort import Cohort
+from heldout_baselines.proteomics.community import Community
+from heldout_baselines.proteomics.comparators import EliminationForest, GeneSetLasso, Lasso, RelaxedLasso
+from heldout_baselines.proteomics.estimator import AbundanceRegressor
+from heldout_baselines.proteomics.single import SingleVariable
+from heldout_baselines.proteomics.splines import read_splines
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.table import Table
+
+ESTIMATORS: dict[str, type[AbundanceRegressor]] = {
+    "single": SingleVariable,
+    "ardigen": Ardigen,
+    "community": Community,
+    "lasso": Lasso,
+    "relaxed-lasso": RelaxedLasso,
+    "forest": EliminationForest,
+    "gene-sets": GeneSetLasso,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    estimator: AbundanceRegressor
+    prediction: Table
+    notices: tuple[str, ...]
+
+
+def run(name: str, files: Files, seed: int, progress: Progress, **settings: Any) -> Run:
+    """Files that the method has no use for are not read."""
+    estimator = ESTIMATORS[name](random_state=seed, **settings)
+    for role, read in {"tfs": _read_genes, "splines": read_splines, "gene_sets": _read_gene_sets}.items():
+        if role in files and role in estimator.get_params():
+            estimator.set_params(**{role: read(files[role])})
+    cohort = Cohort.read(files, with_second_lab=estimator.uses_second_lab)
+    estimator.fit(cohort.features, cohort.targets, second_lab=cohort.second_lab, progress=progress)
+    values = estimator.predict(cohort.unlabelled).T
+    prediction = Table(tuple(cohort.targets.columns), tuple(cohort.unlabelled.index), values)
+    return Run(estimator, prediction, cohort.notices)
+
+
+def _read_genes(path: Path) -> list[str]:
+    return [gene.strip('"') for gene in _text(path).split()]
+
+
+def _read_gene_sets(path: Path) -> dict[str, list[str]]:
+    """GMT: on each line a name, a description and then genes, separated by tabs."""
+    lines = ([field.strip() for field in line.split("\t")] for line in _text(path).splitlines())
+    return {fields[0]: fields[2:] for fields in lines}
+
+
+def _text(path: Path) -> str:
+    decoded = from_path(path).best()
+    if decoded is None:
+        raise InvalidInput(Fault(f"{path.name} is not a text file."))
+    return str(decoded)

@@ -7,8 +7,8 @@ import numpy as np
 
 from heldout_scoring.errors import Fault
 from heldout_scoring.reading.content import Content, read_content
-from heldout_scoring.reading.faults import Faults, short
-from heldout_scoring.reading.ids import UNKNOWN, Positions, date_fault, is_date
+from heldout_scoring.reading.faults import Faults, short, some
+from heldout_scoring.reading.ids import UNKNOWN, Positions, is_date
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.source import Source
 from heldout_scoring.table import Table
@@ -41,7 +41,7 @@ def read_table(source: Source, *, limits: Limits = DEFAULT_LIMITS, repeated_colu
     _report_split_decimals(content, faults)
     faults.raise_any()
 
-    notices = tuple(content.layout.notices)
+    notices = (*content.layout.notices, *_date_notices(rows), *_date_notices(columns))
     if not content.layout.is_cell_list:
         return Table(rows, tuple(content.columns), content.values, notices=notices)
     values = np.full((len(rows), len(columns)), np.nan)
@@ -62,11 +62,16 @@ def _distinct_ids(
     cause, remedy = f"A {axis} has no id.", "Give it one, or delete it."
     unnamed = (Fault(cause, remedy, line=content.line_of(axis, index)) for index in blanks)
     faults.add_kind(f"{axis}s without an id", len(blanks), unnamed)
-    # Where every id is a date, as in a time series, they are meant to be.
-    if len(dates := list(filter(is_date, distinct))) < len(distinct):
-        dated = (date_fault(name, axis, content.line_of(axis, names.index(name))) for name in dates)
-        faults.add_kind(f"{axis} ids that are dates", len(dates), dated)
     return distinct, keys
+
+
+def _date_notices(ids: Sequence[str]) -> list[str]:
+    """Published data has such ids, and they match each other, so they are kept as they are."""
+    dates = list(filter(is_date, ids))
+    # Where every id is a date, as in a time series, they are meant to be.
+    if 0 < len(dates) < len(ids):
+        return [f"Some ids look like gene names that a spreadsheet turned into dates: {some(dates)}."]
+    return []
 
 
 def _report_split_decimals(content: Content, faults: Faults) -> None:

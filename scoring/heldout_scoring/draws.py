@@ -6,6 +6,7 @@ gold's units with other units of the prediction (the permutation test).
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,10 @@ class Weights:
 
     def __len__(self) -> int:
         return self.counts.shape[1]
+
+    @cached_property
+    def single(self) -> NDArray[np.float32]:
+        return self.counts.astype(np.float32)
 
     def stacks(self, gold: NDArray, prediction: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
         """The drawn matrices themselves, a few draws at a time, as (draw, row, unit) arrays."""

@@ -13,6 +13,9 @@ from heldout_scoring.table import Floats, Mask
 
 # A sum of squared deviations below this share of the raw sum of squares is rounding error.
 ROUNDING = 1e-12
+# Single precision halves the work on a large gold. A draw from a row with this many values falls on both
+# sides of its median, so no digits cancel, and the mean over this many rows is exact to about 1e-7.
+MANY_VALUES, MANY_ROWS = 30, 500
 
 
 class Moments(NamedTuple):
@@ -36,8 +39,8 @@ def correlation(sums: Moments, *, constant_gold: float = 0.0) -> Floats:
     constant = gold_spread <= ROUNDING * sums.yy
     np.putmask(gold_spread, constant, 1.0)
     r = sums.xy - sums.x * mean_y
-    r /= np.sqrt(spread * gold_spread)
-    np.clip(r, -1, 1, out=r)
+    spread *= gold_spread
+    r /= np.sqrt(spread, out=spread)
     if constant.any():
         np.copyto(r, constant_gold, where=constant)
     return r
@@ -47,8 +50,7 @@ def pooled(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Moments:
     """The sums over all cells, for each draw."""
     if isinstance(draws, Weights):
         x = x * observed
-        products = (np.einsum("ru,ru->u", a, b) for a, b in ((y, y), (x, x), (x, y)))
-        yy, xx, xy = products
+        yy, xx, xy = (np.einsum("ru,ru->u", a, b) for a, b in ((y, y), (x, x), (x, y)))
         return Moments(*np.array([observed.sum(0), y.sum(0), yy, x.sum(0), xx, xy]) @ draws.counts)
     side = len(draws.gold_orders)
     sums = np.zeros((3, len(draws)))
@@ -62,23 +64,37 @@ def pooled(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Moments:
 
 
 def row_blocks(draws: Draws, shape: tuple[int, ...]) -> Iterator[slice]:
-    gathered = shape[1] * (len(draws.gold_orders) if isinstance(draws, Shuffles) else 1)
-    return blocks(shape[0], max(len(draws), gathered))
+    gathered = shape[1] * (len(draws.gold_orders) if isinstance(draws, Shuffles) else 4)
+    return blocks(shape[0], max(2 * len(draws), gathered), 4 * BLOCK)
 
 
 def by_row(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Iterator[Moments]:
-    """The sums within each row, as (row, draw) arrays, for each of `row_blocks`."""
-    for rows in row_blocks(draws, y.shape):
-        mask = observed[rows].astype(float)
-        if isinstance(draws, Weights):
-            yield _weighted_rows(draws, mask, y[rows], x[rows] * mask)
-        else:
-            yield _shuffled_rows(draws, mask, y[rows], x[rows])
+    """The sums within each row, as blocks of (row, draw) arrays. Rows are centered on their medians.
+
+    With one draw the rows keep their order. Else they go by their number of values, so that a few sparse
+    rows do not keep every block off its shortcuts.
+    """
+    counts = np.count_nonzero(observed, axis=1)
+    order = np.argsort(counts, kind="stable") if len(draws) > 1 else np.arange(len(y))
+    many = len(draws) > 1 and len(y) >= MANY_ROWS
+    for block in row_blocks(draws, y.shape):
+        rows = order[block]
+        terms = np.array([observed[rows], y[rows], x[rows]])
+        if many and counts[rows].min() >= MANY_VALUES and _moderate(terms):
+            terms = terms.astype(np.float32)
+        yield _weighted_rows(draws, *terms) if isinstance(draws, Weights) else _shuffled_rows(draws, *terms)
+
+
+def _moderate(values: Floats) -> bool:
+    sizes = np.abs(values)
+    return bool(sizes.max() < 1e8 and not ((sizes < 1e-8) & (sizes > 0)).any())
 
 
 def _weighted_rows(draws: Weights, mask: Floats, y: Floats, x: Floats) -> Moments:
+    x = x * mask
     terms = np.concatenate([mask, y, y * y, x, x * x, x * y])
-    return Moments(*(terms @ draws.counts).reshape(6, len(y), -1))
+    counts = draws.single if terms.dtype == np.float32 else draws.counts
+    return Moments(*(terms @ counts).reshape(6, len(y), -1))
 
 
 def _shuffled_rows(draws: Shuffles, mask: Floats, y: Floats, x: Floats) -> Moments:

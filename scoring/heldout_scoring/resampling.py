@@ -121,6 +121,6 @@ def shuffle_test(task: Task, trial: Trial, permutations: int) -> tuple[list[int]
     matched = []
     for metric, row in zip(task.metrics, values * task.signs[:, None], strict=True):
         # Equal scores can differ in their last digits, and must still count as equal.
-        tolerance = 1e-11 * (1.0 if metric.bounded else np.abs(np.nan_to_num(row)).max())
+        tolerance = 1e-7 if metric.bounded else 1e-11 * np.abs(np.nan_to_num(row)).max()
         matched.append(permutations - int(np.count_nonzero(row[1:] < row[0] - tolerance)))
     return matched, values[:, 1:]

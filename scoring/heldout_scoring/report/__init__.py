@@ -1,0 +1,26 @@
+"""The figures, tables and words of a challenge's results, for the site and for the paper."""
+
+from heldout_scoring.report.about import About, Author, Step, TeamInfo
+from heldout_scoring.report.chart import Chart
+from heldout_scoring.report.figures import (
+    board_figures,
+    difference_figures,
+    prediction_figures,
+    progress_figures,
+)
+from heldout_scoring.report.write import check_folder, public_analysis, write_report
+
+__all__ = [
+    "About",
+    "Author",
+    "Chart",
+    "Step",
+    "TeamInfo",
+    "board_figures",
+    "check_folder",
+    "difference_figures",
+    "prediction_figures",
+    "progress_figures",
+    "public_analysis",
+    "write_report",
+]

@@ -1,0 +1,181 @@
+"""A figure with its words, and the house style in which every figure is drawn."""
+
+import io
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+
+from heldout_scoring.report.words import plain
+
+Format = Literal["svg", "pdf", "png"]
+
+# Sizes are in inches, and type in points. The width is that of a journal's page.
+WIDTH = 7.2
+TEXT = 8.0
+SMALL = 7.0
+
+ACCENT = "#0b6b6b"
+ACCENT_LIGHT = "#a9d0ce"
+ORANGE = "#d9730d"
+ORANGE_LIGHT = "#f6d9b8"
+PURPLE = "#5b2a86"
+INK = "#1f2a2e"
+MUTED = "#5f6b70"
+GREY = "#8b9599"
+RULE = "#dde2e3"
+STRIPE = "#f3f6f6"
+SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", [STRIPE, ACCENT_LIGHT, ACCENT, "#052f2f"])
+DIVERGING = LinearSegmentedColormap.from_list(
+    "diverging", ["#8a4500", "#f0b36e", "#f7f7f5", "#7fbab7", "#074d4d"]
+)
+
+# No meaning rests on colour alone: each kind of entry has a shape of its own.
+MARKS: dict[str, dict[str, Any]] = {
+    "tied": {"color": ACCENT, "marker": "o", "markersize": 4.5},
+    "team": {"color": GREY, "marker": "o", "markersize": 4.2, "markerfacecolor": "white"},
+    "baseline": {"color": ORANGE, "marker": "s", "markersize": 4.2},
+    "crowd": {"color": PURPLE, "marker": "D", "markersize": 4},
+}
+
+FALLBACK_FONTS = (
+    "DejaVu Sans",
+    "WenQuanYi Micro Hei",
+    "Noto Sans CJK JP",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Last Resort High-Efficiency",
+)
+METADATA: dict[Format, dict[str, None]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+
+# Matplotlib's settings and fonts are shared by the whole process.
+_drawing = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`gold_level` marks a figure from which cells of the gold standard can be worked out."""
+
+    slug: str
+    title: str
+    caption: str
+    alt: str
+    draw: Callable[[], Figure]
+    gold_level: bool = False
+
+    def render(self, file_format: Format = "svg") -> bytes:
+        return self.render_all(file_format)[file_format]
+
+    def render_all(self, *formats: Format) -> dict[Format, bytes]:
+        """Draw once, and save in each format."""
+        files = {}
+        with house_style():
+            figure = self.draw()
+            for file_format in formats:
+                buffer = io.BytesIO()
+                figure.savefig(buffer, format=file_format, metadata=METADATA[file_format])
+                files[file_format] = buffer.getvalue()
+        return files
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with _drawing, matplotlib.style.context(_settings(), after_reset=True):
+        yield
+
+
+@cache
+def _settings() -> dict[str, Any]:
+    installed = set(fontManager.get_font_names())
+    return {
+        "font.family": ["sans-serif", *(name for name in FALLBACK_FONTS if name in installed)],
+        "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
+        "font.size": TEXT,
+        "text.color": INK,
+        "text.parse_math": False,
+        "text.hinting": "none",
+        "axes.edgecolor": MUTED,
+        "axes.labelcolor": INK,
+        "axes.linewidth": 0.6,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.facecolor": "none",
+        "axes.axisbelow": True,
+        "axes.titlesize": TEXT,
+        "axes.titley": 1.0,
+        "axes.formatter.limits": (-4, 6),
+        "axes.formatter.useoffset": False,
+        "grid.color": RULE,
+        "grid.linewidth": 0.5,
+        "lines.linewidth": 1.2,
+        "lines.markeredgewidth": 0.9,
+        "legend.frameon": False,
+        "legend.fontsize": TEXT - 0.5,
+        "legend.handletextpad": 0.4,
+        "legend.columnspacing": 1.4,
+        "legend.borderaxespad": 0,
+        **{f"{axis}tick.color": MUTED for axis in "xy"},
+        **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
+        **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+        **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+        "savefig.dpi": 200,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "heldout",
+        "pdf.fonttype": 42,
+    }
+
+
+def text_width(text: str, size: float = TEXT) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0] / 72
+
+
+def shorten(text: str, width: float, size: float = TEXT) -> str:
+    """Fit a name into a width by cutting its middle, since related names tend to differ at their ends."""
+    text = plain(text)
+    kept = min(len(text), 120)
+    while True:
+        short = text if kept == len(text) else f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
+        excess = text_width(short, size) / width if short else 0
+        if excess <= 1 or kept <= 1:
+            return short
+        kept = max(1, min(kept - 1, int(kept / excess) + 1))
+
+
+def add_axes(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """Axes placed in inches from the top left. Automatic layout would double the time to draw."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes((left / across, 1 - (top + height) / down, width / across, height / down))
+
+
+def add_text(figure: Figure, left: float, top: float, text: str, **style: Any) -> None:
+    across, down = figure.get_size_inches()
+    figure.text(left / across, 1 - top / down, text, **{"va": "center_baseline", **style})
+
+
+def add_legend(
+    figure: Figure, keys: Sequence[tuple[str, Artist]], left: float, top: float, columns: int = 0
+) -> None:
+    """In one line, unless a number of columns is given."""
+    across, down = figure.get_size_inches()
+    labels, handles = zip(*keys, strict=True)
+    corner = (left / across, 1 - top / down)
+    figure.legend(handles, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns or len(keys))
+
+
+def key(**style: Any) -> Line2D:
+    return Line2D([], [], **style)

@@ -1,0 +1,240 @@
+"""Figures of the field as a whole: against chance, as a crowd, over time, and what it found hard."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC
+from typing import Literal
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from heldout_scoring.report import words
+from heldout_scoring.report.about import Step
+from heldout_scoring.report.chart import (
+    ACCENT,
+    ACCENT_LIGHT,
+    GREY,
+    INK,
+    MARKS,
+    ORANGE,
+    PURPLE,
+    RULE,
+    WIDTH,
+    Chart,
+    add_axes,
+    add_legend,
+    shorten,
+)
+from heldout_scoring.report.rows import NAMED, Row, Rows, entry_row
+from heldout_scoring.report.words import count, level, number, plain
+from heldout_scoring.results import Analysis
+
+HARDEST_SHOWN = 30
+DASHES = ["--", ":", "-."]
+
+
+def null(analysis: Analysis) -> Iterator[Chart]:
+    if "null" not in analysis:
+        return
+    histograms, entries = analysis["null"], analysis["entries"]
+    names = words.shown_scores(analysis)
+    teams = [entry for entry in entries if entry["role"] == "team"]
+    groups = {
+        "Team": (teams, {"color": ACCENT, "marker": "|", "markersize": 8, "markeredgewidth": 0.7}, -0.17),
+        "Baseline": ([entry for entry in entries if entry["role"] == "baseline"], MARKS["baseline"], -0.42),
+        words.CROWD_NAMES["mean"]: (list(words.crowds(analysis).values())[:1], MARKS["crowd"], -0.42),
+    }
+
+    def draw() -> Figure:
+        across = min(2, len(names))
+        width, height = (WIDTH - 0.2) / across, 1.75 if across > 1 else 2.3
+        figure = Figure(figsize=(WIDTH, 0.36 + height * -(-len(names) // across)))
+        keys: dict[str, Artist] = {}
+        for index, name in enumerate(names):
+            row, column = divmod(index, across)
+            axes = add_axes(figure, 0.26 + column * width, 0.4 + row * height, width - 0.35, height - 0.55)
+            shares = np.array(histograms[name]["shares"])
+            hill = axes.stairs(shares / shares.max(), histograms[name]["edges"], fill=True, color="#c4cbcd")
+            cut = axes.vlines(
+                histograms[name]["threshold"], -0.58, 1, color=INK, linewidth=0.7, linestyle="--"
+            )
+            keys |= {"Shuffled predictions": hill, f"Best {analysis['alpha'] * 100:g}% of shuffles": cut}
+            for label, (results, style, place) in groups.items():
+                if results:
+                    values = [result["scores"][name] for result in results]
+                    (keys[label],) = axes.plot(values, [place] * len(values), linestyle="none", **style)
+            axes.axhline(0, color=RULE, linewidth=0.6)
+            axes.set(ylim=(-0.58, 1.03), xlabel=shorten(words.axis_label(analysis, name), width - 0.3))
+            axes.locator_params(axis="x", nbins=6)
+            axes.yaxis.set_visible(False)
+            axes.spines["left"].set_visible(False)
+        add_legend(figure, list(keys.items()), 0.2, 0.04)
+        return figure
+
+    finding = f"Better than random: {sum(t['beats_random'] for t in teams):,} of {count(len(teams), 'team')}."
+    yield Chart(
+        "null",
+        "Against chance",
+        f"Scores of the predictions after shuffling their {analysis['unit']}s, pooled over the entries, with "
+        "the real scores beneath. Each entry is tested against its own shuffles and adjusted for the number "
+        f"of entries, so the dashed line is only a guide. {finding}",
+        f"Histograms of scores by chance, with the entries marked. {finding}",
+        draw,
+    )
+
+
+def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
+    if "crowd_curves" not in analysis:
+        return
+    curves, crowd = analysis["crowd_curves"], analysis["crowd"]["mean"]
+    best = next(entry for entry in analysis["entries"] if entry["name"] == crowd["best_team"])
+    sizes = curves["sizes"]
+
+    def draw() -> Figure:
+        figure = Figure(figsize=(WIDTH, 3.3))
+        axes = add_axes(figure, 0.7, 0.36, WIDTH - 0.9, 2.5)
+        keys: list[tuple[str, Artist]] = []
+        if curves["top"]:
+            keys.append(
+                ("Top k teams", axes.plot(sizes, curves["top"], "o-", color=ACCENT, ms=3, zorder=3)[0])
+            )
+        keys.append(("Random k teams", axes.plot(sizes, curves["random_mean"], color=PURPLE)[0]))
+        band = axes.fill_between(sizes, curves["random_low"], curves["random_high"], color="#e6dcef", lw=0)
+        keys.append((f"{level(analysis)} of random crowds", band))
+        line = axes.axhline(best["scores"]["total"], color=INK, linewidth=0.7, linestyle="--")
+        keys.append(("Best team, in hindsight", line))
+        axes.set(xlabel="Teams in the crowd, k", ylabel=words.score_label(analysis))
+        if sizes[-1] > NAMED:
+            ticks = [
+                step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power <= sizes[-1]
+            ]
+            axes.set_xscale("log")
+            axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+            axes.minorticks_off()
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y")
+        add_legend(figure, keys, 0.62, 0.04)
+        return figure
+
+    scale = words.score_scale(analysis)
+    chosen = (
+        f" The top k are chosen on other {analysis['unit']}s than those that score them, in "
+        f"{curves['folds']} folds, so that curve has no hindsight."
+    )
+    yield Chart(
+        "crowd-curves",
+        "The wisdom of the crowd",
+        f"The {words.total_name(analysis)} of the mean prediction of k teams." + chosen * bool(curves["top"]),
+        f"The crowd's score against its size. All {len(crowd['members']):,} teams score "
+        f"{number(crowd['scores']['total'], scale)} together, and the best one "
+        f"{number(best['scores']['total'], scale)}.",
+        draw,
+    )
+
+
+def contributions(analysis: Analysis) -> Iterator[Chart]:
+    everyone = analysis.get("contributions")
+    if not everyone:
+        return
+    shown = everyone if len(everyone) <= NAMED else everyone[: NAMED // 2] + everyone[-NAMED // 2 :]
+    entries = {entry["name"]: entry for entry in analysis["entries"]}
+    values = [team["contribution"] for team in shown]
+
+    def draw() -> Figure:
+        layout = Rows([entry_row(entries[team["name"]]) for team in shown], top=0.08)
+        layout.add_values([number(value, max(map(abs, values)) * 10) for value in values])
+        (axes,) = layout.panels([f"Contribution to the crowd's {words.total_name(analysis)}"])
+        layout.plot_bars(axes, values, [ACCENT if value > 0 else ORANGE for value in values])
+        axes.axvline(0, color=INK, linewidth=0.6)
+        if len(shown) < len(everyone):
+            axes.axhline(NAMED // 2 - 0.5, color=GREY, linewidth=0.6, linestyle="--")
+        return layout.figure
+
+    cut = f" Of {len(everyone):,} teams, the {NAMED // 2} at each end are shown."
+    yield Chart(
+        "contributions",
+        "Contributions to the crowd",
+        "How much worse the mean crowd scores when one team is left out. A team can rank low and still help, "
+        "by being right where the others are wrong." + cut * (len(shown) < len(everyone)),
+        f"Bars of each team's contribution. The largest is that of {plain(shown[0]['name'])}.",
+        draw,
+    )
+
+
+def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Chart]:
+    found = analysis.get("hard_rows") if axis == "row" else analysis.get("hard_columns")
+    if not found or found["median"] is None:
+        return
+    lines, measure, median = found["hardest"][:HARDEST_SHOWN], found["measure"], found["median"]
+
+    def draw() -> Figure:
+        layout = Rows([Row(line["id"]) for line in lines])
+        if measure == "wrong_calls":
+            layout.add_values([f"{line['positives']:,} of {line['cells']:,} positive" for line in lines])
+        else:
+            layout.add_values([count(line["cells"], "cell") for line in lines])
+        (axes,) = layout.panels([f"{words.MEASURES[measure]}, mean over the entries"])
+        layout.plot_bars(axes, [line["value"] for line in lines], [ACCENT] * len(lines))
+        middle = axes.axvline(median, color=ORANGE, linewidth=0.9, linestyle="--")
+        if measure == "wrong_calls":
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        if min(line["value"] for line in lines) >= 0:
+            axes.set_xlim(left=0)
+        layout.add_legend([(f"Median of all {count(found['count'], axis)}", middle)])
+        return layout.figure
+
+    detail = {
+        "wrong_calls": " A certainty of 0.5 or more calls a positive.",
+        "pearson": " Each row's mean is removed first, if it has four cells or more." * (axis == "column"),
+        "absolute_error": "",
+    }
+    which = f"All {axis}s" if len(lines) == found["count"] else f"{len(lines)} of {found['count']:,} {axis}s"
+    yield Chart(
+        f"hard-{axis}s",
+        f"The hardest {axis}s",
+        f"{which}, the hardest first.{detail[measure]}",
+        f"Bars of the difficulty of each {axis}. The hardest is {plain(lines[0]['id'])}.",
+        draw,
+        gold_level=True,
+    )
+
+
+def progress(
+    steps: Sequence[Step], label: str, higher_is_better: bool, baselines: Mapping[str, float]
+) -> Iterator[Chart]:
+    if not steps:
+        return
+    steps = sorted(steps, key=lambda step: (step.time, step.name, step.score))
+    times, values = date2num([step.time for step in steps]), np.array([step.score for step in steps])
+    best = (np.maximum if higher_is_better else np.minimum).accumulate(values)
+    strongest = sorted(baselines.items(), key=lambda item: item[1], reverse=higher_is_better)[: len(DASHES)]
+
+    def draw() -> Figure:
+        figure = Figure(figsize=(WIDTH, 3.3))
+        axes = add_axes(figure, 0.7, 0.36, WIDTH - 1, 2.45)
+        dots = axes.plot(times, values, "o", color=ACCENT_LIGHT, markersize=3.5, mec=ACCENT, mew=0.4)[0]
+        keys: list[tuple[str, Artist]] = [("A team's score", dots)]
+        keys.append(("Best so far", axes.step(times, best, where="post", color=ACCENT, linewidth=1.5)[0]))
+        for (name, score), dashes in zip(strongest, DASHES, strict=False):
+            line = axes.axhline(score, color=ORANGE, linewidth=0.9, linestyle=dashes)
+            keys.append((shorten(name, 3.9 / len(strongest) - 0.45), line))
+        # At least an hour to each side, or one upload would be drawn on an axis of years.
+        spare = max(0.03 * (times[-1] - times[0]), 1 / 24)
+        axes.set(xlim=(times[0] - spare, times[-1] + spare), xlabel="Time (UTC)", ylabel=shorten(label, 2.5))
+        locator = AutoDateLocator(UTC, minticks=3, maxticks=8)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, UTC))
+        axes.grid(axis="y")
+        add_legend(figure, keys, 0.62, 0.04)
+        return figure
+
+    yield Chart(
+        "progress",
+        "Progress over time",
+        "Scores on the live leaderboard, and the best so far."
+        + " Orange lines mark baselines." * bool(strongest),
+        f"Scores over time. The best went from {number(best[0], best[-1])} to {number(best[-1], best[-1])}.",
+        draw,
+    )

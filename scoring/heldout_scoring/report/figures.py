@@ -1,0 +1,63 @@
+"""Every figure, for the site and the report alike. Nothing is drawn until a chart is rendered."""
+
+from collections.abc import Mapping, Sequence
+
+from heldout_scoring.gold import Gold
+from heldout_scoring.plan import Plan
+from heldout_scoring.report import entry_figures, field_figures, grid_figures, ranking_figures
+from heldout_scoring.report.about import Step
+from heldout_scoring.report.chart import Chart
+from heldout_scoring.results import Analysis
+from heldout_scoring.table import Table
+
+
+def board_figures(analysis: Analysis, live_ranks: Mapping[str, int] | None = None) -> list[Chart]:
+    """Those that this analysis has the numbers for."""
+    if not analysis["entries"]:
+        return []
+    return [
+        *ranking_figures.scores(analysis),
+        *ranking_figures.whole_board(analysis),
+        *ranking_figures.each_metric(analysis),
+        *ranking_figures.against_baselines(analysis),
+        *ranking_figures.rank_stability(analysis),
+        *grid_figures.pairs(analysis),
+        *field_figures.null(analysis),
+        *field_figures.crowd_curves(analysis),
+        *field_figures.contributions(analysis),
+        *grid_figures.agreement(analysis),
+        *field_figures.hardest(analysis, "row"),
+        *field_figures.hardest(analysis, "column"),
+        *ranking_figures.rank_shift(analysis, live_ranks or {}),
+    ]
+
+
+def progress_figures(
+    steps: Sequence[Step],
+    *,
+    label: str = "Total",
+    higher_is_better: bool = True,
+    baselines: Mapping[str, float] | None = None,
+) -> list[Chart]:
+    """Pass only scores that the reader may see."""
+    return list(field_figures.progress(steps, label, higher_is_better, baselines or {}))
+
+
+def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan) -> list[Chart]:
+    """One entry's own figures, or up to four entries in the same ones. All are gold-level."""
+    if not 1 <= len(predictions) <= len(entry_figures.LINES):
+        raise ValueError(f"A figure holds 1 to {len(entry_figures.LINES)} predictions.")
+    shown = entry_figures.Comparison(gold, predictions, plan)
+    return [
+        *entry_figures.threshold_curves(shown),
+        *entry_figures.calibration(shown),
+        *entry_figures.row_distribution(shown),
+        *entry_figures.predicted_against_gold(shown),
+        *entry_figures.head_to_head(shown),
+        *entry_figures.heatmaps(shown),
+    ]
+
+
+def difference_figures(pair: Analysis) -> list[Chart]:
+    """The paired test, from an analysis of just two entries."""
+    return list(ranking_figures.difference(pair))

@@ -1,0 +1,79 @@
+"""The record of what a report holds, and of what it was computed from."""
+
+import hashlib
+import platform
+from collections.abc import Collection
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.gold import Kind
+from heldout_scoring.plan import Plan
+from heldout_scoring.report.about import About
+from heldout_scoring.results import Role
+
+MANIFEST = "manifest.json"
+ANALYSIS = "analysis.json"
+PAGE = "report.html"
+METHODS = "methods.txt"
+REFERENCES = "references.bib"
+GOLD = "inputs/gold.tsv"
+
+# A manifest can come from a stranger, so its paths cannot leave the folder.
+InnerPath = Annotated[
+    str, StringConstraints(pattern=r"^((figures|tables|inputs|inputs/entries)/)?[a-z0-9-]+\.[a-z]+$")
+]
+
+
+class Listed(BaseModel):
+    name: str
+    role: Role
+    file: InnerPath | None = None
+
+
+class Manifest(BaseModel):
+    format: Literal["heldout-report-1"]
+    versions: dict[str, str]
+    kind: Kind
+    plan: Plan
+    full: bool
+    public: bool
+    has_inputs: bool
+    about: About
+    entries: list[Listed]
+    files: dict[InnerPath, str]
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise InvalidInput(Fault(f"{folder} holds no {MANIFEST}.", "Give the folder of a Heldout report."))
+    try:
+        return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        cause = f"{folder / MANIFEST} is not the manifest of a report: {place} {first['msg']}."
+        raise InvalidInput(Fault(" ".join(cause.split()))) from error
+
+
+def unlisted_files(folder: Path, listed: Collection[str]) -> list[str]:
+    """Other files in the places that belong to a report, but for hidden ones that file browsers leave."""
+    paths = [folder / name for name in (ANALYSIS, PAGE, METHODS, REFERENCES)]
+    paths += [path for name in ("figures", "tables", "inputs") for path in (folder / name).rglob("[!.]*")]
+    return sorted({path.relative_to(folder).as_posix() for path in paths if path.is_file()} - set(listed))
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("heldout", "numpy", "scipy", "matplotlib")}
+    return packages | {"python": platform.python_version()}

@@ -1,0 +1,86 @@
+"""The files of a report that hold words: the page, the tables and the methods."""
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from heldout_scoring.report import prose, words
+from heldout_scoring.report.chart import Chart
+from heldout_scoring.report.manifest import METHODS, PAGE, REFERENCES, Manifest
+from heldout_scoring.report.tables import tables
+from heldout_scoring.results import Analysis
+
+SECTIONS = {
+    "Ranking": ("scores", "whole-board", "leaderboard", "metrics", "rank-stability"),
+    "Which differences are real": ("leader", "pairs", "baselines", "null", "random"),
+    "The crowd": ("crowds", "crowd-curves", "contributions", "agreement", "near-copies"),
+    "During the challenge": ("progress", "rank-shift"),
+    "Against the gold standard": (
+        "precision-recall",
+        "roc",
+        "calibration",
+        "row-correlations",
+        "scatter",
+        "head-to-head",
+        "heatmap",
+        "hard-rows",
+        "hard-columns",
+    ),
+}
+LISTED_ROWS = 500
+
+
+def text_files(
+    manifest: Manifest, analysis: Analysis, charts: Sequence[Chart], svgs: Mapping[str, bytes]
+) -> dict[str, bytes]:
+    """By path. `svgs` holds each chart's picture, by slug."""
+    sheets = tables(analysis, manifest.about)
+    methods = prose.methods(analysis, manifest.plan, manifest.versions.get("heldout", ""))
+    items = [*(("figure", chart) for chart in charts), *(("table", sheet) for sheet in sheets)]
+    sections = {
+        title: [
+            (kind, item) for slug in slugs for kind, item in items if re.sub(r"-\d+$", "", item.slug) == slug
+        ]
+        for title, slugs in SECTIONS.items()
+    }
+    ranks = {entry["name"]: entry["rank"] for entry in analysis["entries"]}
+    page = _template().render(
+        about=manifest.about,
+        manifest=manifest,
+        analysis=analysis,
+        summary=prose.summary(analysis),
+        sections={title: found for title, found in sections.items() if found},
+        pictures={slug: base64.b64encode(svg).decode() for slug, svg in svgs.items()},
+        methods=methods,
+        ranks=ranks,
+        teams=sorted(
+            manifest.about.teams, key=lambda team: (ranks.get(team.name, len(ranks) + 1), team.name)
+        ),
+        baselines=len(words.baselines(analysis)),
+        listed_rows=LISTED_ROWS,
+    )
+    return {
+        PAGE: page.encode(),
+        METHODS: methods.to_text().encode(),
+        REFERENCES: methods.to_bibtex().encode(),
+        **{f"tables/{sheet.slug}.csv": sheet.to_csv() for sheet in sheets},
+        **{f"tables/{sheet.slug}.tex": sheet.to_latex() for sheet in sheets},
+    }
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("heldout_scoring.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"plain": words.plain, "count": words.count}
+    environment.tests["link"] = lambda text: bool(re.fullmatch(r"https?://\S+", text))
+    environment.tests["orcid"] = lambda text: bool(re.fullmatch(r"(\d{4}-){3}\d{3}[\dX]", text))
+    return environment.get_template("report.html")

@@ -1,0 +1,268 @@
+"""Figures of who scored what, and of which differences are real."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from heldout_scoring.report import words
+from heldout_scoring.report.chart import (
+    ACCENT,
+    ACCENT_LIGHT,
+    GREY,
+    MARKS,
+    ORANGE,
+    WIDTH,
+    Chart,
+    add_axes,
+    add_legend,
+    shorten,
+)
+from heldout_scoring.report.rows import (
+    NAMED,
+    Row,
+    Rows,
+    cut_note,
+    entry_row,
+    mark_keys,
+    named_entries,
+    named_results,
+    verdict_keys,
+)
+from heldout_scoring.report.words import count, level, number, plain
+from heldout_scoring.results import Analysis, Difference, Tested
+
+PANELS = 3
+
+
+def scores(analysis: Analysis) -> Iterator[Chart]:
+    entries, scale = analysis["entries"], words.score_scale(analysis)
+    rows, results = zip(*named_results(analysis), strict=True)
+
+    def draw() -> Figure:
+        layout = Rows(rows)
+        layout.add_values([number(result["scores"]["total"], scale) for result in results])
+        (axes,) = layout.panels([words.axis_label(analysis)])
+        for row, result in zip(rows, results, strict=True):
+            if row.mark == "baseline":
+                axes.axvline(result["scores"]["total"], color=ORANGE, linewidth=0.6, linestyle=(0, (3, 2)))
+        layout.plot(axes, _estimates(results, "total"))
+        layout.add_legend(mark_keys(rows))
+        return layout.figure
+
+    tied = sum(entry["tied_with_leader"] for entry in entries) - 1
+    yield Chart(
+        "scores",
+        "Scores",
+        f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a paired "
+        f"test, so two intervals can overlap although the entries differ.{cut_note(analysis)}",
+        f"Scores with intervals, in rank order. {plain(entries[0]['name'])} leads with "
+        f"{number(entries[0]['scores']['total'], scale)}, tied with {count(tied, 'other')}.",
+        draw,
+    )
+
+
+def _estimates(results: Sequence[Tested], name: str) -> list[tuple[float, Sequence[float]]]:
+    return [(result["scores"][name], result["interval"][name]) for result in results]
+
+
+def whole_board(analysis: Analysis) -> Iterator[Chart]:
+    entries = analysis["entries"]
+    if len(entries) <= NAMED:
+        return
+    rows = [entry_row(entry) for entry in entries]
+
+    def draw() -> Figure:
+        figure = Figure(figsize=(WIDTH, 3.3))
+        axes = add_axes(figure, 0.7, 0.36, WIDTH - 0.9, 2.5)
+        lows, highs = zip(*(entry["interval"]["total"] for entry in entries), strict=True)
+        places = np.arange(1, len(entries) + 1)
+        colors = [MARKS[row.mark]["color"] for row in rows]
+        axes.vlines(places, lows, highs, colors=colors, linewidth=min(1.2, 240 / len(rows)), alpha=0.45)
+        totals = np.array([entry["scores"]["total"] for entry in entries])
+        for mark, style in MARKS.items():
+            chosen = np.array([row.mark == mark for row in rows])
+            small = {} if mark == "baseline" else {"markersize": 2.4, "markeredgewidth": 0.5}
+            axes.plot(places[chosen], totals[chosen], linestyle="none", **style | small)
+        keys = mark_keys(rows)
+        if "mean" in analysis["crowd"]:
+            line = axes.axhline(analysis["crowd"]["mean"]["scores"]["total"], color=MARKS["crowd"]["color"])
+            line.set(linewidth=0.9, linestyle="--")
+            keys.append((words.CROWD_NAMES["mean"], line))
+        axes.set(xlabel="Place on the board", ylabel=words.score_label(analysis), xlim=(-1, len(rows) + 2))
+        axes.grid(axis="y")
+        add_legend(figure, keys, 0.62, 0.04)
+        return figure
+
+    yield Chart(
+        "whole-board",
+        "The whole board",
+        f"All {len(entries):,} entries in rank order, each with its {level(analysis)} interval.",
+        f"Scores of all {len(entries):,} entries against their place on the board.",
+        draw,
+    )
+
+
+def each_metric(analysis: Analysis) -> Iterator[Chart]:
+    metrics = analysis["metrics"]
+    rows, results = zip(*named_results(analysis), strict=True)
+
+    def chart(slug: str, names: Sequence[str]) -> Chart:
+        def draw() -> Figure:
+            layout = Rows(rows)
+            panels = layout.panels([words.axis_label(analysis, name) for name in names])
+            for axes, name in zip(panels, names, strict=True):
+                layout.plot(axes, _estimates(results, name))
+            layout.add_legend(mark_keys(rows))
+            return layout.figure
+
+        labels = words.listing([words.score_label(analysis, name) for name in names])
+        caption = f"{labels}, with {level(analysis)} intervals, in the board's order.{cut_note(analysis)}"
+        return Chart(slug, "Scores by metric", caption, f"{labels} of each entry, with intervals.", draw)
+
+    if len(metrics) > 1:
+        yield from (chart(slug, names) for slug, names in _pages("metrics", metrics, PANELS))
+
+
+def _pages(slug: str, names: Sequence[str], size: int) -> Iterator[tuple[str, Sequence[str]]]:
+    for page, start in enumerate(range(0, len(names), size), 1):
+        yield (slug if page == 1 else f"{slug}-{page}"), names[start : start + size]
+
+
+def against_baselines(analysis: Analysis) -> Iterator[Chart]:
+    named = [(row, result) for row, result in named_results(analysis) if row.mark != "baseline"]
+
+    def chart(slug: str, names: Sequence[str]) -> Chart:
+        def draw() -> Figure:
+            layout = Rows([row for row, _ in named])
+            panels = layout.panels([f"Difference from {name}" for name in names])
+            for axes, name in zip(panels, names, strict=True):
+                if axes is not panels[0]:
+                    axes.sharex(panels[0])
+                layout.plot_differences(axes, [result["vs_baseline"][name] for _, result in named])
+            layout.add_legend(verdict_keys())
+            return layout.figure
+
+        beaten = [
+            f"{plain(name)} is beaten by {count(words.beating(analysis, name), 'team')}" for name in names
+        ]
+        return Chart(
+            slug,
+            "Against the baselines" if len(words.baselines(analysis)) > 1 else "Against the baseline",
+            f"Each entry's {words.total_name(analysis)} less the baseline's, with the {level(analysis)} "
+            "interval of that paired difference. Teams' verdicts are adjusted for the number of entries and "
+            f"the intervals are not, so an interval can miss zero without a verdict.{cut_note(analysis)}",
+            f"Differences from the baseline, with intervals. {'; '.join(beaten)}.",
+            draw,
+        )
+
+    if named:
+        yield from (chart(slug, names) for slug, names in _pages("baselines", words.baselines(analysis), 2))
+
+
+def difference(analysis: Analysis) -> Iterator[Chart]:
+    """For an analysis of two entries."""
+    first, second = analysis["entries"]
+    comparison = second["vs_leader"]
+    assert comparison is not None
+    differences: dict[str, Difference] = {"total": comparison, **comparison["metrics"]}
+    names = words.shown_scores(analysis)
+
+    def draw() -> Figure:
+        layout = Rows([Row(words.axis_label(analysis, name)) for name in names])
+        layout.add_values([words.p_statement(differences[name]["p"]) for name in names])
+        (axes,) = layout.panels([""])
+        half = (layout.right - layout.left - 0.5) / 2
+        axes.set_xlabel(f"{shorten(second['name'], half)}  less  {shorten(first['name'], half)}")
+        layout.plot_differences(axes, [differences[name] for name in names])
+        layout.add_legend(verdict_keys())
+        return layout.figure
+
+    finding = f"{plain(second['name'])} is {words.relation(comparison['verdict'])} {plain(first['name'])}"
+    yield Chart(
+        "difference",
+        "The difference between two entries",
+        f"Paired differences with {level(analysis)} intervals. They are not adjusted for the other pairs "
+        "that could have been chosen.",
+        f"Paired differences with intervals. {finding} ({words.p_statement(comparison['p'])}).",
+        draw,
+    )
+
+
+def rank_stability(analysis: Analysis) -> Iterator[Chart]:
+    entries = named_entries(analysis)
+    if len(entries) < 2:
+        return
+    rows = [entry_row(entry) for entry in entries]
+    shares = [entry["first_place_share"] for entry in entries]
+
+    def draw() -> Figure:
+        layout = Rows(rows)
+        layout.add_values([words.percent(share) for share in shares])
+        ranks, firsts = layout.panels(
+            [f"Rank, with its {level(analysis)} interval", "Ranked first"], [0.76, 0.24]
+        )
+        layout.plot(ranks, [(entry["rank"], entry["rank_interval"]) for entry in entries])
+        _count_from_one(ranks.xaxis, max(max(e["rank"], *e["rank_interval"]) for e in entries))
+        layout.plot_bars(firsts, shares, [MARKS[row.mark]["color"] for row in rows])
+        firsts.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        firsts.set_xlim(0, min(1, max(0.1, 1.1 * max(shares))))
+        layout.add_legend(mark_keys(rows))
+        return layout.figure
+
+    yield Chart(
+        "rank-stability",
+        "Rank stability",
+        f"The ranks that each entry takes in {level(analysis)} of {analysis['resamples']:,} resamples of the "
+        f"{analysis['unit']}s, and the share of resamples in which it comes first.{cut_note(analysis)}",
+        f"Rank intervals. The leader comes first in {words.percent(shares[0])} of resamples.",
+        draw,
+    )
+
+
+def _count_from_one(axis: Axis, last: int) -> None:
+    ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, last)
+    axis.set_ticks([1, *(tick for tick in ticks if 1 < tick <= last)])
+
+
+def rank_shift(analysis: Analysis, live_ranks: Mapping[str, int]) -> Iterator[Chart]:
+    entries = [entry for entry in analysis["entries"] if entry["name"] in live_ranks]
+    if len(entries) < 2:
+        return
+    live = np.array([live_ranks[entry["name"]] for entry in entries])
+    final = np.array([entry["rank"] for entry in entries])
+    last = int(max(live.max(), final.max()))
+
+    def draw_named() -> Figure:
+        layout = Rows([entry_row(entry) for entry in entries])
+        layout.add_values([f"up {n}" if n > 0 else f"down {-n}" if n else "same" for n in live - final])
+        (axes,) = layout.panels(["Rank"])
+        places = np.arange(len(entries))
+        axes.hlines(places, live, final, color=ACCENT_LIGHT, linewidth=2)
+        (before,) = axes.plot(live, places, linestyle="none", **MARKS["team"] | {"markersize": 6.5})
+        (after,) = axes.plot(final, places, linestyle="none", **MARKS["tied"] | {"markersize": 3.6})
+        _count_from_one(axes.xaxis, last)
+        layout.add_legend([("Live rank", before), ("Final rank", after)])
+        return layout.figure
+
+    def draw_cloud() -> Figure:
+        figure = Figure(figsize=(4.4, 4.2))
+        axes = add_axes(figure, 0.62, 0.12, 3.6, 3.6)
+        axes.plot([1, last], [1, last], color=GREY, linewidth=0.6, linestyle="--")
+        axes.plot(live, final, linestyle="none", marker="o", markersize=3, color=ACCENT, markeredgewidth=0)
+        axes.set(xlabel="Live rank", ylabel="Final rank")
+        _count_from_one(axes.xaxis, last)
+        _count_from_one(axes.yaxis, last)
+        return figure
+
+    shift = f"The median entry moved by {np.median(np.abs(live - final)):g} in rank."
+    yield Chart(
+        "rank-shift",
+        "From live to final rank",
+        f"Ranks on the live leaderboard, and on the part that stayed hidden. {shift} A fall can come from "
+        "chance, or from fitting the live part.",
+        f"Live against final rank for {len(entries):,} entries. {shift}",
+        draw_named if len(entries) <= NAMED else draw_cloud,
+    )

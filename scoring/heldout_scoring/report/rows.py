@@ -1,0 +1,174 @@
+"""The layout of every figure that gives each entry a line of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from heldout_scoring.report.chart import (
+    INK,
+    MARKS,
+    MUTED,
+    ORANGE,
+    SMALL,
+    STRIPE,
+    WIDTH,
+    add_axes,
+    add_legend,
+    add_text,
+    key,
+    shorten,
+    text_width,
+)
+from heldout_scoring.report.words import count, crowds
+from heldout_scoring.results import Analysis, Difference, EntryResult, Tested
+
+# More names than this do not fit on a journal's page at a size that can be read.
+NAMED = 40
+NAME_WIDTH = 2.55
+NAME_SIZE = 7.5
+MARGIN = 0.08
+MARK_LABELS = {"tied": "Tied with the leader", "team": "Other team", "baseline": "Baseline", "crowd": "Crowd"}
+VERDICT_MARKS: dict[str, dict[str, Any]] = {
+    "better": MARKS["tied"],
+    "not distinguishable": MARKS["team"],
+    "worse": {"color": ORANGE, "marker": "X", "markersize": 5, "markeredgewidth": 0},
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    rank: int | None = None
+    mark: str = "tied"
+
+
+def entry_row(entry: EntryResult) -> Row:
+    mark = "baseline" if entry["role"] == "baseline" else "tied" if entry["tied_with_leader"] else "team"
+    return Row(entry["name"], entry["rank"], mark)
+
+
+def named_entries(analysis: Analysis) -> list[EntryResult]:
+    """The top of the board, and the best baselines wherever they fall."""
+    entries = analysis["entries"]
+    places = [place for place, entry in enumerate(entries) if entry["role"] == "baseline"][: NAMED // 4]
+    places += [place for place in range(len(entries)) if place not in places][: NAMED - len(places)]
+    return [entries[place] for place in sorted(places)]
+
+
+def named_results(analysis: Analysis) -> list[tuple[Row, Tested]]:
+    rows: list[tuple[Row, Tested]] = [(Row(name, None, "crowd"), c) for name, c in crowds(analysis).items()]
+    return rows + [(entry_row(entry), entry) for entry in named_entries(analysis)]
+
+
+def cut_note(analysis: Analysis) -> str:
+    total = len(analysis["entries"])
+    return f" Of {count(total, 'entry', 'entries')}, the best are shown, with any baselines." * (
+        total > NAMED
+    )
+
+
+def mark_keys(rows: Sequence[Row]) -> list[tuple[str, Artist]]:
+    marks = {row.mark for row in rows}
+    return [(label, key(**MARKS[mark])) for mark, label in MARK_LABELS.items() if mark in marks]
+
+
+def verdict_keys() -> list[tuple[str, Artist]]:
+    return [(verdict.capitalize(), key(**style)) for verdict, style in VERDICT_MARKS.items()]
+
+
+def row_names(rows: Sequence[Row], size: float = NAME_SIZE) -> tuple[list[str], float, float]:
+    """The names as they fit, where they start (after the ranks) and where they end."""
+    names = [shorten(row.name, NAME_WIDTH, size) for row in rows]
+    ranks = [row.rank for row in rows if row.rank is not None]
+    start = MARGIN + (text_width(str(max(ranks)), size) + 0.12 if ranks else 0.04)
+    return names, start, start + max(0.5, *(text_width(name, size) for name in names if name), 0)
+
+
+class Rows:
+    """Ranks and names down the left, and panels to their right in which row i lies at y = i."""
+
+    def __init__(self, rows: Sequence[Row], *, top: float = 0.34, bottom: float = 0.46) -> None:
+        self.rows, self.top = rows, top
+        self.pitch = 0.26 if len(rows) <= 8 else 0.19 if len(rows) <= 20 else 0.155
+        self.height = self.pitch * len(rows)
+        self.figure = Figure(figsize=(WIDTH, top + self.height + bottom))
+        names, start, end = row_names(rows)
+        self.left, self.right = end + 0.16, WIDTH - MARGIN - 0.08
+        stripes = [
+            [(x, top + self.pitch * y) for x, y in ((0, i), (1, i), (1, i + 1), (0, i + 1))]
+            for i in range(0, len(rows), 2)
+        ]
+        down = self.figure.get_figheight()
+        corners = [[(x, 1 - y / down) for x, y in stripe] for stripe in stripes]
+        self.figure.add_artist(
+            PolyCollection(
+                corners, facecolors=STRIPE, linewidths=0, zorder=-1, transform=self.figure.transFigure
+            )
+        )
+        for index, (row, name) in enumerate(zip(rows, names, strict=True)):
+            if row.rank is not None:
+                self.write(index, start - 0.08, str(row.rank), align="right", color=MUTED)
+            self.write(index, start, name, align="left", color=INK)
+
+    def write(
+        self, index: int, left: float, text: str, *, align: str, color: str, size: float = NAME_SIZE
+    ) -> None:
+        add_text(
+            self.figure, left, self.top + self.pitch * (index + 0.5), text, ha=align, color=color, size=size
+        )
+
+    def add_values(self, texts: Sequence[str]) -> None:
+        """A column of numbers at the right edge. Add it before the panels."""
+        for index, text in enumerate(texts):
+            self.write(index, self.right, text, align="right", color=MUTED, size=SMALL)
+        self.right -= max(text_width(text, SMALL) for text in texts if text) + 0.2
+
+    def add_legend(self, keys: Sequence[tuple[str, Artist]]) -> None:
+        add_legend(self.figure, keys, MARGIN, 0.04)
+
+    def panels(self, labels: Sequence[str], shares: Sequence[float] = ()) -> list[Axes]:
+        gap = 0.3
+        shares = shares or [1 / len(labels)] * len(labels)
+        room, left, panels = self.right - self.left - gap * (len(labels) - 1), self.left, []
+        for label, share in zip(labels, shares, strict=True):
+            axes = add_axes(self.figure, left, self.top, room * share, self.height)
+            axes.set(ylim=(len(self.rows) - 0.5, -0.5))
+            axes.yaxis.set_visible(False)
+            axes.spines["left"].set_visible(False)
+            axes.set_xlabel(shorten(label, room * share + gap - 0.06))
+            axes.locator_params(axis="x", nbins=max(2, int(room * share / 0.55)), steps=[1, 2, 5, 10])
+            axes.grid(axis="x")
+            panels.append(axes)
+            left += room * share + gap
+        return panels
+
+    def plot(self, axes: Axes, estimates: Sequence[tuple[float, Sequence[float]]]) -> None:
+        """Each row's value and interval, in the mark of its kind."""
+        _plot(axes, estimates, [row.mark for row in self.rows], MARKS)
+
+    def plot_differences(self, axes: Axes, differences: Sequence[Difference]) -> None:
+        axes.axvline(0, color=INK, linewidth=0.6)
+        estimates = [(found["difference"], found["interval"]) for found in differences]
+        _plot(axes, estimates, [found["verdict"] for found in differences], VERDICT_MARKS)
+
+    def plot_bars(self, axes: Axes, values: Sequence[float], colors: Sequence[str]) -> None:
+        thickness = 0.6 * self.pitch * 72
+        axes.hlines(range(len(values)), 0, values, colors=colors, linewidth=thickness, capstyle="butt")
+
+
+def _plot(
+    axes: Axes,
+    estimates: Sequence[tuple[float, Sequence[float]]],
+    marks: Sequence[str],
+    styles: Mapping[str, dict[str, Any]],
+) -> None:
+    for mark, style in styles.items():
+        if places := [place for place, found in enumerate(marks) if found == mark]:
+            lows, highs = zip(*(estimates[place][1] for place in places), strict=True)
+            axes.hlines(places, lows, highs, color=style["color"], linewidth=1.1)
+            axes.plot([estimates[place][0] for place in places], places, linestyle="none", **style)

@@ -1,0 +1,108 @@
+"""A table that is rounded for readers and exact for programs, as CSV and as LaTeX."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heldout_scoring.report.words import plain
+from heldout_scoring.writing import spreadsheet_text
+
+Value = str | float | bool | None
+
+LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    # Braces keep these from forming a ligature, or an argument of the command that ends a row.
+    **{char: f"{{{char}}}" for char in "[]*`-"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "−": "$-$",
+    "–": "--",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """`fields` are its columns in the CSV file. With no label, it stands in that file alone."""
+
+    label: str
+    fields: tuple[str, ...]
+    values: Callable[[Any], Sequence[Value]]
+    show: Callable[..., str]
+    numeric: bool = True
+    wraps: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    slug: str
+    title: str
+    note: str
+    columns: Sequence[Column]
+    records: Sequence[Any]
+
+    @property
+    def shown(self) -> list[Column]:
+        return [column for column in self.columns if column.label]
+
+    def texts(self, limit: int | None = None) -> Iterable[list[str]]:
+        for record in self.records[:limit]:
+            cells = ((column, column.values(record)) for column in self.shown)
+            yield ["" if values[0] is None else plain(column.show(*values)) for column, values in cells]
+
+    def to_csv(self) -> bytes:
+        buffer = io.StringIO()
+        writer = csv.writer(buffer)
+        writer.writerow(_for_csv(field) for column in self.columns for field in column.fields)
+        for record in self.records:
+            writer.writerow(_for_csv(value) for column in self.columns for value in column.values(record))
+        # Without the byte order mark, Excel garbles every name that is not ASCII.
+        return buffer.getvalue().encode("utf-8-sig")
+
+    def to_latex(self) -> bytes:
+        wrapping = sum(column.wraps for column in self.shown)
+        share = max(0.16, 0.92 - 0.105 * (len(self.shown) - wrapping)) / max(wrapping, 1)
+        paragraph = rf">{{\raggedright\arraybackslash}}p{{{min(share, 0.5):.2f}\linewidth}}"
+        layout = "".join(
+            paragraph if column.wraps else "r" if column.numeric else "l" for column in self.shown
+        )
+        header = " & ".join(_heading(column) for column in self.shown)
+        lines = [
+            r"% Needs \usepackage{array,booktabs,longtable}, and XeLaTeX for names in other scripts.",
+            r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\begin{{longtable}}{{{layout}}}",
+            rf"\caption{{{latex(f'{self.title}. {self.note}')}}}\label{{tab:{self.slug}}} \\",
+            rf"\toprule {header} \\ \midrule \endfirsthead",
+            rf"\toprule {header} \\ \midrule \endhead",
+            r"\bottomrule \endfoot",
+            *(" & ".join(map(latex, row)) + r" \\" for row in self.texts()),
+            r"\end{longtable}",
+            r"\endgroup",
+        ]
+        return "\n".join([*lines, ""]).encode()
+
+
+def latex(text: str) -> str:
+    """Long words get places to break, or one would run across the columns beside it."""
+    pieces = re.split(r"(?<=[-_/])(?=\S)|(?<=\S{24})(?=\S)", plain(text))
+    return r"\allowbreak{}".join(piece.translate(str.maketrans(LATEX)) for piece in pieces)
+
+
+def _heading(column: Column) -> str:
+    """Over a narrow column, a heading of several words takes two lines."""
+    parts = column.label.split()
+    if column.wraps or len(parts) < 2:
+        return latex(column.label)
+    half = len(parts) // 2
+    lines = r"\\".join(latex(" ".join(line)) for line in (parts[:half], parts[half:]))
+    return rf"\shortstack[{'r' if column.numeric else 'l'}]{{{lines}}}"
+
+
+def _for_csv(value: Value) -> Value:
+    return spreadsheet_text(value) if isinstance(value, str) else value

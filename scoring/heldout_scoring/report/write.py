@@ -1,0 +1,171 @@
+"""Writing a report's folder."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from heldout_scoring.analysis import Entry
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.gold import Gold
+from heldout_scoring.plan import Plan
+from heldout_scoring.report import figures, words
+from heldout_scoring.report.about import About
+from heldout_scoring.report.chart import Chart
+from heldout_scoring.report.manifest import (
+    ANALYSIS,
+    GOLD,
+    MANIFEST,
+    PAGE,
+    Listed,
+    Manifest,
+    checksum,
+    read_manifest,
+    unlisted_files,
+    versions,
+)
+from heldout_scoring.report.page import text_files
+from heldout_scoring.results import Analysis
+from heldout_scoring.scores import resolve
+from heldout_scoring.table import Table
+from heldout_scoring.writing import write_table
+
+PUBLIC_DIGITS = 5
+FEATURED_TEAMS = 3
+
+
+def write_report(
+    folder: Path,
+    *,
+    gold: Gold,
+    entries: Sequence[Entry],
+    plan: Plan,
+    analysis: Analysis,
+    about: About | None = None,
+    include_inputs: bool = False,
+    public: bool = False,
+) -> Path:
+    """Write the report of `analysis`, in place of any earlier one, and return the path of its page.
+
+    A `public` report shows nothing of single rows, columns or cells of the gold standard.
+    """
+    if public and include_inputs:
+        raise ValueError("A public report cannot include the gold standard.")
+    folder = Path(folder)
+    check_folder(folder)
+    by_name = {entry.name: entry for entry in entries}
+    manifest = Manifest(
+        format="heldout-report-1",
+        versions=versions(),
+        kind=gold.kind,
+        plan=resolve(plan, gold),
+        full="null" in analysis,
+        public=public,
+        has_inputs=include_inputs,
+        about=about or About(),
+        entries=[
+            Listed(
+                name=entry["name"],
+                role=entry["role"],
+                file=_entry_file(place, entry["name"]) if include_inputs else None,
+            )
+            for place, entry in enumerate(analysis["entries"], 1)
+        ],
+        files={},
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    # An earlier report stays whole until the new one is complete.
+    with TemporaryDirectory(dir=folder, prefix=".writing-") as name:
+        draft = Path(name)
+        for path, data in _files(manifest, gold, by_name, public_analysis(analysis) if public else analysis):
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).write_bytes(data)
+            manifest.files[path] = checksum(draft / path)
+        (draft / MANIFEST).write_bytes(manifest.to_bytes())
+        for path in _earlier_files(folder):
+            (folder / path).unlink(missing_ok=True)
+        for path in [MANIFEST, *manifest.files]:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).replace(folder / path)
+    return folder / PAGE
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder in which a report would overwrite other files, or pass them off as its own."""
+    if folder.exists() and not folder.is_dir():
+        raise InvalidInput(Fault(f"{folder} is a file.", "Give a folder for the report."))
+    if strays := unlisted_files(folder, _earlier_files(folder)):
+        cause = f"{folder / strays[0]} is not part of an earlier report."
+        raise InvalidInput(Fault(cause, "Move it, or write the report to another folder."))
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    return list(read_manifest(folder).files) if (folder / MANIFEST).exists() else []
+
+
+def public_analysis(analysis: Analysis) -> Analysis:
+    """Without what tells of the gold's rows and columns, and without the near copies.
+
+    It is rounded, since the last digits of a score can spell out labels to a team that planned for it.
+    """
+    hidden = ("hard_rows", "hard_columns", "near_copies")
+    kept = {key: value for key, value in analysis.items() if key not in hidden}
+    return _rounded(kept | {"positives": None, "notices": []})
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_rounded(inner) for inner in value]
+    return float(f"{value:.{PUBLIC_DIGITS}g}") if isinstance(value, float) else value
+
+
+def report_charts(
+    manifest: Manifest, analysis: Analysis, gold: Gold, entries: Mapping[str, Entry]
+) -> list[Chart]:
+    """The board's figures, then the best teams and the best baseline against the gold."""
+    charts = figures.board_figures(analysis, manifest.about.live_ranks)
+    charts += figures.progress_figures(
+        manifest.about.history,
+        label=words.score_label(analysis),
+        higher_is_better=analysis["higher_is_better"]["total"],
+    )
+    if manifest.public or not analysis["entries"]:
+        return [chart for chart in charts if not chart.gold_level]
+    teams = [entry["name"] for entry in analysis["entries"] if entry["role"] == "team"]
+    featured = {
+        name: entries[name].load() for name in [*teams[:FEATURED_TEAMS], *words.baselines(analysis)[:1]]
+    }
+    return charts + figures.prediction_figures(gold, featured, manifest.plan)
+
+
+def _files(
+    manifest: Manifest, gold: Gold, entries: Mapping[str, Entry], analysis: Analysis
+) -> Iterator[tuple[str, bytes]]:
+    charts = report_charts(manifest, analysis, gold, entries)
+    svgs = {}
+    for chart in charts:
+        pictures = chart.render_all("svg", "pdf")
+        svgs[chart.slug] = pictures["svg"]
+        yield from ((f"figures/{chart.slug}.{suffix}", data) for suffix, data in pictures.items())
+    yield from text_files(manifest, analysis, charts, svgs).items()
+    yield ANALYSIS, json.dumps(analysis, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    if manifest.has_inputs:
+        yield GOLD, _exact(gold.table)
+    for listed in manifest.entries:
+        if listed.file:
+            prediction = entries[listed.name].load().select(gold.table.rows, gold.table.columns)
+            yield listed.file, _exact(prediction)
+
+
+def _entry_file(place: int, name: str) -> str:
+    stem = re.sub(r"[^a-z0-9]+", "-", f"{place:03} {name.lower()}")[:64].rstrip("-")
+    return f"inputs/entries/{stem}.tsv"
+
+
+def _exact(table: Table) -> bytes:
+    """Always a matrix: a list would drop the unscored cells, which a shuffle can move onto scored ones."""
+    return write_table(Table(table.rows, table.columns, table.values))

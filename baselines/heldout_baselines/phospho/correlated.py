@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from heldout_baselines.phospho.defaults import THRESHOLD
 from heldout_baselines.phospho.expression import ExpressionFactors, expression_of
 from heldout_baselines.phospho.lvq import certainty
-from heldout_baselines.phospho.responses import THRESHOLD, Responses
+from heldout_baselines.phospho.responses import Responses
 from heldout_baselines.phospho.translators import Translator
 from heldout_scoring.table import Floats
 

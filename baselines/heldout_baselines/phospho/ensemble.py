@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
 from heldout_baselines.phospho.correlated import Correlated
+from heldout_baselines.phospho.defaults import THRESHOLD
 from heldout_baselines.phospho.lvq import LVQ1
-from heldout_baselines.phospho.responses import THRESHOLD, Responses
+from heldout_baselines.phospho.responses import Responses
 from heldout_baselines.phospho.translators import Prototypes, Translator
 from heldout_scoring.table import Floats, Mask
 

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from heldout_baselines.phospho.defaults import EXPRESSION_FACTORS
 from heldout_baselines.phospho.responses import Responses
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.table import Floats
@@ -16,7 +17,7 @@ from heldout_scoring.table import Floats
 class ExpressionFactors(TransformerMixin, BaseEstimator):
     """The leading principal components of the most variable genes."""
 
-    def __init__(self, factors: int = 5, genes: int = 1000) -> None:
+    def __init__(self, factors: int = EXPRESSION_FACTORS, genes: int = 1000) -> None:
         self.factors = factors
         self.genes = genes
 

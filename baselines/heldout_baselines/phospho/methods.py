@@ -4,22 +4,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from heldout_baselines.method import Files, Method, Progress
-from heldout_baselines.phospho.responses import THRESHOLD
+from heldout_baselines.phospho.defaults import DESCRIPTIONS, THRESHOLD
 from heldout_baselines.phospho.study import Study, read_study
 from heldout_scoring.table import Table
 
 if TYPE_CHECKING:
     from heldout_baselines.phospho.translators import Translator
-
-DESCRIPTIONS = {
-    "naive": "Assumes that both species respond alike.",
-    "lvq": "Learning vector quantization, with one classifier per protein.",
-    "amg": "The IMPROVER winner: naive and LVQ, weighted by their training AUROC.",
-    "gmlvq": "LVQ with a learned distance.",
-    "correlated": "Kernel regression in which correlated proteins share their evidence.",
-    "network": "Team IGB's noisy neural network, with a t-test against the controls. Needs torch.",
-    "ensemble": "The mean of LVQ and the correlated model, with a cross-validated cut.",
-}
 
 
 def build(

@@ -1,5 +1,6 @@
 """Team IGB's pipeline: an output for each replicate, then a test against the controls' outputs."""
 
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.validation import check_is_fitted
 
 from heldout_baselines.method import Progress
+from heldout_baselines.phospho.defaults import THRESHOLD
 from heldout_baselines.phospho.expression import ExpressionFactors, expression_of
 from heldout_baselines.phospho.noisy_network import NoisyNetwork, to_unit_range
 from heldout_baselines.phospho.postprocessing import SUBMITTED, Postprocessing
-from heldout_baselines.phospho.responses import THRESHOLD, Responses, observed_median
+from heldout_baselines.phospho.responses import Responses, observed_median
 from heldout_baselines.phospho.translators import Translator
 from heldout_scoring.table import Floats
 
@@ -38,9 +40,7 @@ class ReplicateTranslator(Translator):
 class SourceLevels(ReplicateTranslator):
     """No network: the source's own levels stand for its outputs (Table 4's "Rat P")."""
 
-    def __init__(
-        self, postprocessing: Postprocessing = SUBMITTED, threshold: float = THRESHOLD
-    ) -> None:
+    def __init__(self, postprocessing: Postprocessing = SUBMITTED, threshold: float = THRESHOLD) -> None:
         self.postprocessing = postprocessing
         self.threshold = threshold
 
@@ -55,7 +55,7 @@ class SourceLevels(ReplicateTranslator):
 
 
 class Network(ReplicateTranslator):
-    """Learns every target replicate from every source replicate of the same stimulus, controls included.
+    """Learns every target replicate from every source replicate of the same stimulus.
 
     With `expression`, the source's genes are inputs too: all of them, or that many `factors` of them.
     """
@@ -82,13 +82,12 @@ class Network(ReplicateTranslator):
             self.gene_scaler_ = make_pipeline(reducer, MinMaxScaler(clip=True)).fit(expression_of(source))
         self.controls_ = source.controls
         self.output_shape_ = target.medians.shape[1:]
-        targets = [_complete(group) for group in (*target.replicates, target.controls)]
-        pairs = [
-            (inputs, levels.ravel())
-            for input_group, target_group in zip(self._inputs(source, source.controls), targets, strict=True)
-            for inputs in input_group
-            for levels in self._scale(target_group, TARGET_RANGE)
-        ]
+        *stimuli, controls = self._inputs(source, source.controls)
+        # The team's released outputs show that it paired controls one to one, and gave them much weight.
+        control_pairs = list(zip(controls, self._targets(target.controls), strict=False))
+        pairs = []
+        for inputs, replicates in zip(stimuli, target.replicates, strict=True):
+            pairs += [*product(inputs, self._targets(replicates)), *control_pairs]
         network = NoisyNetwork() if self.network is None else clone(self.network)
         inputs, outputs = map(np.array, zip(*pairs, strict=True))
         self.network_ = network.set_params(target_range=(0, 1)).fit(inputs, outputs, self.progress)
@@ -106,6 +105,9 @@ class Network(ReplicateTranslator):
     def _forward(self, inputs: Floats) -> Floats:
         # Equal inputs must give equal outputs to the last bit, whatever their place in a matrix product.
         return np.reshape([self.network_.predict(row[None]) for row in inputs], (-1, *self.output_shape_))
+
+    def _targets(self, replicates: Floats) -> list[Floats]:
+        return [levels.ravel() for levels in self._scale(_complete(replicates), TARGET_RANGE)]
 
     def _inputs(self, source: Responses, controls: Floats) -> list[Floats]:
         """Replicate by input, for each stimulus and then for the controls."""

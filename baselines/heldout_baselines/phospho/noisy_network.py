@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heldout_baselines.method import Progress
+from heldout_baselines.phospho.defaults import EPOCHS
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats
 
@@ -45,7 +46,7 @@ class NoisyNetwork(RegressorMixin, BaseEstimator):
     def __init__(
         self,
         hidden_units: int = 1000,
-        epochs: int = 6000,
+        epochs: int = EPOCHS,
         batch_size: int = 100,
         learning_rate: float = 0.1,
         decay: float = 1.000004,

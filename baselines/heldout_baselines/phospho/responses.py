@@ -9,12 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from heldout_baselines.phospho.defaults import CONTROLS, THRESHOLD
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats, Mask, Table
 
-# A protein is active when its level is further than this from the controls'.
-THRESHOLD = 3.0
-CONTROLS = ("DME", "control")
 SAMPLE_NAME = re.compile(
     r"(?P<stimulus>.+?)(?:_rep\d+)?(?:_batch(?P<batch>[^_]+))?(?:_rep\d+)?", re.IGNORECASE | re.DOTALL
 )

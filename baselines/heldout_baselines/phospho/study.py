@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from heldout_baselines.phospho.responses import CONTROLS, Responses
-from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading import read_table
+
+from heldout_baselines.phospho.defaults import CONTROLS
+from heldout_baselines.phospho.responses import Responses
+from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Table
 
 FILE_NAME = re.compile(
@@ -61,14 +63,15 @@ def read_study(
 
 def species_pair(files: Sources, source: str | None = None) -> tuple[str, str]:
     """The species to translate from, and the one to translate to."""
-    parts = [key for key, names in _index(files).items() if set(names) != {None}]
-    trained = sorted({species for species, part in parts if part == "train"})
+    trained = sorted(species_in(files, "train"))
     if len(trained) != 2:
         found = ", ".join(trained) or "none"
         raise InvalidInput(Fault(f"Training files of two species are needed; found: {found}.", NAMING))
-    candidates = [source.lower()] if source else [name for name in trained if (name, "test") in parts]
+    candidates = [source.lower()] if source else sorted(species_in(files, "test") & set(trained))
     if not candidates:
-        raise InvalidInput(Fault("There are no test files to tell the source species by.", NAMING))
+        raise InvalidInput(
+            Fault("No species has test files.", "Add the source species' test files, or name it.")
+        )
     if len(candidates) > 1:
         cause = f"Both {' and '.join(trained)} have test files, so one set holds the answers."
         raise InvalidInput(Fault(cause, "Remove it, or name the source species."))
@@ -76,6 +79,15 @@ def species_pair(files: Sources, source: str | None = None) -> tuple[str, str]:
         raise InvalidInput(Fault(f"There are no files of {source}.", f"Choose {' or '.join(trained)}."))
     trained.remove(candidates[0])
     return candidates[0], trained[0]
+
+
+def species_in(files: Sources, part: str) -> set[str]:
+    """The species that have phosphorylation files for `train` or `test`."""
+    return {species for (species, own), times in _index(files).items() if own == part and any(times)}
+
+
+def has_expression(files: Sources, species: str) -> bool:
+    return all(None in _index(files)[species, part] for part in ("train", "test"))
 
 
 def read_responses(files: Sources, species: str, part: str, controls: Sequence[str] = CONTROLS) -> Responses:

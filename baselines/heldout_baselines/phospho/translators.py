@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_is_fitted
 
+from heldout_baselines.phospho.defaults import THRESHOLD
 from heldout_baselines.phospho.lvq import LVQ1, PrototypeClassifier, certainty, margins
-from heldout_baselines.phospho.responses import THRESHOLD, Responses
+from heldout_baselines.phospho.responses import Responses
 from heldout_scoring.table import Floats, Mask
 
 # Models are trained in batches whose arrays hold about this many numbers.

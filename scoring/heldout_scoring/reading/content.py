@@ -14,6 +14,7 @@ from heldout_scoring.reading.lines import split_lines
 from heldout_scoring.reading.numbers import has_decimal_commas, is_number, parse_numbers
 from heldout_scoring.reading.source import Source, read_text
 from heldout_scoring.table import Floats, Mask
+from heldout_scoring.task import LARGEST_VALUE
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +38,23 @@ class Content:
         ragged = [index for index in self.ragged if used_lines[index]]
         faults.add_kind("lines of the wrong length", len(ragged), map(self._ragged_fault, ragged))
         values = self.values
-        kinds = {"cells that are not finite numbers": np.isinf(values)}
+        low, high = (0, 1) if certainties else (-LARGEST_VALUE, LARGEST_VALUE)
+        if low <= values.min() and values.max() <= high:
+            return
+        unfit = np.abs(values) > LARGEST_VALUE
+        kinds = {"cells that are not usable numbers": unfit}
         if complete:
             kinds["empty cells"] = np.isnan(values)
         if certainties:
-            kinds["values outside 0 to 1"] = ((values < 0) | (values > 1)) & np.isfinite(values)
+            kinds["values outside 0 to 1"] = ((values < 0) | (values > 1)) & ~unfit
         for kind, wrong in kinds.items():
             places = np.flatnonzero(wrong & used)
             faults.add_kind(kind, len(places), map(self._cell_fault, places[:FAULTS_PER_KIND].tolist()))
 
     def report_repeats(self, faults: Faults, axis: str, keys: Positions) -> None:
         """Report the entries of an axis (row, column or cell) whose key came before. UNKNOWN keys pass."""
+        if np.all(keys[1:] > keys[:-1]):
+            return
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
         repeats = np.flatnonzero((firsts[groups] != np.arange(len(keys))) & (keys != UNKNOWN))
 
@@ -99,18 +106,13 @@ def read_content(source: Source, limits: Limits, expected: Expected | None = Non
 
 def _take_ids(texts: list[str | None]) -> list[str]:
     """Remove the first field of each line, and return it."""
-    ids = []
-    # A list of cells repeats each id many times; one copy of it is enough.
-    cleaned: dict[str, str] = {}
-    for index, text in enumerate(texts):
-        field, separator, rest = (text or "").partition("\t")
-        ids.append(cleaned.get(field) or cleaned.setdefault(field, clean_id(field)))
-        texts[index] = rest if separator else None
-    return ids
+    parts = [(text or "").partition("\t") for text in texts]
+    texts[:] = [rest if separator else None for _, separator, rest in parts]
+    return [clean_id(field) for field, _, _ in parts]
 
 
 def _what_is_wrong(text: str, value: float) -> tuple[str, str]:
-    if np.isfinite(value):
+    if abs(value) <= LARGEST_VALUE:
         return f"The certainty {text} is outside [0, 1].", "Rescale the values to lie between 0 and 1."
     if np.isnan(value):
         cause = f"The cell holds {text}, which marks a missing value." if text else "The cell is blank."
@@ -118,8 +120,10 @@ def _what_is_wrong(text: str, value: float) -> tuple[str, str]:
     if "," in text and is_number(text.replace(",", "").replace(".", "")):
         cause = f"The comma in {text} could be a decimal mark or a thousands separator."
         return cause, "Use one decimal mark throughout the file, and no thousands separator."
-    if is_number(text) or text.lower().lstrip("+-") in ("inf", "infinity"):
+    if text.lower().lstrip("+-") in ("inf", "infinity"):
         return f"The value {text} is infinite.", "Replace it with a finite number."
+    if is_number(text):
+        return f"The value {text} is too large to score.", f"Keep values within ±{LARGEST_VALUE:g}."
     if text.endswith("%"):
         return f"The value {text} is a percentage.", "Format the cells as plain numbers, such as 0.25."
     return f'The text "{text}" is not a number.', "Replace it with a number, such as 0.25."

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -29,7 +30,8 @@ _DATE_SERIALS = range(36526, 50000)
 
 
 def clean_id(field: str) -> str:
-    return plain_text(field.strip())
+    name = field.strip()
+    return plain_text(name) if "'" in name else name
 
 
 def is_date(name: str) -> bool:
@@ -47,19 +49,20 @@ def date_fault(name: str, axis: str, line: int) -> Fault:
 class ExpectedIds:
     """The ids of one axis of a template. Letter case and spacing count only where they tell two apart."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: tuple[str, ...]) -> None:
         self.names = names
-        self._exact = {name: position for position, name in enumerate(names)}
+        self._exact = dict(zip(names, range(len(names)), strict=True))
 
     @cached_property
     def _loose(self) -> dict[str, int]:
-        loose: dict[str, int] = {}
-        for position, key in enumerate(map(_loose_key, self.names)):
-            loose[key] = UNKNOWN if key in loose else position
+        keys = list(map(_loose_key, self.names))
+        loose = dict(zip(keys, range(len(keys)), strict=True))
+        if len(loose) < len(keys):
+            loose.update({key: UNKNOWN for key, count in Counter(keys).items() if count > 1})
         return loose
 
-    def __contains__(self, name: str) -> bool:
-        return self._position(clean_id(name)) != UNKNOWN
+    def __contains__(self, field: str) -> bool:
+        return self._position(clean_id(field)) != UNKNOWN
 
     def _position(self, name: str) -> int:
         position = self._exact.get(name)
@@ -67,8 +70,10 @@ class ExpectedIds:
 
     def positions(self, names: Sequence[str]) -> Positions:
         """Where each name stands in the template, or UNKNOWN."""
-        found = {name: self._position(name) for name in set(names)}
-        return np.array([found[name] for name in names], dtype=np.intp)
+        if tuple(names) == self.names:
+            return np.arange(len(names))
+        found = self._exact | {name: self._position(name) for name in set(names).difference(self._exact)}
+        return np.fromiter(map(found.__getitem__, names), np.intp, len(names))
 
 
 def missing_id_remedy(missing: str, unknown: Iterable[str]) -> str | None:
@@ -98,4 +103,6 @@ def _letters(name: str) -> str:
 
 
 def _loose_key(name: str) -> str:
+    if name.isascii() and " " not in name:
+        return name.lower()
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())

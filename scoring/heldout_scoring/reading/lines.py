@@ -4,8 +4,9 @@ Lines stay whole strings: splitting a million cells in Python would take longer 
 """
 
 import csv
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
@@ -24,7 +25,6 @@ SNIFFED_LETTERS = 200
 
 _VALUE_LETTERS = SEPARATORS + '0123456789.+-eE"NAna'
 _SPACED_DECIMAL_COMMA = re.compile(r'\d,\d[-+\deE]* +[-\dN]|" +-?\d+,\d')
-_FILLED = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Lines:
 
 def split_lines(text: str, limits: Limits) -> Lines:
     if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     # Counting takes time, and a cell takes at least one letter.
     may_be_too_large = len(text) > limits.max_cells
     if may_be_too_large:
@@ -54,11 +54,11 @@ def split_lines(text: str, limits: Limits) -> Lines:
         values = [max(line.count(separator) + 1 - MOST_ID_FIELDS, 0) for line in raw]
         # The widest line stands for the header.
         limits.check_cells(max(sum(values) - max(values), max(values)))
-    texts, numbers = [], []
-    for number, line in _tab_separated(raw, separator):
-        if _FILLED.search(line) and not (line[0] == "#" and "\t" not in line.rstrip() and texts):
-            texts.append(line)
-            numbers.append(number)
+    records = _unquoted(raw, separator) if '"' in text else [line.replace(separator, "\t") for line in raw]
+    numbers = [number for number, line in enumerate(records, start=1) if line and not line.isspace()]
+    if "#" in text:
+        numbers[1:] = [number for number in numbers[1:] if not _is_comment(records[number - 1], separator)]
+    texts = [records[number - 1] for number in numbers]
     if not texts:
         raise InvalidInput(Fault("The file is empty.", "Check that the table was saved in it."))
     return Lines(_without_margin(texts), numbers, separator)
@@ -71,7 +71,7 @@ def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
 
 def _find_separator(raw: list[str]) -> str:
     """Sniff the values of one typical line: titles, ids and faulty rows all mislead a sniffer."""
-    filled = [line for line in raw if _FILLED.search(line) and line[0] != "#"] or raw
+    filled = [line for line in raw if line and line[0] != "#" and not line.isspace()] or raw
     lines = [line[-SNIFFED_LETTERS:].rstrip(" ") for line in spread(filled[len(filled) // 2 :], 15)]
     ends = [line[len(line.rstrip(_VALUE_LETTERS)) :] for line in lines]
     samples = [sample for sample in ends if set(sample) & set(SEPARATORS)] or lines
@@ -89,24 +89,34 @@ def _single_spaced(line: str) -> str:
     return line.strip()
 
 
-def _tab_separated(raw: list[str], separator: str) -> Iterator[tuple[int, str]]:
-    numbered = enumerate(raw, start=1)
-    for number, line in numbered:
-        if '"' not in line or (line[0] == "#" and line.count('"') % 2):
-            yield number, line.replace(separator, "\t")
+def _is_comment(record: str, separator: str) -> bool:
+    """A line such as `#1<tab>0.5` is a row, not a comment."""
+    return record[0] == "#" and ("\t" not in record.rstrip() or (separator == " " and record[1] == "\t"))
+
+
+def _unquoted(raw: list[str], separator: str) -> list[str]:
+    """A record for each line. One whose quoted cell runs over several lines leaves the later ones empty."""
+    records: list[str] = []
+    lines = iter(raw)
+    for line in lines:
+        is_open = line.count('"') % 2 if '"' in line else None
+        if is_open is None or (is_open and line[0] == "#"):
+            records.append(line.replace(separator, "\t"))
             continue
         # Usually only the ids are quoted, so the parser can stop at the last quote.
-        end = len(line) if line.count('"') % 2 else line.rfind('"') + 1
-        continued = chain([line[:end]], (" " + following for _, following in numbered))
+        end = len(line) if is_open else line.rfind('"') + 1
+        continued = chain([line[:end]], (" " + following for following in lines))
+        reader = csv.reader(continued, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            fields = next(csv.reader(continued, delimiter=separator, skipinitialspace=True, strict=True))
+            fields = next(reader)
         except csv.Error as error:
             cause = "A quotation mark is not closed, or text follows its end."
-            raise InvalidInput(
-                Fault(cause, "Remove the mark, or quote the whole cell.", line=number)
-            ) from error
+            fault = Fault(cause, "Remove the mark, or quote the whole cell.", line=len(records) + 1)
+            raise InvalidInput(fault) from error
         head = "\t".join([field.replace("\t", " ") for field in fields])
-        yield number, head + line[end:].replace(separator, "\t")
+        records.append(head + line[end:].replace(separator, "\t"))
+        records.extend([""] * (reader.line_num - 1))
+    return records
 
 
 def _without_margin(texts: list[str]) -> list[str]:

@@ -1,14 +1,18 @@
 """From the text of cells to numbers."""
 
 import re
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
+import orjson
 
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats
 
-CELLS_PER_BLOCK = 20_000
+CELLS_PER_BLOCK = 4000
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"})
 TRUTH = {"true": 1.0, "false": 0.0}
 
@@ -46,7 +50,7 @@ def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> N
         values = _parse_plain(block, width)
         if values is None:
             tidy = [_tidy(text, width, start + i, numbers.ragged) for i, text in enumerate(block)]
-            values = _parse_plain(list(tidy), width)
+            values = _parse_plain(tidy, width)
             if values is None:
                 values = np.array([[_parse_cell(cell) for cell in text.split("\t")] for text in tidy])
         numbers.values[start : start + step] = values
@@ -68,19 +72,27 @@ def has_decimal_commas(texts: list[str | None], line_numbers: list[int], separat
     raise InvalidInput(Fault(cause, remedy, line=line_numbers[commas[0]]))
 
 
-def _parse_plain(block: list[str | None], width: int) -> Floats | None:
-    lines = [text for text in block if text and not text.isspace()]
+def _parse_plain(block: Sequence[str | None], width: int) -> Floats | None:
+    """Parse the lines as JSON arrays: as exact as `float`, and up to four times as fast as `np.loadtxt`."""
+    lines = [text for text in block if text and "," not in text and '"' not in text]
     if len(lines) < len(block):
         return None
+    text = "],[".join(lines).replace("\t", ",")
+    if "N" in text:
+        text = text.replace("NA", "null").replace("NaN", "null")
     try:
-        values = np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
-    except ValueError:
+        rows = orjson.loads(f"[[{text}]]")
+        if "n" in text:
+            values = np.array(rows, dtype=float)
+        else:
+            values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(-1, width)
+    except (ValueError, TypeError, struct.error):
         return None
     return values if values.shape == (len(block), width) else None
 
 
 def _tidy(text: str | None, width: int, index: int, ragged: dict[int, int]) -> str:
-    """Exactly `width` fields, with the usual marks of an empty cell as `nan`."""
+    """Exactly `width` fields, with the usual marks of an empty cell as `null`."""
     found = 0 if text is None else text.count("\t") + 1
     if text is not None and found > width:
         text = text.rstrip()
@@ -90,12 +102,8 @@ def _tidy(text: str | None, width: int, index: int, ragged: dict[int, int]) -> s
         ragged[index] = found
         return "\t".join("0" * width)
     # Twice, because neighbouring blanks share a tab.
-    return (
-        f"\t{text}\t".replace("\tNA\t", "\t\t")
-        .replace("\tNA\t", "\t\t")
-        .replace("\t\t", "\tnan\t")
-        .replace("\t\t", "\tnan\t")[1:-1]
-    )
+    filled = f"\t{text}\t".replace("\t\t", "\tnull\t").replace("\t\t", "\tnull\t")
+    return filled[1:-1].replace("nan", "null")
 
 
 def _parse_cell(cell: str) -> float:

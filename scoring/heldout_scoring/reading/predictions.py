@@ -45,6 +45,9 @@ class _Axis:
         """Each id that the template lacks, with an index at which it stands."""
         return {self.ids[index]: index for index in np.flatnonzero(~self.known).tolist()}
 
+    def in_order(self) -> bool:
+        return np.array_equal(self.positions, np.arange(len(self.expected.names)))
+
     def absent(self) -> Mask:
         return np.bincount(self.positions[self.known], minlength=len(self.expected.names)) == 0
 
@@ -62,14 +65,15 @@ def read_prediction(source: Source, template: Template, *, limits: Limits = DEFA
     # A matrix must be whole. Only a list can leave out its zeros.
     sparse = template.unlisted_zero and (is_cell_list or len(content.columns) == len(template.columns) == 1)
 
-    # For each cell of the file, its place in the flattened template.
-    down_places = down.positions[:, None]
-    across_places = across.positions[:, None] if is_cell_list else across.positions[None, :]
-    rows, columns = (across_places, down_places) if transposed else (down_places, across_places)
-    places = rows * len(template.columns) + columns
-    used = (rows != UNKNOWN) & (columns != UNKNOWN)
+    # For each cell of the file, its row and its column in the template.
+    cell_rows = down.positions[:, None]
+    cell_columns = across.positions[:, None] if is_cell_list else across.positions[None, :]
+    if transposed:
+        cell_rows, cell_columns = cell_columns, cell_rows
+    used = (cell_rows != UNKNOWN) & (cell_columns != UNKNOWN)
     if template.listed is not None:
-        used &= template.listed[rows, columns]
+        used &= template.listed[cell_rows, cell_columns]
+    row_axis, column_axis = (across, down) if transposed else (down, across)
 
     faults = Faults()
     for axis in (down, across):
@@ -80,19 +84,23 @@ def read_prediction(source: Source, template: Template, *, limits: Limits = DEFA
         if not is_cell_list:
             content.report_repeats(faults, axis.name, axis.positions)
     if is_cell_list:
-        content.report_repeats(faults, "cell", np.where(used, places, UNKNOWN)[:, 0])
+        places = np.where(used, cell_rows * len(template.columns) + cell_columns, UNKNOWN)[:, 0]
+        content.report_repeats(faults, "cell", places)
         if not sparse:
-            row_axis, column_axis = (across, down) if transposed else (down, across)
-            _report_missing_cells(template, places[used], row_axis, column_axis, faults)
+            _report_missing_cells(template, places[used[:, 0]], row_axis, column_axis, faults)
     content.report_cells(faults, used, complete=True, certainties=template.certainties)
     faults.raise_any()
 
-    values = np.zeros((len(template.rows), len(template.columns)))
-    if used.all():
-        values.ravel()[places] = content.values
+    if not (transposed or is_cell_list) and down.in_order() and across.in_order() and used.all():
+        values = content.values
     else:
-        values.ravel()[places[used]] = content.values[used]
-    notices = _notices(template, (down, across), transposed, int(used.sum()))
+        # Unused cells all land in a spare row and column, which UNKNOWN indexes from the end.
+        padded = np.zeros((len(template.rows) + 1, len(template.columns) + 1))
+        padded[cell_rows, cell_columns] = content.values
+        values = padded[:-1, :-1].copy()
+        if template.listed is not None:
+            values[~template.listed] = 0
+    notices = _notices(template, (down, across), transposed, np.count_nonzero(used))
     return Table(template.rows, template.columns, values, template.listed, notices)
 
 

@@ -16,7 +16,7 @@ ROLES = {
 }
 
 DESCRIPTIONS = {
-    "single": "A line on the target's own mRNA or parent protein, else on the most correlated feature.",
+    "single": "The target's own mRNA or parent protein, else the most correlated feature.",
     "ardigen": "Ardigen's ensemble of two-stage forward selections, second in the DREAM challenge.",
     "community": "A cross-validated blend of own-gene lines, kernel ridges and co-abundant partners.",
     "lasso": "The lasso on all features.",

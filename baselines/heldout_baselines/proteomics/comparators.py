@@ -153,7 +153,7 @@ class GeneSetLasso(AbundanceRegressor):
 
 @dataclass(frozen=True, eq=False)
 class Forests:
-    """The second forests are grown when asked to predict: kept for 10,000 targets, they would fill gigabytes."""
+    """The second forests are grown at prediction: stored for 10,000 targets, they would fill gigabytes."""
 
     forest: RandomForestRegressor
     scaler: Scaler

@@ -22,7 +22,7 @@ class KernelRidge:
 
     @classmethod
     def fit(cls, kernel: Floats, noise: float, own: Floats, targets: Floats) -> Self:
-        """`own` is targets by layers by samples. Each target is fitted on the samples where it is observed."""
+        """`own` is targets by layers by samples. Each target is fitted where it is observed."""
         solved = _solve_observed(kernel + noise * np.eye(len(kernel)), own, targets)
         solved_own, solved_targets = solved[:, :-1], solved[:, -1]
         gram, covariance = own @ solved_own.mT, np.matvec(own, solved_targets)

@@ -1,4 +1,4 @@
-"""Cross-validated least angle regression for a batch of small models, as scikit-learn's LarsCV does for one."""
+"""Cross-validated least angle regression for a batch of small models, as LarsCV does for one."""
 
 import numpy as np
 

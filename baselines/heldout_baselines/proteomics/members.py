@@ -102,7 +102,7 @@ class Members:
         return drivers
 
     def _partners(self, targets: Floats) -> SparseLinear:
-        """Members of a complex rise and fall together, so each target borrows its closest ones' predictions."""
+        """Members of a complex rise and fall together, so a target borrows its partners' predictions."""
         rough = (targets / np.sqrt(targets.shape[1])).astype(np.float32)
         partners = SparseLinear.empty(len(self.rows), min(PARTNERS, len(targets)))
         for block in blocks(len(self.rows), _BLOCK):

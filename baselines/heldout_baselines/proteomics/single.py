@@ -7,7 +7,7 @@ import numpy as np
 from heldout_baselines.method import Progress
 from heldout_baselines.proteomics.estimator import AbundanceRegressor
 from heldout_baselines.proteomics.layout import ABSENT
-from heldout_baselines.proteomics.linear import SparseLinear
+from heldout_baselines.proteomics.linear import SparseLinear, least_squares
 from heldout_baselines.proteomics.samples import Samples, Scaler
 from heldout_baselines.proteomics.search import FeatureSearch
 from heldout_scoring.table import Floats
@@ -23,12 +23,20 @@ class ScaledLinear:
 
 
 class SingleVariable(AbundanceRegressor):
-    """A line on the target's own mRNA (for a site, its parent protein), else on the most correlated feature."""
+    """The target's own mRNA (for a site, its parent protein), else the most correlated feature.
+
+    A line puts the variable on the target's scale. On the target's own gene, it always rises.
+    """
 
     def _learn(self, samples: Samples, second: Samples | None, seed: int, progress: Progress) -> ScaledLinear:
         scaler = Scaler.fit(samples.features)
-        features, own = scaler.apply(samples.features), samples.layout.own
-        chosen = scaler.varying(own.get("protein", own.get("mrna", np.full(len(samples.targets), ABSENT))))
+        features, targets, own = scaler.apply(samples.features), samples.targets, samples.layout.own
+        chosen = scaler.varying(own.get("protein", own.get("mrna", np.full(len(targets), ABSENT))))[:, None]
+        lines = SparseLinear.fit(features, targets, chosen, lambda *data: np.abs(least_squares(*data)))
+
         lacking = np.flatnonzero(chosen == ABSENT)
-        chosen[lacking] = FeatureSearch(features).best(samples.targets[lacking], chosen[lacking, None])
-        return ScaledLinear(scaler, SparseLinear.fit(features, samples.targets, chosen[:, None]))
+        best = FeatureSearch(features).best(targets[lacking], chosen[lacking])
+        lines.put(
+            lacking, SparseLinear.fit(features, targets[lacking], best[:, None]), np.arange(len(lacking))
+        )
+        return ScaledLinear(scaler, lines)

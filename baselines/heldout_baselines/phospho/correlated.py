@@ -73,6 +73,10 @@ class Correlated(Translator):
         self.factors = factors
         self.threshold = threshold
 
+    @property
+    def needs_expression(self) -> bool:
+        return bool(self.factors)
+
     def fit(self, source: Responses, target: Responses) -> Self:
         if self.factors:
             self.reducer_ = ExpressionFactors(self.factors).fit(expression_of(source))

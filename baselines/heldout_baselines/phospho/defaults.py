@@ -1,10 +1,19 @@
-"""Names and default settings. This module imports nothing, so the command's help stays quick."""
+"""Names and default settings. This module imports nothing heavy, so the command's help stays quick."""
+
+from typing import Literal
 
 # A protein is active when its level is further than this from the controls'.
 THRESHOLD = 3.0
 CONTROLS = ("DME", "control")
 EPOCHS = 6000
 EXPRESSION_FACTORS = 5
+
+# The choices in team IGB's pipeline. The first of each is that of its entry.
+INPUTS = ("phospho", "phospho+genes", "phospho+factors", "source")
+Noise = Literal["gaussian", "dropout"]
+Logistic = Literal["none", "0.5", "max-control"]
+TTest = Literal["standard", "bayes", "none"]
+Aggregate = Literal["max", "mean", "min"]
 
 DESCRIPTIONS = {
     "naive": "Assumes that both species respond alike.",

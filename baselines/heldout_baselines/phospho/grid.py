@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from heldout_baselines.method import Progress
-from heldout_baselines.phospho.defaults import EXPRESSION_FACTORS, THRESHOLD
-from heldout_baselines.phospho.network import Network, ReplicateTranslator, SourceLevels
-from heldout_baselines.phospho.noisy_network import NoisyNetwork
+from heldout_baselines.phospho.defaults import INPUTS
+from heldout_baselines.phospho.network import pipeline
+from heldout_baselines.phospho.noisy_network import has_torch
 from heldout_baselines.phospho.postprocessing import GRID, Postprocessing
 from heldout_baselines.phospho.study import Study
 from heldout_scoring.gold import Gold
@@ -18,28 +19,23 @@ from heldout_scoring.table import Table
 Predictions = Mapping[tuple[str, Postprocessing], Table]
 
 
-def pipelines(
-    network: NoisyNetwork, threshold: float = THRESHOLD, factors: int = EXPRESSION_FACTORS
-) -> dict[str, ReplicateTranslator]:
-    """The pipelines by their inputs."""
-    return {
-        "source": SourceLevels(threshold=threshold),
-        "phospho": Network(network, threshold=threshold),
-        "phospho+genes": Network(network, expression=True, threshold=threshold),
-        "phospho+factors": Network(network, expression=True, factors=factors, threshold=threshold),
-    }
+def predict_grid(study: Study, *, progress: Progress | None = None, **settings: Any) -> Predictions:
+    """Fit once for each kind of input that is at hand, and post-process the outputs in every way.
 
+    `settings` are those of `pipeline`. Without torch, only the source's own levels are used.
+    """
+    has_expression = study.source.expression is not None
+    kinds = [name for name in INPUTS if has_expression or not pipeline(name).needs_expression]
+    kinds = kinds if has_torch() else ["source"]
 
-def predict_grid(
-    study: Study, translators: Mapping[str, ReplicateTranslator], progress: Progress | None = None
-) -> Predictions:
-    """Fit each pipeline once, and post-process its outputs in every way."""
-    networks = [translator for translator in translators.values() if isinstance(translator, Network)]
-    if progress:
-        for done, network in enumerate(networks):
-            network.set_params(progress=lambda share, done=done: progress((done + share) / len(networks)))
+    def report(done: int, share: float) -> None:
+        if progress:
+            # The last kind of input trains nothing.
+            progress((done + share) / (len(kinds) - 1))
+
     predictions = {}
-    for inputs, translator in translators.items():
+    for done, inputs in enumerate(kinds):
+        translator = pipeline(inputs, progress=partial(report, done), **settings)
         outputs = translator.fit(study.source, study.target).outputs(study.test)
         predictions |= {(inputs, choice): study.test.as_table(choice.apply(*outputs)) for choice in GRID}
     return predictions
@@ -47,7 +43,7 @@ def predict_grid(
 
 def score_grid(gold: Gold, predictions: Predictions) -> list[dict[str, Any]]:
     """The choices and their scores, best total first."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"inputs": inputs, **asdict(choice), "scores": score(gold, prediction, Plan())}
         for (inputs, choice), prediction in predictions.items()
     ]

@@ -35,7 +35,7 @@ def certainty_heatmaps(predictions: Mapping[str, Table]) -> Chart:
         for position, (name, table) in enumerate(tables.items(), start=1):
             axes = figure.add_subplot(down, across, position)
             _draw_cells(axes, table.values, table.rows, table.columns, SEQUENTIAL, (0, 1))
-            axes.set_title(shorten(name, WIDTH / across - NAME_INCHES), loc="left", weight="bold")
+            axes.set_title(shorten(name, WIDTH / across - NAME_INCHES), loc="left")
         figure.colorbar(axes.images[0], ax=figure.axes, label="Certainty", shrink=0.8 / down, aspect=15)
         return figure
 

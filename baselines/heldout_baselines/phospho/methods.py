@@ -1,7 +1,9 @@
 """The phosphorylation baselines by name. scikit-learn and torch are loaded only when one runs."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from heldout_baselines.method import Files, Method, Progress
 from heldout_baselines.phospho.defaults import DESCRIPTIONS, THRESHOLD
@@ -13,27 +15,30 @@ if TYPE_CHECKING:
 
 
 def build(
-    name: str, seed: int = 0, *, threshold: float = THRESHOLD, progress: Progress | None = None
+    name: str,
+    seed: int = 0,
+    *,
+    threshold: float = THRESHOLD,
+    progress: Progress | None = None,
+    **settings: Any,
 ) -> "Translator":
     """The named estimator, not yet fitted. Only the network is slow enough to report its progress."""
     from heldout_baselines.phospho.correlated import Correlated
     from heldout_baselines.phospho.ensemble import Ensemble
     from heldout_baselines.phospho.lvq import GMLVQ, LVQ1
-    from heldout_baselines.phospho.network import Network
-    from heldout_baselines.phospho.noisy_network import NoisyNetwork
+    from heldout_baselines.phospho.network import pipeline
     from heldout_baselines.phospho.translators import AMG, Naive, Prototypes
 
-    # NumPy's legacy generator, which scikit-learn uses, takes 32 bits.
-    seed %= 2**32
-    return {
-        "naive": Naive(threshold),
-        "lvq": Prototypes(LVQ1(random_state=seed), threshold),
-        "amg": AMG(threshold=threshold, random_state=seed),
-        "gmlvq": Prototypes(GMLVQ(), threshold),
-        "correlated": Correlated(threshold=threshold),
-        "network": Network(NoisyNetwork(random_state=seed), threshold=threshold, progress=progress),
-        "ensemble": Ensemble(threshold=threshold, random_state=seed),
-    }[name]
+    makers: dict[str, Callable[..., Translator]] = {
+        "naive": Naive,
+        "lvq": partial(Prototypes, LVQ1(random_state=seed)),
+        "amg": partial(AMG, random_state=seed),
+        "gmlvq": partial(Prototypes, GMLVQ()),
+        "correlated": Correlated,
+        "network": partial(pipeline, seed=seed, progress=progress),
+        "ensemble": partial(Ensemble, random_state=seed),
+    }
+    return makers[name](threshold=threshold, **settings)
 
 
 def predict(translator: "Translator", study: Study) -> Table:
@@ -44,7 +49,8 @@ def predict(translator: "Translator", study: Study) -> Table:
 
 def _method(name: str) -> Method:
     def run(files: Files, seed: int, progress: Progress) -> Table:
-        prediction = predict(build(name, seed, progress=progress), read_study(files))
+        # scikit-learn's seeds have 32 bits.
+        prediction = predict(build(name, seed % 2**32, progress=progress), read_study(files))
         progress(1.0)
         return prediction
 

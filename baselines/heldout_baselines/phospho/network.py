@@ -1,7 +1,8 @@
 """Team IGB's pipeline: an output for each replicate, then a test against the controls' outputs."""
 
+from dataclasses import asdict
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -10,12 +11,13 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.validation import check_is_fitted
 
 from heldout_baselines.method import Progress
-from heldout_baselines.phospho.defaults import THRESHOLD
+from heldout_baselines.phospho.defaults import EXPRESSION_FACTORS, INPUTS, THRESHOLD
 from heldout_baselines.phospho.expression import ExpressionFactors, expression_of
 from heldout_baselines.phospho.noisy_network import NoisyNetwork, to_unit_range
 from heldout_baselines.phospho.postprocessing import SUBMITTED, Postprocessing
 from heldout_baselines.phospho.responses import Responses, observed_median
 from heldout_baselines.phospho.translators import Translator
+from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats
 
 # The ranges that levels are clipped to, for the paper's threshold of 3. They grow with the threshold.
@@ -25,6 +27,7 @@ INPUT_RANGE, TARGET_RANGE = (3.0, 7.0), (0.0, 4.0)
 class ReplicateTranslator(Translator):
     postprocessing: Postprocessing
     threshold: float
+    controls_: Floats
 
     def outputs(self, source: Responses) -> tuple[Floats, Floats]:
         """The outputs for the replicates and for the controls, as `Postprocessing.apply` takes them."""
@@ -32,6 +35,11 @@ class ReplicateTranslator(Translator):
 
     def predict(self, source: Responses) -> Floats:
         return self.postprocessing.apply(*self.outputs(source))
+
+    def _controls(self, source: Responses) -> Floats:
+        """The source's own, else those seen in training, else a level of 0."""
+        zero = np.zeros_like(source.medians[:1])
+        return next(controls for controls in (source.controls, self.controls_, zero) if np.isfinite(controls).any())
 
     def _scale(self, levels: Floats, bounds: tuple[float, float]) -> Floats:
         return to_unit_range(levels * (THRESHOLD / self.threshold), bounds)
@@ -50,7 +58,7 @@ class SourceLevels(ReplicateTranslator):
 
     def outputs(self, source: Responses) -> tuple[Floats, Floats]:
         check_is_fitted(self)
-        controls = source.controls if len(source.controls) > 1 else self.controls_
+        controls = self._controls(source)
         return self._scale(source.replicates, TARGET_RANGE), self._scale(controls, TARGET_RANGE)
 
 
@@ -76,6 +84,10 @@ class Network(ReplicateTranslator):
         self.threshold = threshold
         self.progress = progress
 
+    @property
+    def needs_expression(self) -> bool:
+        return self.expression
+
     def fit(self, source: Responses, target: Responses) -> Self:
         if self.expression:
             reducer = ExpressionFactors(self.factors) if self.factors else "passthrough"
@@ -95,7 +107,7 @@ class Network(ReplicateTranslator):
 
     def outputs(self, source: Responses) -> tuple[Floats, Floats]:
         check_is_fitted(self)
-        controls = source.controls if len(source.controls) > 1 else self.controls_
+        controls = self._controls(source)
         groups = self._inputs(source, controls)
         outputs = np.full((*source.replicates.shape[:2], *self.output_shape_), np.nan)
         for row, inputs in zip(outputs, groups[:-1], strict=True):
@@ -124,6 +136,27 @@ class Network(ReplicateTranslator):
             np.hstack([group, np.tile(own, (len(group), 1))])
             for group, own in zip(groups, genes, strict=True)
         ]
+
+
+def pipeline(
+    inputs: str = "phospho",
+    *,
+    seed: int = 0,
+    threshold: float = THRESHOLD,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> ReplicateTranslator:
+    """A row of Table 4, not yet fitted. `settings` are those of `Postprocessing` and `NoisyNetwork`."""
+    if inputs not in INPUTS:
+        raise InvalidInput(Fault(f"There are no inputs {inputs}.", f"Use {', '.join(INPUTS)}."))
+    postprocessing = Postprocessing(
+        **{key: settings.pop(key, value) for key, value in asdict(SUBMITTED).items()}
+    )
+    if inputs == "source":
+        return SourceLevels(postprocessing, threshold)
+    network = NoisyNetwork(random_state=seed, **settings)
+    factors = EXPRESSION_FACTORS if inputs == "phospho+factors" else None
+    return Network(network, postprocessing, inputs != "phospho", factors, threshold, progress)
 
 
 def _complete(replicates: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heldout_baselines.method import Progress
-from heldout_baselines.phospho.defaults import EPOCHS
+from heldout_baselines.phospho.defaults import EPOCHS, Noise
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats
 
@@ -52,7 +52,7 @@ class NoisyNetwork(RegressorMixin, BaseEstimator):
         decay: float = 1.000004,
         momentum: float = 0.99,
         momentum_epochs: int = 500,
-        noise: Literal["gaussian", "dropout"] = "gaussian",
+        noise: Noise = "gaussian",
         noise_level: float = 0.2,
         target_range: tuple[float, float] | None = None,
         device: str = "cpu",
@@ -76,7 +76,7 @@ class NoisyNetwork(RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress | None = None) -> Self:
         if not has_torch():
             raise InvalidInput(NO_TORCH)
-        if self.noise not in ("gaussian", "dropout") or not 0 <= self.noise_level < 1:
+        if self.noise not in get_args(Noise) or not 0 <= self.noise_level < 1:
             raise InvalidInput("The noise is gaussian or dropout, at a level from 0 to below 1.")
         inputs, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
         self.range_ = self.target_range or (float(targets.min()), float(targets.max()))

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from heldout_scoring.reading import read_prediction
-
 from heldout_baselines.phospho import published
 from heldout_baselines.phospho.grid import Predictions
 from heldout_baselines.phospho.methods import build, predict
@@ -14,6 +12,7 @@ from heldout_baselines.phospho.study import Study
 from heldout_baselines.phospho.translators import Naive
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
+from heldout_scoring.reading import read_prediction
 from heldout_scoring.scores import score
 from heldout_scoring.table import Table
 

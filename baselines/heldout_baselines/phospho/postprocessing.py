@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, stdtr
 
+from heldout_baselines.phospho.defaults import Aggregate, Logistic, TTest
 from heldout_baselines.phospho.responses import observed_mean
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.table import Floats
-
-Logistic = Literal["none", "0.5", "max-control"]
-TTest = Literal["standard", "bayes", "none"]
-Aggregate = Literal["max", "mean", "min"]
 
 # Quiet replicates give identical outputs, whose variance of 0 would make any difference certain.
 VARIANCE_FLOOR = 1e-8
@@ -43,10 +40,6 @@ class Postprocessing:
         `outputs` is stimulus by replicate by protein by time, and `controls` replicate by protein by time.
         Both lie in [0, 1], with NaN for a missing replicate.
         """
-        needed = 2 if self.t_test != "none" else int(self.logistic == "max-control")
-        if len(controls) < needed:
-            cause = "The t-tests and the max-control logistic need control replicates of the source species."
-            raise InvalidInput(Fault(cause, "Add two or more, or do without both."))
         # As in the team's scripts, controls with the very same outputs count once.
         controls = controls[np.unique(np.nan_to_num(controls, nan=-1), axis=0, return_index=True)[1]]
         outputs, controls = (np.arctanh(np.minimum(values, 1 - 1e-9)) for values in (outputs, controls))

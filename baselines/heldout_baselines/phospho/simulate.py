@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from heldout_scoring.writing import write_table
 
 from heldout_baselines.phospho.defaults import THRESHOLD
 from heldout_baselines.phospho.responses import Responses
 from heldout_scoring.table import Floats, Table
+from heldout_scoring.writing import write_table
 
 PROTEINS = (
     "AKT1", "CREB1", "FAK1", "GSK3B", "HSPB1", "IKBA", "KS6A1", "KS6B1",

@@ -1,16 +1,15 @@
 """A translation challenge's public files, found by their names and lined up with each other."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from heldout_scoring.reading import read_table
-
 from heldout_baselines.phospho.defaults import CONTROLS
 from heldout_baselines.phospho.responses import Responses
 from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.reading import read_table
 from heldout_scoring.table import Table
 
 FILE_NAME = re.compile(
@@ -138,9 +137,17 @@ def _in_time_order(times: Iterable[str]) -> list[str]:
 
 def _read(files: Sources, name: str) -> Table:
     try:
-        return read_table(files[name])
+        table = read_table(files[name], repeated_columns=True)
     except InvalidInput as error:
-        raise InvalidInput(Fault(f"{name} cannot be read."), *error.faults) from error
+        raise InvalidInput(*(f"{name}: {fault}" for fault in error.faults)) from error
+    # Columns that share a stimulus's plain name are its replicates.
+    counts, seen, columns = Counter(table.columns), Counter[str](), []
+    for column in table.columns:
+        seen[column] += 1
+        columns.append(column if counts[column] == 1 else f"{column}_rep{seen[column]}")
+    if len(set(columns)) < len(columns) or any(re.search(r"_rep\d", c) and n > 1 for c, n in counts.items()):
+        raise InvalidInput(Fault(f"{name} has the same replicate twice.", "Give each its own number."))
+    return replace(table, columns=tuple(columns))
 
 
 def _with_expression(

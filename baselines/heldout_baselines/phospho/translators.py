@@ -19,6 +19,10 @@ BATCH_CELLS = 2_000_000
 class Translator(BaseEstimator):
     """`fit` takes both species under the same stimuli. `predict` gives stimulus by protein certainties."""
 
+    @property
+    def needs_expression(self) -> bool:
+        return False
+
     def fit(self, source: Responses, target: Responses) -> Self:
         raise NotImplementedError
 

@@ -34,13 +34,15 @@ def insights(gold: Gold, predictions: Mapping[str, Table], plan: Plan) -> Insigh
     likeness = _Likeness(truth)
     rows = _Tally(gold, truth.rows, truth.values, plan, by_column=False)
     columns = _Tally(gold, truth.columns, truth.values, plan, by_column=True)
+    vectors = []
     for name in sorted(predictions):
         values = predictions[name].select(truth.rows, truth.columns).values
         likeness.add(name, values)
+        vectors.append(likeness.pattern(values, by_row=gold.kind == "regression"))
         rows.add(values)
         columns.add(values)
     return {
-        "agreement": likeness.agreement(),
+        "agreement": _agreement(likeness.names, np.array(vectors, dtype=float), int(likeness.observed.sum())),
         "near_copies": likeness.copies(truth.values),
         "hard_rows": rows.difficulty(),
         "hard_columns": columns.difficulty(),
@@ -103,6 +105,13 @@ class _Likeness:
         self.telling.append(sample.size > 0 and np.sum(sample != np.median(sample)) >= TELLING_CELLS)
         self.views.append(self._views(values))
 
+    def pattern(self, values: Floats, *, by_row: bool) -> NDArray[np.float32]:
+        """A unit vector whose product with another is their correlation, within rows or over all cells."""
+        sample, observed = np.nan_to_num(values[self.sample]), self.observed
+        if not by_row or sample.shape[1] < CENTRED_FROM:
+            sample, observed = sample.reshape(1, -1), observed.reshape(1, -1)
+        return _unit_rows(_centred(sample, observed).reshape(1, -1))[0].astype(np.float32)
+
     def _views(self, values: Floats) -> NDArray[np.float32]:
         """Unit vectors of the values, of their ranks, and of the values with every row on one scale."""
         sample = np.nan_to_num(values[self.sample])
@@ -114,7 +123,7 @@ class _Likeness:
         return _unit_rows(np.array(views)).astype(np.float32)
 
     def _without_levels(self, values: Floats) -> Floats:
-        """Every team knows that some rows and columns run high, so that is no sign of agreement."""
+        """Every team knows that some rows and columns run high, so that is no sign of copying."""
         height, width = values.shape
         result = _centred(values.reshape(1, -1), self.observed.reshape(1, -1)).reshape(height, width)
         size = np.abs(result).max()
@@ -125,23 +134,6 @@ class _Likeness:
         # What is left of a table of levels alone is rounding error, which must not be scaled up.
         return result if np.abs(result).max() > 1e-12 * size else np.zeros_like(result)
 
-    def _view(self, index: int) -> Floats:
-        return np.array([views[index] for views in self.views], dtype=np.float64)
-
-    def agreement(self) -> Agreement:
-        cells = int(self.observed.sum())
-        if not self.names:
-            return {"names": [], "correlation": [], "cells": cells}
-        vectors = self._view(0)
-        correlation = np.round(vectors @ vectors.T, 4) + 0.0
-        np.fill_diagonal(correlation, 1)
-        order = _neighbourly_order(correlation)
-        return {
-            "names": [self.names[index] for index in order],
-            "correlation": correlation[np.ix_(order, order)].tolist(),
-            "cells": cells,
-        }
-
     def copies(self, truth: Floats | None) -> list[NearCopy]:
         if len(self.names) < 2:
             return []
@@ -149,7 +141,7 @@ class _Likeness:
         closest = np.zeros((len(self.names),) * 2)
         perfect = np.zeros(len(self.names), dtype=bool)
         for index in range(3):
-            vectors = self._view(index)
+            vectors = np.array([views[index] for views in self.views], dtype=np.float64)
             correlation = vectors @ vectors.T
             # 1 - r is half the squared distance between unit vectors.
             gap = 1 - correlation
@@ -180,6 +172,16 @@ class _Likeness:
 
 def _disguise(correlation: float) -> Literal["rescaled", "noisy"]:
     return "rescaled" if correlation > 1 - ROUNDING else "noisy"
+
+
+def _agreement(names: list[str], vectors: Floats, cells: int) -> Agreement:
+    if not names:
+        return {"names": [], "correlation": [], "cells": cells}
+    correlation = np.round(vectors @ vectors.T, 4) + 0.0
+    np.fill_diagonal(correlation, 1)
+    order = _neighbourly_order(correlation)
+    ordered = correlation[np.ix_(order, order)].tolist()
+    return {"names": [names[index] for index in order], "correlation": ordered, "cells": cells}
 
 
 def _neighbourly_order(correlation: Floats) -> list[int]:

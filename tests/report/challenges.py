@@ -9,6 +9,7 @@ import numpy as np
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
+from heldout_scoring.reading import read_prediction, read_table
 from heldout_scoring.report import About, Author, Step, TeamInfo, write_report
 from heldout_scoring.table import Table
 
@@ -21,6 +22,7 @@ ODD_NAMES = (
     "A consortium with a very long name " * 6,
     "[first]\x00\u202e\nline",
     "W" * 90,
+    "ทีม 🧬 فريق",
 )
 
 
@@ -73,6 +75,15 @@ def about_for(analysis, seed=0):
 def challenge_of(gold, entries, plan):
     analysis = analyze(gold, entries, plan, full=True)
     return Challenge(gold, entries, plan, analysis, about_for(analysis))
+
+
+@cache
+def improver(data):
+    folder = data / "improver"
+    gold = Gold.from_table(read_table(folder / "gold_standard.txt"), threshold=3, ignored_rows=["ACTIN"])
+    paths = sorted((folder / "submissions").iterdir())
+    entries = [Entry(path.stem, read_prediction(path, gold.template())) for path in paths]
+    return challenge_of(gold, entries, Plan(resamples=500))
 
 
 @cache

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from heldout_scoring.gold import Gold
 from heldout_scoring.insights import insights, near_copies
 from heldout_scoring.plan import Plan
 from heldout_scoring.table import Table
-from tests.report.challenges import table
+from tests.report.challenges import simulated, table
 
 seeds = st.integers(0, 2**32 - 1)
 DISGUISES = {
@@ -68,12 +69,20 @@ def test_a_copy_is_found_in_a_table_that_is_sampled_and_in_another_order():
 
 
 @given(seed=seeds)
-def test_agreement_is_the_correlation_without_row_and_column_means(seed):
+def test_agreement_of_regressions_is_the_correlation_without_row_means(seed):
     gold, teams = field(np.random.default_rng(seed), [0.5, 1, 2], levels=1e6)
     agreement = insights(gold, teams, Plan())["agreement"]
     values = [teams[name].values for name in agreement["names"]]
-    residuals = [(v - v.mean(axis=0) - v.mean(axis=1)[:, None] + v.mean()).ravel() for v in values]
+    residuals = [(v - v.mean(axis=1)[:, None]).ravel() for v in values]
     assert agreement["correlation"] == pytest.approx(np.corrcoef(residuals), abs=1e-4)
+
+
+def test_agreement_of_certainties_is_the_plain_correlation():
+    challenge = simulated("certainty", 3)
+    agreement, scored = challenge.analysis["agreement"], ~np.isnan(challenge.gold.table.values)
+    cells = {entry.name: entry.load().values[scored] for entry in challenge.entries}
+    expected = np.corrcoef([cells[name] for name in agreement["names"]])
+    assert agreement["correlation"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_teams_that_share_an_approach_lie_side_by_side():
@@ -81,7 +90,7 @@ def test_teams_that_share_an_approach_lie_side_by_side():
     approaches = rng.normal(size=(3, 16, 26))
     teams = {f"{i} {i % 3}": table(approaches[i % 3] + rng.normal(size=(16, 26))) for i in range(9)}
     names = insights(field(rng, [])[0], teams, Plan())["agreement"]["names"]
-    assert sum(a[-1] != b[-1] for a, b in zip(names, names[1:], strict=False)) == 2
+    assert sum(a[-1] != b[-1] for a, b in pairwise(names)) == 2
 
 
 @given(seed=seeds)

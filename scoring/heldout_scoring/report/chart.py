@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, Literal
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
+from numpy.typing import ArrayLike
 
 from heldout_scoring.report.words import plain
 
@@ -25,6 +27,7 @@ Format = Literal["svg", "pdf", "png"]
 WIDTH = 7.2
 TEXT = 8.0
 SMALL = 7.0
+OUTLIER_SPANS = 10
 
 ACCENT = "#0b6b6b"
 ACCENT_LIGHT = "#a9d0ce"
@@ -175,6 +178,28 @@ def add_legend(
     labels, handles = zip(*keys, strict=True)
     corner = (left / across, 1 - top / down)
     figure.legend(handles, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns or len(keys))
+
+
+def cut_outliers(
+    axes: Axes, places: ArrayLike, values: ArrayLike, widths: ArrayLike, worse: int, along: str
+) -> None:
+    """End the axis before scores so bad that they would squeeze all others into a dot; arrows point to them.
+
+    `worse` is the direction of bad scores, or 0 to cut nothing. `widths` are those of the intervals.
+    """
+    badness, reach = worse * np.array(values), np.array(widths) / 2
+    usual = np.quantile(badness, 0.5, method="lower")
+    beyond = badness > usual + OUTLIER_SPANS * (
+        usual - badness.min() + 2 * np.median(reach[badness <= usual])
+    )
+    start, end = (badness - reach)[~beyond].min(), (badness + reach)[~beyond].max()
+    if not beyond.any() or start == end:
+        return
+    start, edge, end = (worse * (start + share * (end - start)) for share in (-0.05, 1.1, 1.13))
+    points = np.full(beyond.sum(), edge), np.array(places)[beyond]
+    arrow = {"x": "<>", "y": "v^"}[along][worse > 0]
+    axes.plot(*(points if along == "x" else points[::-1]), arrow, color=INK, markersize=4, zorder=4)
+    axes.set(**{f"{along}lim": sorted((start, end))})
 
 
 def key(**style: Any) -> Line2D:

@@ -1,8 +1,6 @@
 """Figures that set a few predictions beside the gold standard. Each gives the gold away."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,31 +8,21 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heldout_scoring.gold import Gold
-from heldout_scoring.plan import Plan
 from heldout_scoring.report import curves
 from heldout_scoring.report.chart import (
     ACCENT,
-    DIVERGING,
     GREY,
-    INK,
-    MUTED,
     ORANGE,
     PURPLE,
-    SEQUENTIAL,
-    WIDTH,
     Chart,
     add_axes,
     add_legend,
-    add_text,
     key,
     shorten,
-    text_width,
 )
-from heldout_scoring.report.grid_figures import add_scale, paint
-from heldout_scoring.report.words import listing, number, plain
-from heldout_scoring.rowwise import row_correlations, scorable_rows
-from heldout_scoring.table import Floats, Mask, Table
+from heldout_scoring.report.lineup import Lineup, fixed_sample, gold_chart
+from heldout_scoring.report.words import number, plain
+from heldout_scoring.table import Floats
 
 LINES: list[dict[str, Any]] = [
     {"color": ACCENT, "linestyle": "-", "linewidth": 1.5},
@@ -44,53 +32,7 @@ LINES: list[dict[str, Any]] = [
 ]
 SHAPES = "osD^"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}
-LABELLED = 40
-MAP_LINES = 200
 DOTS = 3_000
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A gold standard, and up to four predictions."""
-
-    gold: Gold
-    predictions: Mapping[str, Table]
-    plan: Plan
-
-    @cached_property
-    def values(self) -> dict[str, Floats]:
-        table = self.gold.table
-        return {
-            name: found.select(table.rows, table.columns).values for name, found in self.predictions.items()
-        }
-
-    @cached_property
-    def scored(self) -> Mask:
-        return ~np.isnan(self.gold.table.values)
-
-    @property
-    def truth(self) -> Floats:
-        return self.gold.table.values[self.scored]
-
-    @property
-    def names(self) -> str:
-        return listing([plain(name) for name in self.predictions])
-
-    def cells(self) -> list[Floats]:
-        return [values[self.scored] for values in self.values.values()]
-
-    def row_correlations(self) -> list[Floats]:
-        truth, least = self.gold.table.values, self.plan.min_observed
-        kept = scorable_rows(truth, least)
-        return [row_correlations(truth, values, least)[kept] for values in self.values.values()]
-
-    @cached_property
-    def has_rows(self) -> bool:
-        return bool(scorable_rows(self.gold.table.values, self.plan.min_observed).sum() > 1)
-
-
-def _chart(slug: str, title: str, caption: str, alt: str, draw: Callable[[], Figure]) -> Chart:
-    return Chart(slug, title, caption, alt, draw, gold_level=True)
 
 
 def _square(x: str, y: str, keys: Sequence[tuple[str, Artist]], width: float = 3.2) -> tuple[Figure, Axes]:
@@ -113,11 +55,11 @@ def _unit_square(x: str, y: str, keys: Sequence[tuple[str, Artist]]) -> tuple[Fi
     return figure, axes
 
 
-def _line_keys(shown: Comparison) -> list[tuple[str, Artist]]:
+def _line_keys(shown: Lineup) -> list[tuple[str, Artist]]:
     return [(name, key(**style)) for name, style in zip(shown.predictions, LINES, strict=False)]
 
 
-def threshold_curves(shown: Comparison) -> Iterator[Chart]:
+def threshold_curves(shown: Lineup) -> Iterator[Chart]:
     if shown.gold.kind != "certainty":
         return
 
@@ -130,7 +72,7 @@ def threshold_curves(shown: Comparison) -> Iterator[Chart]:
             axes.plot(*curve(shown.truth, cells), **style)
         return figure
 
-    yield _chart(
+    yield gold_chart(
         "precision-recall",
         "Precision and recall",
         "As the threshold on the certainty falls: the share of the positives that are found (recall), and "
@@ -138,7 +80,7 @@ def threshold_curves(shown: Comparison) -> Iterator[Chart]:
         f"Precision-recall curves of {shown.names}.",
         lambda: draw("Recall", "Precision", curves.precision_recall, [float(shown.truth.mean())] * 2),
     )
-    yield _chart(
+    yield gold_chart(
         "roc",
         "ROC curve",
         "The share of positives that are called, against the share of negatives that are called. The area "
@@ -148,7 +90,7 @@ def threshold_curves(shown: Comparison) -> Iterator[Chart]:
     )
 
 
-def calibration(shown: Comparison) -> Iterator[Chart]:
+def calibration(shown: Lineup) -> Iterator[Chart]:
     if shown.gold.kind != "certainty":
         return
 
@@ -177,7 +119,7 @@ def calibration(shown: Comparison) -> Iterator[Chart]:
             )
         return figure
 
-    yield _chart(
+    yield gold_chart(
         "calibration",
         "Calibration",
         "Cells in ten bins of certainty; a larger mark holds more cells. On the diagonal, a certainty is the "
@@ -187,7 +129,7 @@ def calibration(shown: Comparison) -> Iterator[Chart]:
     )
 
 
-def row_distribution(shown: Comparison) -> Iterator[Chart]:
+def row_distribution(shown: Lineup) -> Iterator[Chart]:
     if shown.gold.kind != "regression" or not shown.has_rows:
         return
 
@@ -208,7 +150,7 @@ def row_distribution(shown: Comparison) -> Iterator[Chart]:
         axes.locator_params(axis="x", nbins=5, steps=[5])
         return figure
 
-    yield _chart(
+    yield gold_chart(
         "row-correlations",
         "Correlations by row",
         "Pearson's r between prediction and gold, across the observed cells of each row.",
@@ -217,13 +159,8 @@ def row_distribution(shown: Comparison) -> Iterator[Chart]:
     )
 
 
-def _some(total: int, most: int) -> Any:
-    """A fixed sample of positions, in order."""
-    return np.sort(np.random.default_rng(0).permutation(total)[:most])
-
-
 def _dots(axes: Axes, x: Floats, y: Floats, **style: Any) -> None:
-    chosen = _some(len(x), DOTS)
+    chosen = fixed_sample(len(x), DOTS)
     few = len(chosen) < 500
     style = {
         "color": ACCENT,
@@ -234,11 +171,17 @@ def _dots(axes: Axes, x: Floats, y: Floats, **style: Any) -> None:
     axes.plot(x[chosen], y[chosen], linestyle="none", markeredgewidth=0, **style)
 
 
+def _diagonal(axes: Axes) -> None:
+    """The line of equality, within the limits that the points have set."""
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    axes.plot(axes.get_xlim(), axes.get_xlim(), **GUIDE)
+
+
 def _sample_note(total: int) -> str:
     return f" At most {DOTS:,} points of a kind are drawn, as a fixed sample." * (total > DOTS)
 
 
-def predicted_against_gold(shown: Comparison) -> Iterator[Chart]:
+def predicted_against_gold(shown: Lineup) -> Iterator[Chart]:
     if shown.gold.kind != "regression":
         return
     first = next(iter(shown.predictions))
@@ -247,10 +190,10 @@ def predicted_against_gold(shown: Comparison) -> Iterator[Chart]:
         figure, axes = _square("Gold standard", first, [])
         _dots(axes, shown.truth, shown.cells()[0])
         axes.locator_params(axis="x", nbins=4)
-        axes.plot(*[[shown.truth.min(), shown.truth.max()]] * 2, scalex=False, scaley=False, **GUIDE)
+        _diagonal(axes)
         return figure
 
-    yield _chart(
+    yield gold_chart(
         "scatter",
         "Predicted and true values",
         f"The values of {plain(first)} against the gold. On the line, the two are equal."
@@ -260,7 +203,7 @@ def predicted_against_gold(shown: Comparison) -> Iterator[Chart]:
     )
 
 
-def head_to_head(shown: Comparison) -> Iterator[Chart]:
+def head_to_head(shown: Lineup) -> Iterator[Chart]:
     if len(shown.predictions) != 2:
         return
     first, second = shown.predictions
@@ -272,7 +215,9 @@ def head_to_head(shown: Comparison) -> Iterator[Chart]:
             "Positive in the gold": {"color": ACCENT, "marker": "D", "alpha": 0.9},
         }
         keys = [(label, key(linestyle="none", ms=4, mew=0, **style)) for label, style in styles.items()]
-        figure, axes = _unit_square(first, second, keys) if certainty else _square(first, second, [])
+        measure = "Certainty" if certainty else "Row correlation" if shown.has_rows else "Absolute error"
+        labels = f"{measure}: {shorten(first, 2.1)}", f"{measure}: {shorten(second, 2.1)}"
+        figure, axes = _unit_square(*labels, keys) if certainty else _square(*labels, [])
         if certainty:
             x, y = shown.cells()
             for label, style in enumerate(styles.values()):
@@ -282,7 +227,7 @@ def head_to_head(shown: Comparison) -> Iterator[Chart]:
                 shown.row_correlations() if shown.has_rows else (abs(c - shown.truth) for c in shown.cells())
             )
             _dots(axes, x, y)
-        axes.plot(*[[min(x.min(), y.min()), max(x.max(), y.max())]] * 2, **GUIDE)
+        _diagonal(axes)
         return figure
 
     if certainty:
@@ -295,78 +240,6 @@ def head_to_head(shown: Comparison) -> Iterator[Chart]:
     else:
         what, total = "Each cell's absolute error, in one entry and in the other.", len(shown.truth)
     caption = f"{what} Points far from the line are where they differ.{_sample_note(total)}"
-    yield _chart("head-to-head", "Head to head", caption, f"A scatter plot of {shown.names}. {what}", draw)
-
-
-def heatmaps(shown: Comparison) -> Iterator[Chart]:
-    table, certainty = shown.gold.table, shown.gold.kind == "certainty"
-    if min(table.values.shape) < 2:
-        return
-    rows, columns = (_some(size, MAP_LINES) for size in table.values.shape)
-    names = list(shown.predictions)[:2]
-
-    def draw() -> Figure:
-        cells = np.ix_(rows, columns)
-        panels = [table.values[cells], *(shown.values[name][cells] for name in names)]
-        panels = [np.where(shown.scored[cells], panel, np.nan) for panel in panels]
-        colors: dict[str, Any] = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1}
-        if not certainty:
-            panels = [_standard_scores(panel) for panel in panels]
-            colors = {"cmap": DIVERGING, "vmin": -3, "vmax": 3}
-        colors["cmap"] = colors["cmap"].with_extremes(bad="#b9bfc2")
-
-        row_ids = [shorten(table.rows[row], 1.1, 6.5) for row in rows] if len(rows) <= LABELLED else []
-        left = 0.14 + max((text_width(name, 6.5) for name in row_ids if name), default=0.16)
-        width = (WIDTH - left - 0.1 - 0.14 * len(names)) / len(panels)
-        cell = width / len(columns)
-        height = len(rows) * float(np.clip(cell, 0.115, 0.25)) if row_ids else 3.6
-        column_ids = [shorten(table.columns[column], 0.9, 6) for column in columns] if cell > 0.08 else []
-        below = 0.1 + max((text_width(name, 6) for name in column_ids if name), default=0.12)
-        figure = Figure(figsize=(WIDTH, 0.28 + height + below + 0.46))
-        for index, name in enumerate(row_ids):
-            add_text(
-                figure, left - 0.05, 0.28 + height * (index + 0.5) / len(rows), name, size=6.5, ha="right"
-            )
-        if not row_ids:
-            add_text(
-                figure, 0.18, 0.28 + height / 2, f"{len(rows):,} rows", rotation=90, ha="center", va="center"
-            )
-        for index, (title, panel) in enumerate(zip(["Gold standard", *names], panels, strict=True)):
-            start = left + index * (width + 0.14)
-            mesh = paint(add_axes(figure, start, 0.28, width, height), panel, **colors)
-            add_text(figure, start, 0.16, shorten(title, width), color=INK)
-            style = {"color": MUTED, "ha": "center", "va": "top"}
-            for place, name in enumerate(column_ids):
-                add_text(
-                    figure, start + cell * (place + 0.5), height + 0.32, name, size=6, rotation=90, **style
-                )
-            if not column_ids:
-                add_text(
-                    figure, start + width / 2, height + 0.33, f"{len(columns):,} columns", size=7, **style
-                )
-        label = (
-            "Certainty; in the gold, 1 is positive"
-            if certainty
-            else "Standard deviations from the row's mean"
-        )
-        add_scale(figure, mesh, left, 0.28 + height + below + 0.12, label)
-        return figure
-
-    sampled = len(rows) * len(columns) < table.values.size
-    who = listing([plain(name) for name in names])
-    yield _chart(
-        "heatmap",
-        "Cell by cell",
-        f"The gold standard beside {who}."
-        + " Each row of each panel is standardised." * (not certainty)
-        + " Grey cells are not scored." * (not shown.scored.all())
-        + f" A fixed sample of {len(rows):,} rows and {len(columns):,} columns is drawn." * sampled,
-        f"Heatmaps of the gold standard and of {who}.",
-        draw,
+    yield gold_chart(
+        "head-to-head", "Head to head", caption, f"A scatter plot of {shown.names}. {what}", draw
     )
-
-
-def _standard_scores(values: Floats) -> Floats:
-    rows = np.ma.masked_invalid(values)
-    scores = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
-    return np.where(np.isnan(values), np.nan, scores.filled(0))

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from heldout_scoring.report import words
 from heldout_scoring.report.about import Step
@@ -25,6 +25,7 @@ from heldout_scoring.report.chart import (
     Chart,
     add_axes,
     add_legend,
+    cut_outliers,
     shorten,
 )
 from heldout_scoring.report.rows import NAMED, Row, Rows, entry_row
@@ -158,7 +159,9 @@ def contributions(analysis: Analysis) -> Iterator[Chart]:
         "contributions",
         "Contributions to the crowd",
         "How much worse the mean crowd scores when one team is left out. A team can rank low and still help, "
-        "by being right where the others are wrong." + cut * (len(shown) < len(everyone)),
+        "by being right where the others are wrong."
+        + " BAC moves in steps, which can shift all bars alike." * ("bac" in analysis["metrics"])
+        + cut * (len(shown) < len(everyone)),
         f"Bars of each team's contribution. The largest is that of {plain(shown[0]['name'])}.",
         draw,
     )
@@ -180,7 +183,7 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
         layout.plot_bars(axes, [line["value"] for line in lines], [ACCENT] * len(lines))
         middle = axes.axvline(median, color=ORANGE, linewidth=0.9, linestyle="--")
         if measure == "wrong_calls":
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+            axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):g}%")
         if min(line["value"] for line in lines) >= 0:
             axes.set_xlim(left=0)
         layout.add_legend([(f"Median of all {count(found['count'], axis)}", middle)])
@@ -221,6 +224,7 @@ def progress(
         for (name, score), dashes in zip(strongest, DASHES, strict=False):
             line = axes.axhline(score, color=ORANGE, linewidth=0.9, linestyle=dashes)
             keys.append((shorten(name, 3.9 / len(strongest) - 0.45), line))
+        cut_outliers(axes, times, values, 0 * values, 0 if higher_is_better else 1, "y")
         # At least an hour to each side, or one upload would be drawn on an axis of years.
         spare = max(0.03 * (times[-1] - times[0]), 1 / 24)
         axes.set(xlim=(times[0] - spare, times[-1] + spare), xlabel="Time (UTC)", ylabel=shorten(label, 2.5))

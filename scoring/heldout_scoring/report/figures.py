@@ -7,6 +7,8 @@ from heldout_scoring.plan import Plan
 from heldout_scoring.report import entry_figures, field_figures, grid_figures, ranking_figures
 from heldout_scoring.report.about import Step
 from heldout_scoring.report.chart import Chart
+from heldout_scoring.report.heatmap import heatmaps
+from heldout_scoring.report.lineup import Lineup
 from heldout_scoring.results import Analysis
 from heldout_scoring.table import Table
 
@@ -47,14 +49,14 @@ def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan)
     """One entry's own figures, or up to four entries in the same ones. All are gold-level."""
     if not 1 <= len(predictions) <= len(entry_figures.LINES):
         raise ValueError(f"A figure holds 1 to {len(entry_figures.LINES)} predictions.")
-    shown = entry_figures.Comparison(gold, predictions, plan)
+    shown = Lineup(gold, predictions, plan)
     return [
         *entry_figures.threshold_curves(shown),
         *entry_figures.calibration(shown),
         *entry_figures.row_distribution(shown),
         *entry_figures.predicted_against_gold(shown),
         *entry_figures.head_to_head(shown),
-        *entry_figures.heatmaps(shown),
+        *heatmaps(shown),
     ]
 
 

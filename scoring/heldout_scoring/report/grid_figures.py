@@ -68,8 +68,10 @@ def _named_grid(rows: Sequence[Row], bottom: float) -> tuple[Figure, Axes]:
     """Rows carry ranks and names. Columns, in the same order, carry the ranks alone."""
     size = 7.5 if len(rows) <= 32 else 6.5
     names, start, end = row_names(rows, size)
-    left = end + 0.1
-    cell = min(0.42, (WIDTH - left - MARGIN) / len(rows))
+    room = WIDTH - end - 0.1 - MARGIN
+    cell = min(0.42, room / len(rows))
+    spare = (room - cell * len(rows)) / 2
+    start, left = start + spare, end + 0.1 + spare
     upright = text_width(str(max(row.rank or 0 for row in rows)), 6.5) < cell - 0.02
     top, side = 0.24 if upright else 0.32, cell * len(rows)
     figure = Figure(figsize=(WIDTH, top + side + bottom))
@@ -97,7 +99,7 @@ def pairs(analysis: Analysis) -> Iterator[Chart]:
         figure, axes = _named_grid([entry_row(entries[name]) for name in names], bottom=0.4)
         paint(axes, outcome, cmap=ListedColormap(list(OUTCOMES.values())), vmin=-2.5, vmax=2.5)
         keys = [(label, Patch(color=color)) for label, color in reversed(OUTCOMES.items())]
-        add_legend(figure, keys, MARGIN, figure.get_figheight() - 0.28)
+        add_legend(figure, keys, 0.3, figure.get_figheight() - 0.28)
         return figure
 
     total = len(names) * (len(names) - 1) // 2
@@ -127,14 +129,14 @@ def agreement(analysis: Analysis) -> Iterator[Chart]:
             figure = Figure(figsize=(5.2, 5.4))
             axes = add_axes(figure, 0.4, 0.12, 4.7, 4.7)
             axes.set_ylabel(f"{len(names):,} entries, with similar ones side by side")
-        colors = {"cmap": SEQUENTIAL, "vmin": 0} if others.min() > -0.1 else {"cmap": DIVERGING, "vmin": -1}
+        colors = {"cmap": SEQUENTIAL, "vmin": 0} if others.min() >= 0 else {"cmap": DIVERGING, "vmin": -1}
         mesh = paint(axes, correlation, vmax=1, **colors)
         if len(names) <= 10:
             for (row, column), value in np.ndenumerate(correlation):
                 color = "white" if abs(value) > 0.55 else INK
                 text = f"{value:z.2f}".replace("-", "−")
                 axes.text(column, row, text, color=color, size=SMALL, ha="center", va="center_baseline")
-        left = axes.get_position().x0 * figure.get_figwidth()
+        left = min(axes.get_position().x0 * figure.get_figwidth(), 3)
         add_scale(figure, mesh, left, figure.get_figheight() - 0.36, "Correlation between entries")
         return figure
 
@@ -143,10 +145,10 @@ def agreement(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "agreement",
         "Agreement between entries",
-        "Correlation between predictions, after removing the means of rows and columns that have four cells "
-        f"or more. Similar entries lie side by side, so a block marks a shared approach. {finding}"
-        + f" A fixed sample of {cells:,} cells was used."
-        * (cells < analysis["cells"]),
+        "Pearson's correlation between predictions"
+        + ", less each row's mean if there are four columns or more" * (analysis["kind"] == "regression")
+        + f". Similar entries lie side by side, so a block marks a shared approach. {finding}"
+        + f" A fixed sample of {cells:,} cells was used." * (cells < analysis["cells"]),
         f"A matrix of correlations between {len(names):,} entries. {finding}",
         draw,
     )

@@ -18,6 +18,7 @@ from heldout_scoring.report.chart import (
     Chart,
     add_axes,
     add_legend,
+    cut_outliers,
     shorten,
 )
 from heldout_scoring.report.rows import (
@@ -27,7 +28,6 @@ from heldout_scoring.report.rows import (
     cut_note,
     entry_row,
     mark_keys,
-    named_entries,
     named_results,
     verdict_keys,
 )
@@ -48,7 +48,7 @@ def scores(analysis: Analysis) -> Iterator[Chart]:
         for row, result in zip(rows, results, strict=True):
             if row.mark == "baseline":
                 axes.axvline(result["scores"]["total"], color=ORANGE, linewidth=0.6, linestyle=(0, (3, 2)))
-        layout.plot(axes, _estimates(results, "total"))
+        layout.plot(axes, _estimates(results, "total"), words.open_end(analysis))
         layout.add_legend(mark_keys(rows))
         return layout.figure
 
@@ -57,7 +57,8 @@ def scores(analysis: Analysis) -> Iterator[Chart]:
         "scores",
         "Scores",
         f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a paired "
-        f"test, so two intervals can overlap although the entries differ.{cut_note(analysis)}",
+        "test, so two intervals can overlap although the entries differ. A tie means that this gold "
+        f"standard cannot tell two entries apart, not that they are equally good.{cut_note(analysis)}",
         f"Scores with intervals, in rank order. {plain(entries[0]['name'])} leads with "
         f"{number(entries[0]['scores']['total'], scale)}, tied with {count(tied, 'other')}.",
         draw,
@@ -86,6 +87,7 @@ def whole_board(analysis: Analysis) -> Iterator[Chart]:
             chosen = np.array([row.mark == mark for row in rows])
             small = {} if mark == "baseline" else {"markersize": 2.4, "markeredgewidth": 0.5}
             axes.plot(places[chosen], totals[chosen], linestyle="none", **style | small)
+        cut_outliers(axes, places, totals, np.subtract(highs, lows), words.open_end(analysis), "y")
         keys = mark_keys(rows)
         if "mean" in analysis["crowd"]:
             line = axes.axhline(analysis["crowd"]["mean"]["scores"]["total"], color=MARKS["crowd"]["color"])
@@ -114,7 +116,7 @@ def each_metric(analysis: Analysis) -> Iterator[Chart]:
             layout = Rows(rows)
             panels = layout.panels([words.axis_label(analysis, name) for name in names])
             for axes, name in zip(panels, names, strict=True):
-                layout.plot(axes, _estimates(results, name))
+                layout.plot(axes, _estimates(results, name), words.open_end(analysis, name))
             layout.add_legend(mark_keys(rows))
             return layout.figure
 
@@ -139,9 +141,8 @@ def against_baselines(analysis: Analysis) -> Iterator[Chart]:
             layout = Rows([row for row, _ in named])
             panels = layout.panels([f"Difference from {name}" for name in names])
             for axes, name in zip(panels, names, strict=True):
-                if axes is not panels[0]:
-                    axes.sharex(panels[0])
-                layout.plot_differences(axes, [result["vs_baseline"][name] for _, result in named])
+                differences = [result["vs_baseline"][name] for _, result in named]
+                layout.plot_differences(axes, differences, words.open_end(analysis))
             layout.add_legend(verdict_keys())
             return layout.figure
 
@@ -151,7 +152,7 @@ def against_baselines(analysis: Analysis) -> Iterator[Chart]:
         return Chart(
             slug,
             "Against the baselines" if len(words.baselines(analysis)) > 1 else "Against the baseline",
-            f"Each entry's {words.total_name(analysis)} less the baseline's, with the {level(analysis)} "
+            f"Each entry's {words.total_name(analysis)} minus the baseline's, with the {level(analysis)} "
             "interval of that paired difference. Teams' verdicts are adjusted for the number of entries and "
             f"the intervals are not, so an interval can miss zero without a verdict.{cut_note(analysis)}",
             f"Differences from the baseline, with intervals. {'; '.join(beaten)}.",
@@ -175,7 +176,7 @@ def difference(analysis: Analysis) -> Iterator[Chart]:
         layout.add_values([words.p_statement(differences[name]["p"]) for name in names])
         (axes,) = layout.panels([""])
         half = (layout.right - layout.left - 0.5) / 2
-        axes.set_xlabel(f"{shorten(second['name'], half)}  less  {shorten(first['name'], half)}")
+        axes.set_xlabel(f"{shorten(second['name'], half)}  minus  {shorten(first['name'], half)}")
         layout.plot_differences(axes, [differences[name] for name in names])
         layout.add_legend(verdict_keys())
         return layout.figure
@@ -192,7 +193,7 @@ def difference(analysis: Analysis) -> Iterator[Chart]:
 
 
 def rank_stability(analysis: Analysis) -> Iterator[Chart]:
-    entries = named_entries(analysis)
+    entries = analysis["entries"][:NAMED]
     if len(entries) < 2:
         return
     rows = [entry_row(entry) for entry in entries]
@@ -216,7 +217,9 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
         "rank-stability",
         "Rank stability",
         f"The ranks that each entry takes in {level(analysis)} of {analysis['resamples']:,} resamples of the "
-        f"{analysis['unit']}s, and the share of resamples in which it comes first.{cut_note(analysis)}",
+        f"{analysis['unit']}s, and the share of resamples in which it comes first."
+        + f" These are the top {NAMED} entries."
+        * (len(analysis["entries"]) > NAMED),
         f"Rank intervals. The leader comes first in {words.percent(shares[0])} of resamples.",
         draw,
     )

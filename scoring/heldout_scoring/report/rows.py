@@ -20,11 +20,12 @@ from heldout_scoring.report.chart import (
     add_axes,
     add_legend,
     add_text,
+    cut_outliers,
     key,
     shorten,
     text_width,
 )
-from heldout_scoring.report.words import count, crowds
+from heldout_scoring.report.words import crowds, open_end
 from heldout_scoring.results import Analysis, Difference, EntryResult, Tested
 
 # More names than this do not fit on a journal's page at a size that can be read.
@@ -67,9 +68,8 @@ def named_results(analysis: Analysis) -> list[tuple[Row, Tested]]:
 
 def cut_note(analysis: Analysis) -> str:
     total = len(analysis["entries"])
-    return f" Of {count(total, 'entry', 'entries')}, the best are shown, with any baselines." * (
-        total > NAMED
-    )
+    arrows = " An arrow, if any, points to a score off the scale." * bool(open_end(analysis))
+    return f" Of {total:,} entries, the best are shown, with any baselines." * (total > NAMED) + arrows
 
 
 def mark_keys(rows: Sequence[Row]) -> list[tuple[str, Artist]]:
@@ -141,20 +141,20 @@ class Rows:
             axes.yaxis.set_visible(False)
             axes.spines["left"].set_visible(False)
             axes.set_xlabel(shorten(label, room * share + gap - 0.06))
-            axes.locator_params(axis="x", nbins=max(2, int(room * share / 0.55)), steps=[1, 2, 5, 10])
+            axes.locator_params(axis="x", nbins=max(3, int(room * share / 0.55)), steps=[1, 2, 5, 10])
             axes.grid(axis="x")
             panels.append(axes)
             left += room * share + gap
         return panels
 
-    def plot(self, axes: Axes, estimates: Sequence[tuple[float, Sequence[float]]]) -> None:
+    def plot(self, axes: Axes, estimates: Sequence[tuple[float, Sequence[float]]], worse: int = 0) -> None:
         """Each row's value and interval, in the mark of its kind."""
-        _plot(axes, estimates, [row.mark for row in self.rows], MARKS)
+        _plot(axes, estimates, [row.mark for row in self.rows], MARKS, worse)
 
-    def plot_differences(self, axes: Axes, differences: Sequence[Difference]) -> None:
+    def plot_differences(self, axes: Axes, differences: Sequence[Difference], worse: int = 0) -> None:
         axes.axvline(0, color=INK, linewidth=0.6)
         estimates = [(found["difference"], found["interval"]) for found in differences]
-        _plot(axes, estimates, [found["verdict"] for found in differences], VERDICT_MARKS)
+        _plot(axes, estimates, [found["verdict"] for found in differences], VERDICT_MARKS, worse)
 
     def plot_bars(self, axes: Axes, values: Sequence[float], colors: Sequence[str]) -> None:
         thickness = 0.6 * self.pitch * 72
@@ -166,9 +166,12 @@ def _plot(
     estimates: Sequence[tuple[float, Sequence[float]]],
     marks: Sequence[str],
     styles: Mapping[str, dict[str, Any]],
+    worse: int,
 ) -> None:
     for mark, style in styles.items():
         if places := [place for place, found in enumerate(marks) if found == mark]:
             lows, highs = zip(*(estimates[place][1] for place in places), strict=True)
             axes.hlines(places, lows, highs, color=style["color"], linewidth=1.1)
             axes.plot([estimates[place][0] for place in places], places, linestyle="none", **style)
+    values, widths = zip(*((value, high - low) for value, (low, high) in estimates), strict=True)
+    cut_outliers(axes, range(len(values)), values, widths, worse, "x")

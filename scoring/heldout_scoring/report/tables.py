@@ -147,7 +147,7 @@ def _comparisons(analysis: Analysis) -> Iterator[Sheet]:
     yield Sheet(
         "leader",
         "Tests against the leader",
-        f"Each entry's {total} less the leader's, with two-sided p before and after Holm's adjustment.",
+        f"Each entry's {total} minus the leader's, with two-sided p before and after Holm's adjustment.",
         [*_ranked(), *_test(analysis, "vs_leader"), _column("", "dream_bayes_factor", str, "bayes_factor")],
         entries[1:],
     )
@@ -155,7 +155,7 @@ def _comparisons(analysis: Analysis) -> Iterator[Sheet]:
     yield Sheet(
         "baselines",
         "Tests against the baselines",
-        f"Each entry's {total} less the baseline's, with two-sided p before and after Holm's adjustment.",
+        f"Each entry's {total} minus the baseline's, with two-sided p before and after Holm's adjustment.",
         [_name(), _name("Baseline", "baseline"), *_test(analysis)],
         [
             {"name": entry["name"], "baseline": baseline, **comparison}
@@ -170,7 +170,7 @@ def _comparisons(analysis: Analysis) -> Iterator[Sheet]:
         yield Sheet(
             "pairs",
             "Tests between all pairs",
-            f"The first entry's {total} less the second's. Holm's adjustment is over all pairs of the board."
+            f"The first entry's {total} minus the second's. Holm's adjustment is over all pairs of the board."
             + f" These are the pairs of the top {len(names)} entries." * (len(names) < len(entries)),
             [_name("First", "first"), _name("Second", "second"), *_test(analysis, interval=False)],
             [
@@ -189,7 +189,7 @@ def _crowd(analysis: Analysis) -> Iterator[Sheet]:
     yield Sheet(
         "crowds",
         "Crowds against the best team",
-        f"Each crowd's {words.total_name(analysis)}, and that less the best team's. The best team is chosen "
+        f"Each crowd's {words.total_name(analysis)}, and that minus the best team's. The best team is chosen "
         "in hindsight, which favours it.",
         [_name("Crowd"), *_total(analysis), *_test(analysis, "vs_best_team", interval=False, adjusted=False)],
         [{"name": name, **crowd} for name, crowd in words.crowds(analysis).items()],

@@ -78,7 +78,9 @@ def _recompute(
     stored = json.loads((folder / ANALYSIS).read_bytes())
     gold = Gold.from_table(_read(folder, GOLD), manifest.kind)
     entries = {
-        e.name: Entry(e.name, partial(_read, folder, e.file), e.role) for e in manifest.entries if e.file
+        listed.name: Entry(listed.name, partial(_read, folder, listed.file), listed.role)
+        for listed in manifest.entries
+        if listed.file
     }
     fresh = analyze(gold, list(entries.values()), manifest.plan, full=manifest.full, progress=progress)
 
@@ -90,7 +92,8 @@ def _recompute(
     # A changed score is the cause of the other differences, so it comes first.
     places.sort(key=lambda place: not (place[:1] == ("entries",) and place[2:3] == ("scores",)))
     result.faults += [
-        f"{plain(' > '.join(place))}: reported {_shown(reported, place)}, recomputed {_shown(recomputed, place)}."
+        f"{plain(' > '.join(place))}: "
+        f"reported {_shown(reported, place)}, recomputed {_shown(recomputed, place)}."
         for place in places
     ]
     if not places and manifest.versions.get("heldout") == versions()["heldout"]:

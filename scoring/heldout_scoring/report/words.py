@@ -86,15 +86,23 @@ def number(value: float, scale: float = 1) -> str:
     """Three decimals for numbers on a scale near 1; more or fewer for other scales."""
     magnitude = math.floor(math.log10(abs(scale))) if scale else 0
     decimals = 3 if -1 <= magnitude <= 0 else max(0, 3 - magnitude)
-    text = f"{value:z.{decimals}f}" if -5 < magnitude < 7 else f"{value:z.3e}"
+    text = f"{value:z.{decimals}f}" if -5 < magnitude < 7 and abs(value) < 1e9 else f"{value:z.3e}"
     return text.replace("-", "−")
+
+
+def open_end(analysis: Analysis, name: str = "total") -> int:
+    """The direction in which a score can be bad without limit, or 0 if it has bounds."""
+    metrics = metrics_for(analysis["kind"])
+    parts = analysis["metrics"] if name == "total" else [name]
+    if all(part in metrics and metrics[part].bounded for part in parts):
+        return 0
+    return -1 if analysis["higher_is_better"][name] else 1
 
 
 def score_scale(analysis: Analysis, name: str = "total") -> float:
     """The size of a typical score, so that a whole column has the same number of decimals."""
     sizes = sorted(abs(entry["scores"][name]) for entry in analysis["entries"] if name in entry["scores"])
-    metric = metrics_for(analysis["kind"]).get(analysis["metrics"][0] if name == "total" else name)
-    return 1 if (metric and metric.bounded) or not sizes else sizes[len(sizes) // 2]
+    return sizes[(len(sizes) - 1) // 2] if sizes and open_end(analysis, name) else 1
 
 
 def relation(verdict: Verdict) -> str:

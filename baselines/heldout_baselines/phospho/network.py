@@ -39,7 +39,9 @@ class ReplicateTranslator(Translator):
     def _controls(self, source: Responses) -> Floats:
         """The source's own, else those seen in training, else a level of 0."""
         zero = np.zeros_like(source.medians[:1])
-        return next(controls for controls in (source.controls, self.controls_, zero) if np.isfinite(controls).any())
+        return next(
+            controls for controls in (source.controls, self.controls_, zero) if np.isfinite(controls).any()
+        )
 
     def _scale(self, levels: Floats, bounds: tuple[float, float]) -> Floats:
         return to_unit_range(levels * (THRESHOLD / self.threshold), bounds)

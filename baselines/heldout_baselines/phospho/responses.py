@@ -33,6 +33,8 @@ class Responses:
     # Stimulus by gene, as changes from the controls.
     expression: Floats | None = None
     notices: tuple[str, ...] = ()
+    # What messages call these measurements.
+    label: str = "the data"
 
     @classmethod
     def from_tables(
@@ -64,7 +66,11 @@ class Responses:
             replicates=_by_stimulus(values, groups),
             controls=values[is_control],
             medians=np.nan_to_num(medians),
-            notices=tuple(notices),
+            notices=(
+                *(f"In {label}: {note}" for table in tables.values() for note in table.notices),
+                *notices,
+            ),
+            label=label,
         )
 
     @cached_property
@@ -84,9 +90,9 @@ class Responses:
         times: Sequence[str] | None = None,
     ) -> Self:
         """The given stimuli, proteins and times, in the given order."""
-        s = _positions(self.stimuli, stimuli, "stimulus")
-        p = _positions(self.proteins, proteins, "protein")
-        t = _positions(self.times, times, "time point")
+        s = self._find(self.stimuli, stimuli, "stimulus")
+        p = self._find(self.proteins, proteins, "protein")
+        t = self._find(self.times, times, "time point")
         return replace(
             self,
             stimuli=tuple(self.stimuli[i] for i in s),
@@ -97,6 +103,15 @@ class Responses:
             medians=self.medians[np.ix_(s, p, t)],
             expression=None if self.expression is None else self.expression[s],
         )
+
+    def _find(self, present: Sequence[str], wanted: Sequence[str] | None, noun: str) -> list[int]:
+        try:
+            return _positions(present, present if wanted is None else wanted)
+        except KeyError as error:
+            found = ", ".join(present[:20]) + (", ..." if len(present) > 20 else "")
+            raise InvalidInput(
+                Fault(f"There is no {noun} {error.args[0]} in {self.label}.", f"Found: {found}.")
+            ) from error
 
     def as_table(self, values: Floats) -> Table:
         """Label a stimulus by protein array, with proteins as rows as in the challenge's files."""
@@ -119,20 +134,15 @@ def _parse_sample(name: str) -> tuple[str, str]:
     return (match["stimulus"], match["batch"] or "") if match else (name, "")
 
 
-def _positions(present: Sequence[str], wanted: Sequence[str] | None, noun: str) -> list[int]:
-    index = {name: position for position, name in enumerate(present)}
-    if absent := [name for name in wanted or () if name not in index]:
-        raise InvalidInput(
-            Fault(f"The data has no {noun} {absent[0]}.", f"It has {', '.join(present[:20])}.")
-        )
-    return [index[name] for name in (present if wanted is None else wanted)]
-
-
 def _spread(table: Table, samples: Sequence[str], proteins: Sequence[str]) -> Floats:
     values = np.full((len(samples), len(proteins)), np.nan)
-    cells = np.ix_(_positions(samples, table.columns, "sample"), _positions(proteins, table.rows, "protein"))
-    values[cells] = table.values.T
+    values[np.ix_(_positions(samples, table.columns), _positions(proteins, table.rows))] = table.values.T
     return values
+
+
+def _positions(present: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    index = {name: position for position, name in enumerate(present)}
+    return [index[name] for name in wanted]
 
 
 def _by_stimulus(values: Floats, groups: Sequence[Sequence[int]]) -> Floats:

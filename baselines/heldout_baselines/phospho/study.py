@@ -52,7 +52,10 @@ def read_study(
     train, answers = line_up(
         read_responses(files, source, "train", controls), read_responses(files, target, "train", controls)
     )
-    test = read_responses(files, source, "test", controls).select(proteins=train.proteins, times=train.times)
+    test = read_responses(files, source, "test", controls).select(proteins=train.proteins)
+    if unpaired := sorted(set(train.times) ^ set(test.times)):
+        cause = f"The time point {unpaired[0]} of {source} needs both a train file and a test file."
+        raise InvalidInput(Fault(cause, "Add the absent one, or remove the other."))
     if len(train.stimuli) < 3:
         raise InvalidInput(Fault(f"Training needs 3 stimuli measured in both {source} and {target}."))
     if expression:
@@ -164,6 +167,10 @@ def _with_expression(
         raise InvalidInput(Fault("Only one of the two expression files has controls.", "Give them in both."))
 
     def attach(responses: Responses, genes: Responses) -> Responses:
+        if set(genes.proteins) != set(train_genes.proteins):
+            raise InvalidInput(
+                Fault("The two expression files list different genes.", "Keep the shared ones.")
+            )
         changes = genes.select(stimuli=responses.stimuli, proteins=train_genes.proteins).levels
         return replace(responses, expression=changes, notices=responses.notices + genes.notices)
 

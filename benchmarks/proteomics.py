@@ -1,6 +1,7 @@
 """The proteomics baselines on the CPTAC cohorts: speed by default, scores with `--accuracy`."""
 
 import resource
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from benchmarks import data_option
 from heldout_baselines.proteomics.ardigen import Ardigen
 from heldout_baselines.proteomics.community import Community
 from heldout_baselines.proteomics.comparators import EliminationForest, Lasso, RelaxedLasso
@@ -21,7 +23,7 @@ from tests.proteomics.splits import (
     Split,
     read,
     reference_split,
-    shuffled,
+    shuffled_apart,
     transcription_factors,
     whole_split,
 )
@@ -48,7 +50,7 @@ def speed(data: Path) -> None:
     model = Ardigen(models=15, tfs=transcription_factors(data)).fit(split.features, split.targets)
     predictions = model.predict(split.test_features)
     seconds = time.process_time() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
     names = some_targets(split.with_targets(split.targets.columns[split.targets.count() >= 20]), LOOP_TARGETS)
     rounds = loop_rounds(model, split.features, split.test_features)
@@ -62,8 +64,8 @@ def speed(data: Path) -> None:
         f"`ardigen` with 15 models per target learns {targets:,} endometrial proteins from "
         f"{split.features.shape[1]:,} mRNA and CNA features of {samples} tumours, and predicts "
         f"{len(split.gold)} more, on one thread. The loop is the same method with scikit-learn's models, one "
-        f"target at a time. It is timed on {LOOP_TARGETS} random targets and scaled to all; its scaling of the "
-        "features is done beforehand and not counted. Peak memory includes reading the files.",
+        f"target at a time. It is timed on {LOOP_TARGETS} random targets and scaled to all; its scaling of "
+        "the features is done beforehand and not counted. Peak memory includes reading the files.",
         ["", "CPU seconds", "Against the loop", "Peak memory", "Largest difference in a prediction"],
         [
             [
@@ -78,7 +80,7 @@ def speed(data: Path) -> None:
     )
 
 
-def tested(model: AbundanceRegressor, split: Split, second_lab: Labelled | None = None) -> str:
+def judged(model: AbundanceRegressor, split: Split, second_lab: Labelled | None = None) -> str:
     model = clone(model).fit(split.features, split.targets, second_lab=second_lab)
     return f"{split.score(model.predict(split.test_features)):.3f}"
 
@@ -88,7 +90,7 @@ def split_scores(data: Path) -> Iterator[list[str]]:
     models = [SingleVariable(holdout=0), Ardigen(models=15, tfs=tfs), Ardigen(tfs=tfs), Community(holdout=0)]
     for name, recipe in SPLITS.items():
         split = reference_split(data, *recipe)
-        yield [name, f"{split.targets.shape[1]:,}", *(tested(model, split) for model in models)]
+        yield [name, f"{split.targets.shape[1]:,}", *(judged(model, split) for model in models)]
 
 
 def second_lab_scores(data: Path) -> Iterator[list[str]]:
@@ -103,14 +105,14 @@ def second_lab_scores(data: Path) -> Iterator[list[str]]:
         "The endometrial cohort": other,
     }
     for name, second_lab in seconds.items():
-        yield [name, *(tested(model, half, second_lab) for model in models)]
+        yield [name, *(judged(model, half, second_lab) for model in models)]
 
 
 def comparator_scores(data: Path) -> Iterator[list[str]]:
     split = reference_split(data, "ovarian", "mrna", "protein_pnnl")
     split = split.with_targets(some_targets(split, COMPARED_TARGETS))
     for model in (SingleVariable(), Ardigen(), Community(), Lasso(), RelaxedLasso(), EliminationForest()):
-        null = clone(model).fit(split.features, shuffled(split.targets, 0))
+        null = clone(model).fit(split.features, shuffled_apart(split.targets))
         model.fit(split.features, split.targets)
         scores = [model.holdout_score_, model.score(split.test_features, split.gold), null.holdout_score_]
         yield [f"`{type(model).__name__}`", *(f"{score:.3f}" for score in scores)]
@@ -128,7 +130,7 @@ def accuracy(data: Path) -> None:
 
 
 @click.command()
-@click.option("--data", type=click.Path(exists=True, path_type=Path), default="../shared/data")
+@data_option
 @click.option("--accuracy", "scores", is_flag=True, help="Print the tables of docs/baselines-proteomics.md.")
 def main(data: Path, scores: bool) -> None:
     with threadpool_limits(1):

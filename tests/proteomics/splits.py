@@ -61,3 +61,8 @@ def reference_split(data, cohort, layer, table):
 def shuffled(targets, seed):
     order = np.random.default_rng(seed).permutation(len(targets))
     return targets.iloc[order].set_axis(targets.index)
+
+
+def shuffled_apart(targets):
+    """A shuffle for each target. Chance scores are then independent, so one fit gives a precise mean."""
+    return pd.concat([shuffled(targets[name], seed) for seed, name in enumerate(targets)], axis=1)

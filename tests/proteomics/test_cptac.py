@@ -37,4 +37,7 @@ def test_ardigen_carries_over_to_another_laboratory_as_well_as_single(shared_dat
 def test_shuffled_tumours_give_no_holdout_score(shared_data, model):
     split = reference_split(shared_data, *OVARIAN)
 
-    assert abs(model.fit(split.features, shuffled(split.targets, 0)).holdout_score_) < 0.05
+    scores = [model.fit(split.features, shuffled(split.targets, seed)).holdout_score_ for seed in range(8)]
+
+    # Proteins move together, so one shuffle's score has a standard deviation of up to 0.036.
+    assert abs(sum(scores) / len(scores)) < 3 * 0.036 / len(scores) ** 0.5

@@ -11,7 +11,7 @@ from heldout_baselines.proteomics.simulate import PATHWAYS
 from heldout_baselines.proteomics.single import SingleVariable
 from heldout_scoring.errors import InvalidInput
 from tests.proteomics.loop import loop_predictions, loop_rounds
-from tests.proteomics.splits import shuffled
+from tests.proteomics.splits import shuffled_apart
 
 GENE_SETS = {str(i): [f"GENE{n:03}" for n in range(i + 1, 121, PATHWAYS)] for i in range(PATHWAYS)}
 MODELS = [
@@ -46,11 +46,10 @@ def test_follows_scikit_learns_conventions(model):
 @every_model
 def test_holdout_score_shows_skill_and_falls_to_zero_when_samples_are_shuffled(model, cohort):
     targets = cohort.targets.iloc[:, :30]
-    mixed = pd.concat([shuffled(targets[name], seed) for seed, name in enumerate(targets)], axis=1)
 
     assert clone(model).fit(cohort.features, targets).holdout_score_ > 0.3
     # Three standard errors of a mean of 30 correlations on 12 samples.
-    assert abs(clone(model).fit(cohort.features, mixed).holdout_score_) < 0.17
+    assert abs(clone(model).fit(cohort.features, shuffled_apart(targets)).holdout_score_) < 0.17
 
 
 @every_model

@@ -48,7 +48,7 @@ class Ensemble:
     rounds: list[Round]
 
     def predict(self, features: Floats) -> Floats:
-        return np.mean([one.predict(features) for one in self.rounds], axis=0)
+        return np.divide(sum(one.predict(features) for one in self.rounds), len(self.rounds))
 
 
 class Ardigen(AbundanceRegressor):

@@ -1,6 +1,7 @@
 """The scikit-learn face that every proteomics model shares."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class AbundanceRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         y: ArrayLike,
         *,
         second_lab: Labelled | None = None,
-        progress: Progress | None = None,
+        progress: Callable[[float], object] | None = None,
     ) -> Self:
         """`second_lab` is an (X, y) from another laboratory or cohort, for the models that can use one."""
         if not 0 <= self.holdout < 1:
@@ -121,8 +122,8 @@ class AbundanceRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         return self._learn(samples, second, seed, within(progress, 0.45, 1)), scores
 
     def _aligned(self, X: pd.DataFrame, y: pd.DataFrame) -> Samples:
-        features = X.reindex(columns=self.layout_.features).to_numpy(np.float64)
-        targets = _in_sample_order(X, y).reindex(columns=self.layout_.targets).to_numpy(np.float64)
+        features = X.reindex(columns=list(self.layout_.features)).to_numpy(np.float64)
+        targets = _in_sample_order(X, y).reindex(columns=list(self.layout_.targets)).to_numpy(np.float64)
         if np.isnan(features).all() or np.isnan(targets).all():
             raise InvalidInput("The second laboratory shares no target, or no feature, with the first.")
         return Samples(np.ascontiguousarray(features.T), np.ascontiguousarray(targets.T), self.layout_)
@@ -130,7 +131,6 @@ class AbundanceRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
 def _in_sample_order(X: ArrayLike, y: Any) -> Any:
     """Frames that name the same samples are matched by name; anything else by position."""
-    named = isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame | pd.Series)
-    if named and y.index.is_unique and set(y.index) == set(index := pd.DataFrame(X).index):
-        return y.loc[index]
-    return y
+    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.DataFrame | pd.Series):
+        return y
+    return y.loc[X.index] if y.index.is_unique and set(y.index) == set(X.index) else y

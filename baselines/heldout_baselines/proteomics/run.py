@@ -1,12 +1,13 @@
 """From a baseline's name and a task's files to its prediction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_path
 
-from heldout_baselines.method import Files, Progress
+from heldout_baselines.method import Files
 from heldout_baselines.proteomics.ardigen import Ardigen
 from heldout_baselines.proteomics.cohort import Cohort
 from heldout_baselines.proteomics.community import Community
@@ -35,7 +36,7 @@ class Run:
     notices: tuple[str, ...]
 
 
-def run(name: str, files: Files, seed: int, progress: Progress, **settings: Any) -> Run:
+def run(name: str, files: Files, seed: int, progress: Callable[[float], object], **settings: Any) -> Run:
     """Files that the method has no use for are not read."""
     estimator = ESTIMATORS[name](random_state=seed, **settings)
     for role, read in {"tfs": _read_genes, "splines": read_splines, "gene_sets": _read_gene_sets}.items():

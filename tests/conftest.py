@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from django.core.cache import caches
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -16,3 +17,8 @@ def shared_data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("the real challenge data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _fresh_rate_limits():
+    caches["rates"].clear()

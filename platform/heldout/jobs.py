@@ -39,7 +39,7 @@ class Job(models.Model):
 
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
     attempts = models.PositiveSmallIntegerField(default=0, editable=False)
-    # When the sweep steps in: a queued job is woken again, a running one has lost its worker. Null once finished.
+    # When the sweep steps in: to wake a queued job, or to take back a running one. Null once finished.
     due = models.DateTimeField(null=True, default=timezone.now, db_index=True, editable=False)
     # Counts the requests, so that one made during a run leads to one more run.
     requests = models.PositiveIntegerField(default=0, editable=False)

@@ -67,6 +67,8 @@ def file_read(name: str) -> bytes:
         return file.read()
 
 
-@cached(LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda table: table.values.nbytes + 4096), lock=threading.Lock())
+@cached(
+    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda table: table.values.nbytes + 4096), lock=threading.Lock()
+)
 def table_read(name: str) -> Table:
     return Table.from_bytes(file_read(name))

@@ -1,7 +1,14 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from heldout.server import health
+
 urlpatterns = [
-    path("admin/", admin.site.urls),
+    path("", include("heldout.web.urls")),
+    path("", include("heldout.web.results.urls")),
+    path("console/", include("heldout.web.console.urls")),
+    path("api/v1/", include("heldout.api.urls")),
     path("accounts/", include("allauth.urls")),
+    path("admin/", admin.site.urls),
+    path("healthz", health.alive),
 ]

@@ -46,12 +46,17 @@ def registration_create(*, user: User, challenge: Challenge, named: bool = False
     waits = challenge.requires_approval and not invited.exists()
     status = Registration.Status.PENDING if waits else Registration.Status.APPROVED
     registration, created = Registration.objects.update_or_create(
-        challenge=challenge, user=user, defaults={"named": named}, create_defaults={"named": named, "status": status}
+        challenge=challenge,
+        user=user,
+        defaults={"named": named},
+        create_defaults={"named": named, "status": status},
     )
     invited.delete()
     if created and waits:
         body = f"{user} waits for your approval."
-        mail_queue(to=challenge.organizers.all(), subject=f"{challenge}: a registration", body=body, path="/console/")
+        mail_queue(
+            to=challenge.organizers.all(), subject=f"{challenge}: a registration", body=body, path="/console/"
+        )
     return registration
 
 
@@ -65,7 +70,9 @@ def registration_decide(*, actor: Actor, registration: Registration, approved: b
         user.memberships.filter(challenge=challenge, left=None).update(left=timezone.now())
     audit(actor, challenge, f"registration {registration.status}", user)
     body = f"Your registration was {registration.status}."
-    mail_queue(to=[user], subject=f"{challenge}: your registration", body=body, path=challenge.get_absolute_url())
+    mail_queue(
+        to=[user], subject=f"{challenge}: your registration", body=body, path=challenge.get_absolute_url()
+    )
     return registration
 
 
@@ -109,7 +116,9 @@ def team_reinstate(*, actor: Actor, team: Team, reason: str) -> Team:
 
 
 @transaction.atomic
-def invitation_create(*, actor: Actor, challenge: Challenge, team: Team | None, invitee: str = "") -> Invitation:
+def invitation_create(
+    *, actor: Actor, challenge: Challenge, team: Team | None, invitee: str = ""
+) -> Invitation:
     """Invite by username or by address. With neither, the link is for whoever first uses it."""
     _require_inviter(actor, challenge, team)
     if team and team.is_consortium:
@@ -173,7 +182,9 @@ def consortium_invite(*, actor: Actor, consortium: Team, team: Team) -> Consorti
     link, _ = ConsortiumLink.objects.get_or_create(consortium=consortium, team=team)
     audit(actor, challenge, "consortium invitation sent", link)
     body = f"Your team is invited to the consortium {consortium}."
-    mail_queue(to=team.members(), subject=f"{challenge}: a consortium", body=body, path=challenge.get_absolute_url())
+    mail_queue(
+        to=team.members(), subject=f"{challenge}: a consortium", body=body, path=challenge.get_absolute_url()
+    )
     return link
 
 
@@ -241,6 +252,8 @@ def _set_standing(actor: Actor, team: Team, standing: str, reason: str) -> Team:
     team.save(update_fields=["disqualification"])
     audit(actor, challenge, f"team {standing}", f"{team}: {reason}")
     body = f"Your team {team} was {standing}. Reason: {reason}"
-    mail_queue(to=team.members(), subject=f"{challenge}: {standing}", body=body, path=challenge.get_absolute_url())
+    mail_queue(
+        to=team.members(), subject=f"{challenge}: {standing}", body=body, path=challenge.get_absolute_url()
+    )
     boards_refresh(challenge)
     return team

@@ -10,6 +10,7 @@ from heldout.cli.design import design
 from heldout.cli.phospho import phospho
 from heldout.cli.proteomics import proteomics
 from heldout.cli.score import score
+from heldout.cli.serve import demo, serve
 from heldout.cli.verify import verify
 from heldout_scoring.errors import InvalidInput
 
@@ -28,7 +29,7 @@ class Commands(click.Group):
             raise BadInput(str(error)) from error
 
 
-@click.group(cls=Commands, commands=[score, analyze, design, combine, verify])
+@click.group(cls=Commands, commands=[demo, serve, score, analyze, design, combine, verify])
 @click.version_option(package_name="heldout")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""

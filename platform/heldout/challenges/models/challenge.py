@@ -47,7 +47,9 @@ class Challenge(models.Model):
     title = models.CharField(max_length=200)
     summary = models.CharField(max_length=500, blank=True)
     description = models.TextField(blank=True, help_text="Markdown.")
-    rules = models.TextField(blank=True, help_text="Markdown. Participants accept them before they get the data.")
+    rules = models.TextField(
+        blank=True, help_text="Markdown. Participants accept them before they get the data."
+    )
     forum_url = models.URLField("forum address", blank=True)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.DRAFT)
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])

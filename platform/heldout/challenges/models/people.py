@@ -37,7 +37,9 @@ class Registration(models.Model):
 class Team(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="teams")
     name = models.CharField(max_length=80)
-    alias = models.CharField(max_length=80, blank=True, help_text="If given, others see it in place of the name.")
+    alias = models.CharField(
+        max_length=80, blank=True, help_text="If given, others see it in place of the name."
+    )
     # A consortium has no members of its own: those of its linked teams act for it.
     is_consortium = models.BooleanField(default=False, editable=False)
     disqualification = models.TextField(blank=True, editable=False, help_text="The reason; empty if none.")
@@ -70,7 +72,9 @@ class Membership(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint(fields=["challenge", "user"], condition=Q(left=None), name="one_team_each")
+            models.UniqueConstraint(
+                fields=["challenge", "user"], condition=Q(left=None), name="one_team_each"
+            )
         ]
 
     def __str__(self) -> str:

@@ -1,0 +1,173 @@
+"""The demo: simulated challenges, built through the same services that pages and the API call."""
+
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+from allauth.account.models import EmailAddress
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.db import transaction
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.accounts.services import token_create
+from heldout.challenges.content import announcement_post, challenge_create, data_file_add
+from heldout.challenges.evaluations import Scoring, task_create
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Announcement, Challenge, DataFile, Feedback, Phase, Task, Team
+from heldout.challenges.phases import phase_close, phase_save
+from heldout.challenges.teams import registration_create, team_create
+from heldout.demo.teams import SKILLS, simulated_prediction
+from heldout.results.publication import gold_release, task_publish
+from heldout.results.runner import job_run, jobs_run_pending
+from heldout.submissions.baselines import baseline_request, methods_for
+from heldout.submissions.intake import submission_create
+from heldout.submissions.models import Baseline
+from heldout_baselines.phospho.simulate import simulate_challenge
+from heldout_baselines.proteomics.simulate import simulate_cohort
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.table import Table
+from heldout_scoring.writing import write_table
+
+RULES = """\
+1. Join one team. Its members share its uploads.
+2. Use the data files of this challenge, and any public knowledge.
+3. Your latest upload is your final entry, unless you choose another before the deadline.
+"""
+TRANSLATION = """\
+Rat and human cells meet the same stimuli. From the rat's response, and from stimuli for which both species
+were measured, predict which of 16 proteins each of 26 new stimuli phosphorylates in human cells.
+
+Give a certainty between 0 and 1 for every protein and stimulus. The task has the shape of the sbv IMPROVER
+Species Translation Challenge. **Its data and its teams are simulated.**
+"""
+PROTEOGENOMICS = """\
+Predict the abundance of each protein in new tumours, from their mRNA and copy number. Entries are ranked by
+the mean Pearson correlation per protein. **The cohort and the teams are simulated.**
+"""
+# The workers fit these once the site is up, so they join the boards that are still live.
+LATE_BASELINES = {"network"}
+
+
+def demo_seed(say: Callable[[str], None]) -> Path:
+    """Returns the file with the accounts. An interrupted run leaves an empty database."""
+    accounts_file = settings.DATA_DIR / "demo-accounts.json"
+    if Challenge.objects.filter(slug="translation", simulated=True).exists():
+        return accounts_file
+    if User.objects.exists() or Challenge.objects.exists():
+        raise InvalidInput(f"{settings.DATA_DIR} holds a site that is not the demo. Use --data-dir.")
+    say("Simulating three challenges, and scoring their teams' uploads.")
+    with transaction.atomic():
+        demo = _Demo()
+        demo.published_translation()
+        demo.live_translation()
+        demo.proteogenomics()
+        jobs_run_pending(slow=False)
+        accounts_file.touch(mode=0o600)
+        accounts_file.write_text(json.dumps(demo.accounts, indent=2) + "\n")
+    return accounts_file
+
+
+class _Demo:
+    def __init__(self) -> None:
+        self.rng = np.random.default_rng(2013)
+        self.accounts: dict[str, dict[str, str]] = {}
+        self.organizer = self._account("organizer", is_staff=True, is_superuser=True)
+        self.participant = self._account("participant")
+        self.members = {
+            team: User.objects.create_user(f"simulated-{number}") for number, team in enumerate(SKILLS, 1)
+        }
+
+    def published_translation(self) -> None:
+        summary = "A finished challenge: results, gold standard and report are public, and practice is open."
+        task = self._translation("translation", "Species translation", summary, seed=1)
+        phase = self._phase(task, "competition", Feedback.BLIND, days_ago=30)
+        self._upload(task, rounds=1)
+        phase_close(actor=self.organizer, phase=phase)
+        jobs_run_pending(slow=False)
+        task_publish(actor=self.organizer, task=task)
+        task = gold_release(actor=self.organizer, task=task)
+        self._phase(task, "practice", Feedback.PRACTICE, days_ago=0)
+
+    def live_translation(self) -> None:
+        summary = "A running challenge with a guarded leaderboard. Join it and upload a prediction."
+        task = self._translation("translation-live", "Species translation, live", summary, seed=2)
+        self._phase(task, "leaderboard", Feedback.GUARDED, days_ago=7, days_left=365)
+        self._upload(task, rounds=3)
+        body = "Each team has ten uploads. The board moves when one is clearly better than the last."
+        news = Announcement(challenge=task.challenge, title="The leaderboard is open", body=body)
+        announcement_post(actor=self.organizer, announcement=news)
+
+    def proteogenomics(self) -> None:
+        summary = "A running regression challenge with an open leaderboard."
+        challenge = self._challenge("proteogenomics", "Proteogenomics", summary, PROTEOGENOMICS)
+        cohort = simulate_cohort(3)
+        task = self._task(Task(challenge=challenge, slug="protein", title="Protein abundance"), cohort.gold)
+        self._data(task, {f"{role}.tsv": data for role, data in cohort.files.items()}, with_roles=True)
+        self._baselines(task, ["single", "ardigen", "community"])
+        self._phase(task, "leaderboard", Feedback.OPEN, days_ago=7, days_left=365)
+        self._upload(task, rounds=1)
+
+    def _translation(self, slug: str, title: str, summary: str, seed: int) -> Task:
+        challenge = self._challenge(slug, title, summary, TRANSLATION)
+        study = simulate_challenge(seed)
+        task = Task(challenge=challenge, slug="phospho", title="Human phosphorylation")
+        task = self._task(task, study.gold, Scoring(threshold=3))
+        self._data(task, study.files)
+        self._baselines(task, list(methods_for(task)))
+        return task
+
+    def _account(self, username: str, **flags: bool) -> User:
+        password = secrets.token_urlsafe(12)
+        user = User.objects.create_user(username, f"{username}@example.org", password, **flags)
+        EmailAddress.objects.create(user=user, email=user.email, verified=True, primary=True)
+        _, token = token_create(user=user, name="demo")
+        self.accounts[username] = {"username": username, "password": password, "token": token}
+        return user
+
+    def _challenge(self, slug: str, title: str, summary: str, description: str) -> Challenge:
+        challenge = Challenge(slug=slug, title=title, summary=summary, description=description, rules=RULES)
+        challenge.visibility, challenge.simulated = "public", True
+        challenge_create(actor=self.organizer, challenge=challenge)
+        for name, user in [*self.members.items(), ("Your team", self.participant)]:
+            registration_create(user=user, challenge=challenge)
+            team_create(actor=user, team=Team(challenge=challenge, name=name))
+        return challenge
+
+    def _task(self, task: Task, gold: Table, scoring: Scoring | None = None) -> Task:
+        gold_file = ContentFile(write_table(gold), name="gold.tsv")
+        return task_create(actor=self.organizer, task=task, gold_file=gold_file, scoring=scoring)
+
+    def _data(self, task: Task, files: Mapping[str, bytes], *, with_roles: bool = False) -> None:
+        for name, data in files.items():
+            data_file = DataFile(task=task, role=Path(name).stem if with_roles else "")
+            data_file_add(actor=self.organizer, data_file=data_file, file=ContentFile(data, name=name))
+
+    def _baselines(self, task: Task, methods: list[str]) -> None:
+        for method in methods:
+            baseline = baseline_request(actor=self.organizer, task=task, method=method)
+            if task.current.kind == "certainty" and method not in LATE_BASELINES:
+                job_run(Baseline, baseline.pk)
+
+    def _phase(
+        self, task: Task, slug: str, feedback: str, days_ago: int, days_left: int | None = None
+    ) -> Phase:
+        now = timezone.now()
+        closes = now + timedelta(days_left) if days_left else None
+        phase = Phase(task=task, slug=slug, title=slug.capitalize(), feedback=feedback)
+        phase.opens, phase.closes = now - timedelta(days_ago), closes
+        return phase_save(actor=self.organizer, phase=phase)
+
+    def _upload(self, task: Task, rounds: int) -> None:
+        """Each team gets better from round to round."""
+        task.refresh_from_db()
+        for number in range(1, rounds + 1):
+            for team, skill in SKILLS.items():
+                learned = skill * (0.4 + 0.6 * number / rounds)
+                prediction = simulated_prediction(gold_of(task.current), learned, self.rng)
+                file = ContentFile(write_table(prediction), name=f"prediction-{number}.tsv")
+                submission_create(user=self.members[team], task=task, file=file)

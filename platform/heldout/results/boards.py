@@ -1,0 +1,111 @@
+"""The refresh of a phase's boards. It derives what is missing from the database, so it is safe to repeat."""
+
+import hashlib
+import json
+import time
+import uuid
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Part, Phase, Refresh
+from heldout.challenges.phases import has_closed
+from heldout.jobs import UNFINISHED, Status
+from heldout.results.members import lineup_of
+from heldout.results.models import Analysis, Board, Resample, Score
+from heldout.results.projection import project_tests
+from heldout.results.reports import report_draft
+from heldout.results.resamples import board_entries
+from heldout.results.scoring import evaluations_in_use, scores_compute
+from heldout.results.snapshots import Snapshot, snapshot_of
+from heldout.storage import table_read
+from heldout.submissions.models import Submission
+from heldout_scoring.analysis import Entry, analyze
+
+BATCH = 200
+# Tests of single uploads yield to the next refresh after this long.
+UPLOAD_TEST_SECONDS = 0.5
+
+
+def phase_refresh(refresh: Refresh) -> None:
+    phase = refresh.phase
+    closed = has_closed(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
+    for evaluation in evaluations_in_use(phase.task):
+        for part in phase.parts:
+            analysis = _board_refresh(phase, evaluation, part, refresh.requests)
+            if (
+                closed
+                and part == Part.FINAL
+                and not phase.task.published
+                and evaluation == phase.task.current
+            ):
+                report_draft(analysis)
+    if closed:
+        Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
+    if phase.feedback_part and not phase.guarded and not _uploads_test(phase, phase.feedback_part):
+        refresh.request()
+
+
+def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
+    _scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
+    lineup = lineup_of(phase, evaluation, part)
+    references = [member["submission"] for member in lineup.members.values() if member["team"] is None]
+    _scores_fill(evaluation, part, Q(pk__in=references))
+    ladder = asdict(lineup.ladder) if lineup.ladder else None
+    fingerprint = hashlib.sha256(json.dumps([lineup.members, lineup.history, ladder]).encode()).hexdigest()
+
+    board, _ = Board.objects.get_or_create(phase=phase, part=part)
+    working = board.analyses.filter(evaluation=evaluation, frozen=False)
+    fields: dict[str, object] = {"revision": revision}
+    if not working.filter(fingerprint=fingerprint).exists():
+        entries = board_entries(evaluation, part, lineup.members)
+        result = analyze(gold_of(evaluation, part), entries, evaluation.plan)
+        snapshot = Snapshot(result=result, members=lineup.members, history=lineup.history, ladder=ladder)
+        fields |= {"snapshot": snapshot, "fingerprint": fingerprint}
+        fields |= {"stamp": uuid.uuid4(), "updated": timezone.now()}
+    with transaction.atomic():
+        # A worker that was taken for dead may still finish. Its older snapshot must not replace a newer one.
+        if not working.filter(revision__lte=revision).update(**fields) and not working.exists():
+            Analysis.objects.create(board=board, evaluation=evaluation, **fields)
+        standing = [member["submission"] for member in lineup.members.values()]
+        Resample.objects.filter(score__submission__phase=phase, score__part=part).filter(
+            score__evaluation=evaluation
+        ).exclude(score__submission__in=standing).delete()
+    return working.get()
+
+
+def _scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
+    """Score what predates this evaluation or this part."""
+    scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
+    missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
+    while batch := list(missing[:BATCH]):
+        scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
+        Score.objects.bulk_create(scores, ignore_conflicts=True)
+
+
+def _uploads_test(phase: Phase, part: str) -> bool:
+    """Test each upload against chance and the baselines, newest first. True if none is left."""
+    evaluation = phase.task.current
+    untested = Score.objects.filter(
+        submission__phase=phase, evaluation=evaluation, part=part, tests__isnull=True
+    )
+    if not untested.exists():
+        return True
+    board = Analysis.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
+    references = {
+        name: member for name, member in snapshot_of(board)["members"].items() if not member["team"]
+    }
+    baselines = board_entries(evaluation, part, references)
+    stop = time.monotonic() + UPLOAD_TEST_SECONDS
+    for score in untested.select_related("submission").order_by("-submission")[:BATCH]:
+        upload = Entry("", table_read(score.submission.table))
+        result = analyze(gold_of(evaluation, part), [upload, *baselines], evaluation.plan)
+        tested = next(entry for entry in result["entries"] if entry["role"] == "team")
+        score.tests = project_tests(tested)
+        score.save(update_fields=["tests"])
+        if time.monotonic() > stop:
+            break
+    return not untested.exists()

@@ -1,0 +1,199 @@
+"""Services that publish results, release the gold, and apply corrections."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from heldout.accounts.services import mail_queue
+from heldout.challenges.access import Actor, audit, participants, require_organizer
+from heldout.challenges.evaluations import evaluation_adopt
+from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task
+from heldout.challenges.phases import has_closed
+from heldout.challenges.refresh import boards_refresh
+from heldout.errors import Conflict
+from heldout.jobs import UNFINISHED
+from heldout.results.members import lineup_of
+from heldout.results.models import Analysis, Edition, Report
+from heldout.results.reports import analysis_freeze
+from heldout.results.snapshots import headline_analysis, snapshot_of
+from heldout_scoring.combined import combine
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.results import Combined
+
+STILL_WORKING = "The workers are still updating the boards. Try again in a moment."
+
+
+def publication_obstacle(task: Task) -> str | None:
+    """Why the results cannot be published now, if they cannot."""
+    competition = [phase for phase in task.phases.all() if phase.competition]
+    if task.challenge.visibility == "draft" or not competition:
+        return "The challenge has not run yet."
+    if running := next((phase for phase in competition if not has_closed(phase)), None):
+        return f"{running} has not closed for every team."
+    if task.candidate_id:
+        return "Apply or discard the pending correction first."
+    return None if _current_finals(task, task.current) is not None else STILL_WORKING
+
+
+@transaction.atomic
+def task_publish(*, actor: Actor, task: Task, reason: str = "") -> Edition:
+    """Publish the final board of every ranked phase that has closed. Again, it makes the next edition."""
+    require_organizer(actor, task.challenge)
+    task = task.locked()
+    if obstacle := publication_obstacle(task):
+        raise Conflict(obstacle)
+    if task.published and not reason.strip():
+        raise InvalidInput("Give the reason for this new edition. It is published with it.")
+    return _edition_create(actor, task, reason.strip())
+
+
+@transaction.atomic
+def gold_release(*, actor: Actor, task: Task) -> Task:
+    require_organizer(actor, task.challenge)
+    task = task.locked()
+    if not task.published:
+        raise Conflict("Publish the results first.")
+    if task.gold_released:
+        raise Conflict("The gold standard is released already.")
+    for phase in task.phases.all():
+        if phase.ranked and not phase.boards.filter(analyses__edition__isnull=False).exists():
+            raise Conflict(f"{phase} is ranked. Close it and publish its results first.")
+    task.gold_released = timezone.now()
+    task.save(update_fields=["gold_released"])
+    audit(actor, task.challenge, "gold released", task)
+    _tell_teams(task, "the gold standard is released", "You can now see where your prediction was right.")
+    boards_refresh(task)
+    for report in Report.objects.filter(analysis__edition__task=task):
+        report.request()
+    return task
+
+
+@dataclass(frozen=True)
+class RankChange:
+    name: str
+    old_rank: int
+    new_rank: int
+    old_total: float
+    new_total: float
+
+
+def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChange]] | None:
+    """By phase, the exact ranks before and after the pending correction. None until the workers are done."""
+    require_organizer(actor, task.challenge)
+    if task.candidate is None:
+        raise Conflict("No correction is pending.")
+    preview = {}
+    for phase in task.phases.all():
+        working = Analysis.objects.filter(board__phase=phase, board__part=phase.parts[-1], frozen=False)
+        old, new = (working.filter(evaluation=e).first() for e in (task.current, task.candidate))
+        if old is None or new is None:
+            return None
+        before = {entry["name"]: entry for entry in snapshot_of(old)["result"]["entries"]}
+        preview[phase] = [
+            RankChange(e["name"], was["rank"], e["rank"], was["scores"]["total"], e["scores"]["total"])
+            for e in snapshot_of(new)["result"]["entries"]
+            if (was := before.get(e["name"]))
+        ]
+    return preview
+
+
+@transaction.atomic
+def correction_apply(*, actor: Actor, task: Task) -> Task:
+    """Switch every score, test and crowd at once. On a published task it makes the next edition."""
+    require_organizer(actor, task.challenge)
+    task = task.locked()
+    candidate = task.candidate
+    if candidate is None:
+        raise Conflict("No correction is pending.")
+    if correction_preview(actor=actor, task=task) is None:
+        raise Conflict(STILL_WORKING)
+    evaluation_adopt(task, candidate)
+    audit(actor, task.challenge, "correction applied", f"{candidate}: {candidate.reason}")
+    if task.published:
+        _edition_create(actor, task, candidate.reason)
+    else:
+        _tell_teams(
+            task, "the scoring was corrected", f"All uploads were scored again. Reason: {candidate.reason}"
+        )
+    return task
+
+
+@transaction.atomic
+def correction_discard(*, actor: Actor, task: Task) -> Task:
+    require_organizer(actor, task.challenge)
+    task = task.locked()
+    if task.candidate is None:
+        raise Conflict("No correction is pending.")
+    audit(actor, task.challenge, "correction discarded", task.candidate)
+    task.candidate = None
+    task.save(update_fields=["candidate"])
+    return task
+
+
+def combined_board(challenge: Challenge) -> Combined | None:
+    """The latest published board across tasks."""
+    editions = Edition.objects.filter(task__challenge=challenge, combined__isnull=False)
+    return editions.order_by("pk").values_list("combined", flat=True).last()
+
+
+def _current_finals(task: Task, evaluation: Evaluation) -> list[Analysis] | None:
+    """The final boards of the closed, ranked phases. None if one is behind the database."""
+    phases = [phase for phase in task.phases.all() if phase.ranked and has_closed(phase)]
+    if task.submissions.filter(Q(phase__in=phases) | Q(phase=None), status__in=UNFINISHED).exists():
+        return None
+    finals = []
+    for phase in phases:
+        working = Analysis.objects.filter(board__phase=phase, board__part=Part.FINAL, frozen=False)
+        analysis = working.filter(evaluation=evaluation).first()
+        if (
+            not analysis
+            or snapshot_of(analysis)["members"] != lineup_of(phase, evaluation, Part.FINAL).members
+        ):
+            return None
+        finals.append(analysis)
+    return finals
+
+
+def _edition_create(actor: Actor, task: Task, reason: str) -> Edition:
+    finals = _current_finals(task, task.current)
+    if finals is None:
+        raise Conflict(STILL_WORKING)
+    number = task.editions.count() + 1
+    edition = Edition.objects.create(task=task, number=number, evaluation=task.current, reason=reason)
+    for analysis in finals:
+        analysis_freeze(analysis, edition)
+    task.published = task.published or edition.published
+    task.save(update_fields=["published"])
+    edition.combined = _combine(task.challenge)
+    edition.save(update_fields=["combined"])
+    audit(actor, task.challenge, "results published", f"{edition}. {reason}".strip())
+    if number == 1:
+        _tell_teams(task, "the results are published", "See your rank, and which differences are real.")
+    else:
+        _tell_teams(task, f"edition {number} of the results", f"Reason: {reason}")
+    boards_refresh(task)
+    return edition
+
+
+def _combine(challenge: Challenge) -> Combined | None:
+    """Teams are matched by identity, since one may have changed its name between two publications."""
+    names = {team.pk: team.public_name for team in challenge.teams.filter(disqualification="")}
+    results = {}
+    for task in challenge.tasks.exclude(published=None):
+        if analysis := headline_analysis(task):
+            snapshot = snapshot_of(analysis)
+            teams = {name: member["team"] for name, member in snapshot["members"].items()}
+            result = results[task.slug] = snapshot["result"].copy()
+            result["entries"] = [
+                entry | {"name": names[team]}
+                for entry in result["entries"]
+                if (team := teams[entry["name"]]) in names
+            ]
+    return combine(results) if len(results) > 1 else None
+
+
+def _tell_teams(task: Task, subject: str, body: str) -> None:
+    to = participants(task.challenge)
+    mail_queue(to=to, subject=f"{task.challenge}, {task}: {subject}", body=body, path=task.get_absolute_url())

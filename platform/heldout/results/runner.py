@@ -1,0 +1,167 @@
+"""Runs jobs. A job is claimed with a lease, and its result is stored in the transaction that finishes it."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from heldout.accounts.models import Mail
+from heldout.accounts.services import mail_queue, mail_send
+from heldout.challenges.models import Allowance, Refresh
+from heldout.jobs import Job, Status, lease_end, queued
+from heldout.results.boards import phase_refresh
+from heldout.results.models import Report
+from heldout.results.reports import report_build
+from heldout.results.scoring import boards_follow, submission_score
+from heldout.submissions.baselines import baseline_fit
+from heldout.submissions.models import Baseline, Submission
+from heldout_scoring.errors import InvalidInput
+
+logger = logging.getLogger(__name__)
+
+Progress = Callable[[float], None]
+Store = Callable[[], None]
+
+# A handler does the slow work outside any transaction. It may return a quick step that stores the result.
+HANDLERS: dict[type[Job], Callable[[Any, Progress], Store | None]] = {
+    Submission: lambda submission, _: submission_score(submission),
+    Refresh: lambda refresh, _: phase_refresh(refresh),
+    Mail: lambda mail, _: mail_send(mail),
+    Baseline: baseline_fit,
+    Report: report_build,
+}
+OUR_FAULT = "This is a fault of the site, not of your file."
+REWAKE_SECONDS = 10
+MAX_BACKOFF_SECONDS = 600
+SWEEP_BATCH = 1000
+
+
+def job_run(model: type[Job], pk: int) -> None:
+    """Does nothing unless the job is queued, so a message may come twice."""
+    row = model._default_manager.filter(pk=pk)
+    if not row.filter(status=Status.QUEUED).exists():
+        return
+    with transaction.atomic():
+        claim = {"status": Status.RUNNING, "attempts": F("attempts") + 1, "due": lease_end()}
+        if not row.filter(status=Status.QUEUED).update(**claim):
+            return
+        job = row.get()
+    ours = row.filter(status=Status.RUNNING, attempts=job.attempts)
+    try:
+        with _heartbeat(ours) as progress:
+            store = HANDLERS[model](job, progress)
+        _finish(job, ours, store)
+    except InvalidInput as error:
+        _fail(job, ours, str(error))
+    except Exception:
+        logger.exception("%s %s failed on attempt %s.", model.__name__, pk, job.attempts)
+        _retry(job, ours, delay=min(2**job.attempts * 2, MAX_BACKOFF_SECONDS))
+
+
+def sweep() -> None:
+    """Take back the jobs of silent workers, and wake the workers for every job that is due."""
+    now = timezone.now()
+    _refresh_closed_phases()
+    for model in HANDLERS:
+        due = model._default_manager.filter(due__lte=now).only("status", "attempts").order_by("pk")
+        for job in due.filter(status=Status.RUNNING):
+            logger.warning("%s %s lost its worker.", model.__name__, job.pk)
+            _retry(job, due.filter(pk=job.pk, status=Status.RUNNING), delay=0)
+        waiting = list(due.filter(status=Status.QUEUED)[:SWEEP_BATCH])
+        if waiting:
+            again = now + timedelta(seconds=REWAKE_SECONDS)
+            due.filter(pk__in=[job.pk for job in waiting], status=Status.QUEUED).update(due=again)
+        for job in waiting:
+            job.wake()
+
+
+def leases_expire() -> None:
+    """For a site whose only workers have just started, so that no job can be running."""
+    for model in HANDLERS:
+        model._default_manager.exclude(due=None).update(due=timezone.now())
+
+
+def jobs_run_pending(*, slow: bool = True) -> None:
+    """Do all due work in this process, for commands and tests."""
+    _refresh_closed_phases()
+    models = [model for model in HANDLERS if slow or model.queue != "slow"]
+    while True:
+        for model in models:
+            due = model._default_manager.filter(status=Status.QUEUED, due__lte=timezone.now())
+            if pending := list(due.order_by("pk").values_list("pk", flat=True)):
+                for pk in pending:
+                    job_run(model, pk)
+                break
+        else:
+            return
+
+
+@transaction.atomic
+def _finish(job: Job, ours: QuerySet[Any], store: Store | None) -> None:
+    if not ours.select_for_update(no_key=True).exists():
+        return
+    if store:
+        store()
+    if not ours.filter(requests=job.requests).update(status=Status.DONE, due=None, progress=1, error=""):
+        ours.update(**queued())
+        job.wake()
+
+
+def _retry(job: Job, ours: QuerySet[Any], *, delay: float) -> None:
+    if job.attempts >= job.max_attempts:
+        _fail(job, ours, OUR_FAULT)
+    elif ours.update(status=Status.QUEUED, due=timezone.now() + timedelta(seconds=delay)) and not delay:
+        job.wake()
+
+
+@transaction.atomic
+def _fail(job: Job, ours: QuerySet[Any], message: str) -> None:
+    if not isinstance(job, Submission):
+        ours.update(status=Status.FAILED, due=None, error=message)
+    # The cause stays in the log: it may tell of the gold.
+    elif ours.update(status=Status.FAILED, due=None, error=OUR_FAULT):
+        boards_follow(job)
+        mail_queue(
+            to=job.team.members() if job.team else job.task.challenge.organizers.all(),
+            subject=f"{job.task}: an upload could not be scored",
+            body=f"We could not score {job.file_name}. {OUR_FAULT} It costs no quota. Upload it again.",
+            path=job.get_absolute_url(),
+        )
+
+
+@contextmanager
+def _heartbeat(ours: QuerySet[Any]) -> Iterator[Progress]:
+    """Renews the lease and records the progress, for as long as this process lives."""
+    share = 0.0
+    done = threading.Event()
+
+    def progress(value: float) -> None:
+        nonlocal share
+        share = value
+
+    def beat() -> None:
+        while not done.wait(min(2, settings.JOB_LEASE_SECONDS / 4)):
+            with suppress(Error):
+                ours.update(due=lease_end(), progress=share)
+            connection.close()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield progress
+    finally:
+        done.set()
+
+
+def _refresh_closed_phases() -> None:
+    now = timezone.now()
+    extended = Allowance.objects.filter(closes__gt=now).values("phase")
+    closed = Refresh.objects.filter(after_close=False, status=Status.DONE, phase__closes__lte=now)
+    for refresh in closed.exclude(phase__in=extended):
+        refresh.request()

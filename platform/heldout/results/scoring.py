@@ -1,0 +1,52 @@
+"""Point scores. Scoring is pure, so a repeated run has nothing new to write."""
+
+from collections.abc import Callable, Iterable
+
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Phase, Task
+from heldout.challenges.refresh import boards_refresh
+from heldout.results.models import Score
+from heldout.storage import table_read
+from heldout.submissions.models import Submission
+from heldout_scoring.scores import score
+
+
+def evaluations_in_use(task: Task) -> list[Evaluation]:
+    return [task.current, task.candidate] if task.candidate else [task.current]
+
+
+def scores_compute(submission: Submission, evaluation: Evaluation, parts: Iterable[str]) -> list[Score]:
+    table = table_read(submission.table)
+    by_part = {part: score(gold_of(evaluation, part), table, evaluation.plan) for part in parts}
+    return [
+        Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
+        for part, values in by_part.items()
+    ]
+
+
+def submission_score(submission: Submission) -> Callable[[], None]:
+    """Scores it, and returns the step that stores the scores."""
+    phases = [submission.phase] if submission.phase else list(submission.task.phases.all())
+    parts = {part for phase in phases for part in phase.parts}
+
+    def compute(evaluations: Iterable[Evaluation]) -> list[Score]:
+        return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts)]
+
+    scored = evaluations_in_use(submission.task)
+    scores = compute(scored)
+
+    def store() -> None:
+        # Rarely, a correction arrives meanwhile. A scored submission never lacks the current scores.
+        missed = [e for e in evaluations_in_use(submission.task.locked()) if e not in scored]
+        Score.objects.bulk_create(scores + compute(missed), ignore_conflicts=True)
+        boards_follow(submission)
+
+    return store
+
+
+def boards_follow(submission: Submission) -> None:
+    phase: Phase | None = submission.phase
+    if phase:
+        phase.refresh.request()
+    else:
+        boards_refresh(submission.task)

@@ -1,0 +1,25 @@
+"""The web server has no limit on a request's size, so the application has."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.defaultfilters import filesizeformat
+
+# Room for a form's other fields, so that a file of just the limit still passes.
+FORM_BYTES = 2**20
+
+
+def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Django reads no more of a body than its Content-Length, so the header is all there is to check."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH", "")
+        if length.isdigit() and int(length) > settings.MAX_UPLOAD_BYTES + FORM_BYTES:
+            detail = f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}. Nothing was stored."
+            if request.path.startswith("/api/"):
+                return JsonResponse({"detail": detail}, status=413)
+            return HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")
+        return get_response(request)
+
+    return middleware

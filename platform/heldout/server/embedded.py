@@ -1,0 +1,77 @@
+"""Workers inside the web server, for a site with no Redis.
+
+Celery's memory broker feeds a worker thread, which scores. Boards and slow work run in child processes, so
+that they never hold the interpreter that answers requests.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from heldout.celery_app import app
+from heldout.jobs import wake_embedded_workers
+from heldout.results import runner, tasks
+from heldout.server.child import Child
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1
+SLOW_NICENESS = 10
+
+
+class Lane:
+    """Runs one queue's jobs in order, outside the Celery worker's threads."""
+
+    def __init__(self, run: Callable[[str, int], None], sweep_now: threading.Event) -> None:
+        self._run = run
+        self._sweep_now = sweep_now
+        self._waiting: set[tuple[str, int]] = set()
+        self._jobs: SimpleQueue[tuple[str, int]] = SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def __call__(self, label: str, pk: int) -> None:
+        if (label, pk) not in self._waiting:
+            self._waiting.add((label, pk))
+            self._jobs.put((label, pk))
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            self._waiting.discard(job)
+            try:
+                self._run(*job)
+            except Exception:
+                logger.exception("%s %s could not be run.", *job)
+            # A child cannot reach the broker, so what it queued waits for a sweep.
+            self._sweep_now.set()
+
+
+def workers_start() -> None:
+    sweep_now = threading.Event()
+    boards = Child(niceness=0)
+    boards.start()
+    runners = {"boards": boards.run, "slow": Child(SLOW_NICENESS).run, "mail": tasks.run_here}
+    tasks.ELSEWHERE.update({queue: Lane(run, sweep_now) for queue, run in runners.items()})
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=2,
+        prefetch_multiplier=0,
+        queues=["scoring", *tasks.ELSEWHERE],
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+    wake_embedded_workers()
+    runner.leases_expire()
+    threading.Thread(target=worker.start, daemon=True).start()
+    threading.Thread(target=_sweep_forever, args=[sweep_now], daemon=True).start()
+
+
+def _sweep_forever(sweep_now: threading.Event) -> None:
+    while True:
+        sweep_now.clear()
+        try:
+            tasks.sweep()
+        except Exception:
+            logger.exception("The sweep failed.")
+        sweep_now.wait(SWEEP_SECONDS)

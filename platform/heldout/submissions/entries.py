@@ -1,0 +1,96 @@
+"""Services for a team's stored submissions: notes, withdrawal, the final entry and the write-up."""
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.challenges.access import audit, require_member
+from heldout.challenges.models import Phase, Task, Team
+from heldout.challenges.phases import deadline
+from heldout.errors import Conflict, NotAllowed
+from heldout.jobs import Status
+from heldout.records import save_valid
+from heldout.submissions.intake import valid_note
+from heldout.submissions.models import FinalChoice, Submission, WriteUp
+
+
+def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
+    """By team id, the id of the submission that is ranked: the chosen one, else the latest that stands.
+
+    No score has a say in it, so it tells nothing of the gold.
+    """
+    standing = phase.submissions.charged().filter(withdrawn=None, **{"team": team} if team else {})
+    latest = standing.order_by().values_list("team").annotate(Max("pk"))
+    chosen = standing.filter(final_choice__isnull=False).values_list("team", "pk")
+    return dict(latest) | dict(chosen)
+
+
+def may_change_entries(phase: Phase, team: Team) -> bool:
+    closes = deadline(phase, team)
+    return closes is None or timezone.now() < closes
+
+
+def submission_annotate(*, actor: User, submission: Submission, note: str) -> Submission:
+    _own(actor, submission)
+    submission.note = valid_note(note)
+    submission.save(update_fields=["note"])
+    return submission
+
+
+@transaction.atomic
+def submission_withdraw(*, actor: User, submission: Submission) -> Submission:
+    """It still counts towards the quota and, if a ladder holds it, stays on the guarded board."""
+    phase, _ = _changeable(actor, submission)
+    submission.withdrawn = submission.withdrawn or timezone.now()
+    submission.save(update_fields=["withdrawn"])
+    FinalChoice.objects.filter(submission=submission).delete()
+    audit(actor, submission.task.challenge, "submission withdrawn", submission.pk)
+    phase.refresh.request()
+    return submission
+
+
+@transaction.atomic
+def final_choose(*, actor: User, submission: Submission) -> Submission:
+    phase, team = _changeable(actor, submission)
+    if not phase.ranked:
+        raise Conflict("A practice phase has no final entries.")
+    if submission.withdrawn or submission.status == Status.FAILED:
+        raise Conflict("A withdrawn or failed upload cannot be the final entry.")
+    FinalChoice.objects.update_or_create(phase=phase, team=team, defaults={"submission": submission})
+    phase.refresh.request()
+    return submission
+
+
+@transaction.atomic
+def final_unchoose(*, actor: User, submission: Submission) -> Submission:
+    """Go back to the default: the latest upload."""
+    phase, _ = _changeable(actor, submission)
+    FinalChoice.objects.filter(submission=submission).delete()
+    phase.refresh.request()
+    return submission
+
+
+@transaction.atomic
+def write_up_save(*, actor: User, task: Task, team: Team, text: str, code_url: str) -> WriteUp:
+    require_member(actor, team)
+    write_up, _ = WriteUp.objects.get_or_create(task=task, team=team)
+    write_up.text, write_up.code_url = text, code_url
+    save_valid(write_up)
+    return write_up
+
+
+def _own(actor: User, submission: Submission) -> tuple[Phase, Team]:
+    if submission.phase is None or submission.team is None:
+        raise NotAllowed("This is a baseline's prediction.")
+    require_member(actor, submission.team)
+    return submission.phase, submission.team
+
+
+def _changeable(actor: User, submission: Submission) -> tuple[Phase, Team]:
+    phase, team = _own(actor, submission)
+    submission.task.locked()
+    submission.refresh_from_db(fields=["status", "withdrawn"])
+    if not may_change_entries(phase, team):
+        raise NotAllowed(f"{phase} has closed, so its entries are fixed.")
+    return phase, team

@@ -1,0 +1,143 @@
+"""The way in for a prediction: read it, check deadline and quota, store it."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.core.cache import caches
+from django.core.files.base import File
+from django.db import transaction
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.challenges.access import may_get_data, require_participant, team_of
+from heldout.challenges.gold import template_of
+from heldout.challenges.models import Phase, Task, Team
+from heldout.challenges.phases import closed_notice, open_phase
+from heldout.errors import Conflict, LimitReached, NotAllowed
+from heldout.storage import file_name, storing, upload_limits
+from heldout.submissions.models import Submission
+from heldout.submissions.quota import require_quota
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.reading import read_prediction
+from heldout_scoring.table import Table
+
+MAX_NOTE_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a person's next upload goes."""
+
+    phase: Phase
+    team: Team
+
+
+def slot_of(user: User, task: Task, at: datetime) -> Slot:
+    """Raises NotAllowed with what the person must do first. Quota is not looked at."""
+    team = team_of(user, task.challenge)
+    if team is None:
+        require_participant(user, task.challenge)
+        raise NotAllowed("Create or join a team first.")
+    consortium = team_of(user, task.challenge, consortium=True)
+    phase = open_phase(task, team, at) or (consortium and open_phase(task, consortium, at))
+    if phase is None:
+        raise NotAllowed(closed_notice(task, at))
+    if phase.community and consortium is None:
+        raise NotAllowed("This is a community phase: only teams in a consortium can upload.")
+    slot = Slot(phase, consortium if phase.community and consortium else team)
+    if reason := team.disqualification or slot.team.disqualification:
+        raise NotAllowed(f"Your team is disqualified: {reason}")
+    return slot
+
+
+def prediction_check(*, user: User, task: Task, file: File) -> Table:
+    """Read a file as an upload would, for free. The table's notices say how it was read."""
+    if not may_get_data(user, task.challenge):
+        require_participant(user, task.challenge)
+    _free_reads(user, add=1)
+    return prediction_read(task, file)
+
+
+def submission_create(*, user: User, task: Task, file: File, note: str = "") -> tuple[Submission, bool]:
+    """The submission, and whether it is new. The file has arrived in full, so now is its time of receipt."""
+    received = timezone.now()
+    slot = slot_of(user, task, received)
+    submission = Submission(
+        task=task, phase=slot.phase, team=slot.team, uploader=user, received=received, note=valid_note(note)
+    )
+    _free_reads(user, add=0)
+    try:
+        table = prediction_read(task, file)
+    except InvalidInput:
+        _free_reads(user, add=1)
+        raise
+    try:
+        return submission_store(submission, file, table, lambda task: _admit(submission, slot, task)), True
+    except _Repeat as repeat:
+        return repeat.submission, False
+
+
+def prediction_read(task: Task, file: File) -> Table:
+    return read_prediction(file, template_of(task), limits=upload_limits())
+
+
+def submission_store(
+    submission: Submission, file: File, table: Table, admit: Callable[[Task], None] | None = None
+) -> Submission:
+    """`admit` may refuse. It runs under the task's lock, and also before, to spare storing a refused file."""
+    task = submission.task
+    matrix = table.to_bytes()
+    submission.digest = hashlib.sha256(matrix).hexdigest()
+    submission.file_name, submission.notices = file_name(file), list(table.notices)
+    if admit:
+        admit(task)
+    with storing() as store:
+        submission.file, submission.table = store("predictions", file), store("predictions", matrix)
+        with transaction.atomic():
+            locked = task.locked()
+            if locked.evaluation_id != task.evaluation_id:
+                _require_fit(table, locked)
+            if admit:
+                admit(locked)
+            submission.save()
+            submission.wake()
+    return submission
+
+
+def valid_note(note: str) -> str:
+    if len(note) > MAX_NOTE_LENGTH or "\0" in note:
+        raise InvalidInput(f"A note is text of up to {MAX_NOTE_LENGTH} characters.")
+    return note.strip()
+
+
+class _Repeat(Exception):
+    def __init__(self, submission: Submission) -> None:
+        self.submission = submission
+
+
+def _admit(submission: Submission, slot: Slot, task: Task) -> None:
+    if (task.published and slot.phase.competition) or (task.gold_released and slot.phase.ranked):
+        raise NotAllowed(closed_notice(task, timezone.now()))
+    latest = slot.phase.submissions.charged().filter(team=slot.team).last()
+    if latest and latest.digest == submission.digest and not latest.withdrawn:
+        raise _Repeat(latest)
+    require_quota(slot.phase, slot.team, submission.received)
+
+
+def _require_fit(table: Table, task: Task) -> None:
+    template = template_of(task)
+    if not (set(template.rows) <= set(table.rows) and set(template.columns) <= set(table.columns)):
+        raise Conflict("The task's template changed while the file was read. Upload it again.")
+
+
+def _free_reads(user: User, *, add: int) -> None:
+    """Checks and refused files cost no quota, so they have a rate limit of their own."""
+    rates, key = caches["rates"], f"free-reads:{user.pk}:{time.time() // 60}"
+    count = rates.get(key, 0)
+    if count >= settings.FREE_CHECKS_PER_MINUTE:
+        raise LimitReached("Too many files were checked or refused. Wait a minute; no quota was spent.")
+    rates.set(key, count + add, 60)

@@ -1,0 +1,116 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from heldout.accounts.models import User, Viewer
+from heldout.challenges.access import teams_of
+from heldout.challenges.models import Challenge, Phase, Task, Team
+from heldout.jobs import Job, Status
+
+STATES = {Status.QUEUED: "queued", Status.RUNNING: "scoring", Status.DONE: "scored", Status.FAILED: "failed"}
+
+
+class Baseline(Job):
+    """A reference entry. With a method, the job fits it; either way its prediction is a submission."""
+
+    queue = "slow"
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="baselines")
+    name = models.CharField(max_length=80)
+    method = models.CharField(max_length=40, blank=True)
+    seed = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["task", "name"], name="one_baseline_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SubmissionQuerySet(models.QuerySet["Submission"]):
+    def visible_to(self, viewer: Viewer) -> Self:
+        """One's own team's, and all in the challenges that one organizes. Scores are another matter."""
+        organized = Challenge.objects.organized_by(viewer)
+        return self.filter(Q(team__in=teams_of(viewer)) | Q(task__challenge__in=organized))
+
+    def charged(self) -> Self:
+        """A file that we failed to score costs no quota. A withdrawn one does."""
+        return self.exclude(status=Status.FAILED)
+
+
+class Submission(Job):
+    """An immutable prediction, by a team in a phase or by a baseline. The job scores it."""
+
+    queue = "scoring"
+    max_attempts = 4
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="submissions")
+    phase = models.ForeignKey(Phase, models.RESTRICT, null=True, blank=True, related_name="submissions")
+    team = models.ForeignKey(Team, models.RESTRICT, null=True, blank=True, related_name="submissions")
+    baseline = models.OneToOneField(
+        Baseline, models.CASCADE, null=True, blank=True, related_name="submission"
+    )
+    uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    file_name = models.CharField(max_length=255)
+    # Names in the file store: the file as uploaded, and its matrix in the template's order.
+    file = models.CharField(max_length=100)
+    table = models.CharField(max_length=100)
+    # Of the matrix, so the same values in another format have the same digest.
+    digest = models.CharField(max_length=64)
+    notices = models.JSONField(default=list, blank=True)
+    note = models.CharField(max_length=500, blank=True)
+    received = models.DateTimeField(default=timezone.now)
+    withdrawn = models.DateTimeField(null=True, blank=True)
+
+    objects = SubmissionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        indexes = [models.Index(fields=["phase", "team"])]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(baseline=None, team__isnull=False, phase__isnull=False)
+                | Q(baseline__isnull=False, team=None, phase=None),
+                name="by_a_team_or_a_baseline",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Submission {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return f"/submissions/{self.pk}/"
+
+    @property
+    def state(self) -> str:
+        return STATES[Status(self.status)]
+
+
+class FinalChoice(models.Model):
+    """Without one, a team's final entry is its latest upload that is neither withdrawn nor failed."""
+
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="final_choices")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="final_choices")
+    submission = models.OneToOneField(Submission, models.CASCADE, related_name="final_choice")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["phase", "team"], name="one_final_choice_each")]
+
+    def __str__(self) -> str:
+        return f"Final entry of {self.team}"
+
+
+class WriteUp(models.Model):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="write_ups")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="write_ups")
+    text = models.TextField("method", max_length=50_000, blank=True, help_text="Markdown.")
+    code_url = models.URLField("link to the code", blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "team"], name="one_write_up_each")]
+
+    def __str__(self) -> str:
+        return f"Write-up of {self.team}"

@@ -100,7 +100,9 @@ RowValues = Iterator[tuple[Floats, Floats]]
 
 
 def _row_correlations(trial: Trial, draws: Draws) -> RowValues:
-    for sums in by_row(draws, trial.truth.scorable, trial.truth.row_centered, trial.row_centered):
+    truth = trial.truth
+    kept = truth.row_sums.setdefault(draws, {})
+    for sums in by_row(draws, truth.scorable, truth.row_centered, trial.row_centered, kept):
         yield correlation(sums, constant_gold=np.nan), sums.n
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heldout_scoring.draws import BLOCK, Draws, Shuffles, Weights, blocks
 from heldout_scoring.table import Floats, Mask
@@ -16,6 +17,10 @@ ROUNDING = 1e-12
 # Single precision halves the work on a large gold. A draw from a row with this many values falls on both
 # sides of its median, so no digits cancel, and the mean over this many rows is exact to about 1e-7.
 MANY_VALUES, MANY_ROWS = 30, 500
+# Rows times draws for which the gold's sums are kept: 120 MB.
+KEPT_SUMS = 10_000_000
+
+RowSums = dict[int, Floats]
 
 
 class Moments(NamedTuple):
@@ -68,11 +73,11 @@ def row_blocks(draws: Draws, shape: tuple[int, ...]) -> Iterator[slice]:
     return blocks(shape[0], max(2 * len(draws), gathered), 4 * BLOCK)
 
 
-def by_row(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Iterator[Moments]:
+def by_row(draws: Draws, observed: Mask, y: Floats, x: Floats, kept: RowSums) -> Iterator[Moments]:
     """The sums within each row, as blocks of (row, draw) arrays. Rows are centered on their medians.
 
     With one draw the rows keep their order. Else they go by their number of values, so that a few sparse
-    rows do not keep every block off its shortcuts.
+    rows do not keep every block off its shortcuts. `kept` carries the gold's sums from entry to entry.
     """
     counts = np.count_nonzero(observed, axis=1)
     order = np.argsort(counts, kind="stable") if len(draws) > 1 else np.arange(len(y))
@@ -80,9 +85,20 @@ def by_row(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Iterator[Momen
     for block in row_blocks(draws, y.shape):
         rows = order[block]
         terms = np.array([observed[rows], y[rows], x[rows]])
-        if many and counts[rows].min() >= MANY_VALUES and _moderate(terms):
+        if single := many and counts[rows].min() >= MANY_VALUES and _moderate(terms):
             terms = terms.astype(np.float32)
-        yield _weighted_rows(draws, *terms) if isinstance(draws, Weights) else _shuffled_rows(draws, *terms)
+        mask, gold, guess = terms
+        if isinstance(draws, Shuffles):
+            yield _shuffled_rows(draws, mask, gold, guess)
+            continue
+        weights = draws.single if single else draws.counts
+        gold_sums = kept.get(block.start) if single else None
+        if gold_sums is None:
+            gold_sums = _weighted(weights, mask, gold, gold * gold)
+            if single and block.stop * len(draws) <= KEPT_SUMS:
+                kept[block.start] = gold_sums
+        guess *= mask
+        yield Moments(*gold_sums, *_weighted(weights, guess, guess * guess, guess * gold))
 
 
 def _moderate(values: Floats) -> bool:
@@ -90,11 +106,8 @@ def _moderate(values: Floats) -> bool:
     return bool(sizes.max() < 1e8 and not ((sizes < 1e-8) & (sizes > 0)).any())
 
 
-def _weighted_rows(draws: Weights, mask: Floats, y: Floats, x: Floats) -> Moments:
-    x = x * mask
-    terms = np.concatenate([mask, y, y * y, x, x * x, x * y])
-    counts = draws.single if terms.dtype == np.float32 else draws.counts
-    return Moments(*(terms @ counts).reshape(6, len(y), -1))
+def _weighted(weights: NDArray[np.floating], *terms: Floats) -> Floats:
+    return (np.concatenate(terms) @ weights).reshape(len(terms), len(terms[0]), -1)
 
 
 def _shuffled_rows(draws: Shuffles, mask: Floats, y: Floats, x: Floats) -> Moments:

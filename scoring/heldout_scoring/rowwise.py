@@ -18,7 +18,7 @@ def row_correlations(gold: Floats, prediction: Floats, min_observed: int = 3) ->
     observed = ~np.isnan(gold)
     y = np.where(observed, center_rows(gold, observed), 0.0)
     x = np.where(observed, center_rows(prediction, observed), 0.0)
-    blocks = by_row(Weights.once(gold.shape[1]), observed, y, x)
+    blocks = by_row(Weights.once(gold.shape[1]), observed, y, x, {})
     r = np.concatenate([correlation(moments)[:, 0] for moments in blocks])
     return np.where(scorable_rows(gold, min_observed), np.clip(r, -1, 1), np.nan)
 

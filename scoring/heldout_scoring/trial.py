@@ -1,11 +1,13 @@
 """A gold and a prediction as plain matrices, with the preparation that several metrics and draws share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from heldout_scoring.draws import Integers
+from heldout_scoring.draws import Draws, Integers
+from heldout_scoring.moments import RowSums
 from heldout_scoring.rowwise import center_rows, scorable_rows
 from heldout_scoring.table import Floats, Mask
 
@@ -18,6 +20,8 @@ class Truth:
     min_observed: int = 3
     # True when the units are the table's rows.
     transposed: bool = False
+    # The gold's own sums by row are the same for every entry.
+    row_sums: WeakKeyDictionary[Draws, RowSums] = field(default_factory=WeakKeyDictionary)
 
     @cached_property
     def observed(self) -> Mask:
@@ -76,5 +80,17 @@ def _center(values: Floats, observed: Mask) -> Floats:
 
 
 def _levels(values: Floats) -> Integers:
-    distinct, rising = np.unique(values, return_inverse=True)
-    return len(distinct) - rising
+    # Sorting is far quicker than argsort, so carry each cell's index in the last bits of its value, and let
+    # a second sort, of nearly sorted data, settle the few cells that differ only in those bits.
+    flat = values.ravel()
+    last_bits = (1 << flat.size.bit_length()) - 1
+    tagged = flat.view(np.int64) & ~last_bits | np.arange(flat.size)
+    order = np.sort(tagged.view(np.float64)).view(np.int64) & last_bits
+    rising = flat.take(order)
+    if (rising[1:] < rising[:-1]).any():
+        settled = np.argsort(rising, kind="stable")
+        order, rising = order.take(settled), rising.take(settled)
+    below = np.cumsum(np.concatenate([[False], rising[1:] != rising[:-1]]))
+    levels = np.empty_like(order)
+    levels[order] = below[-1] + 1 - below
+    return levels.reshape(values.shape)

@@ -6,13 +6,13 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from heldout_scoring import draws as draws_module
-from heldout_scoring import steps
+from heldout_scoring import moments, steps
 from heldout_scoring.draws import Shuffles, Weights
 from heldout_scoring.gold import Gold
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import bootstrap_weights
-from heldout_scoring.rowwise import midranks, row_correlations, standardize_rows
+from heldout_scoring.rowwise import midranks, row_correlations, scorable_rows, standardize_rows
 from heldout_scoring.scores import score
 from heldout_scoring.task import Task
 from heldout_scoring.trial import Trial
@@ -132,3 +132,35 @@ def test_ranks_and_standard_scores_equal_scipy(problem):
     np.testing.assert_array_equal(midranks(values), reference.stats.rankdata(values, axis=1))
     slow = [reference.stats.zscore(row - row[0]) if np.ptp(row) else 0 * row for row in values]
     np.testing.assert_allclose(standardize_rows(values), slow, atol=1e-12)
+
+
+def test_a_large_gold_in_single_precision_equals_the_reference_for_each_entry():
+    rng = np.random.default_rng(3)
+    gold = 1e6 + 1e-3 * rng.normal(size=(moments.MANY_ROWS, 60))
+    predictions = gold + 1e-3 * rng.normal(size=(2, *gold.shape))
+    predictions[:, 7] = 1e6
+    gold[rng.random(gold.shape) < np.where(np.arange(len(gold)) % 50, 0.2, 0.9)[:, None]] = np.nan
+    gold[~scorable_rows(gold)] = np.nan
+    task = Task(Gold("regression", table(gold)), Plan(resamples=1000))
+    weights, shuffles = next(bootstrap_weights(task)), Shuffles.draw(60, 32, rng)
+    drawn = np.repeat(np.arange(60), weights.counts[:, -1].astype(int))
+    first, second = shuffles.gold_orders[-1], shuffles.prediction_orders[-1]
+    for prediction in predictions:
+        trial = Trial(task.by_unit, task.align(table(prediction)))
+        fast = [task.metrics[0].evaluate(trial, draws)[-1] for draws in (weights, shuffles)]
+        slow = [
+            reference.score("row_pearson", gold[:, i], prediction[:, j])
+            for i, j in ((drawn, drawn), (first, second))
+        ]
+        np.testing.assert_allclose(fast, slow, atol=1e-6)
+    assert task.by_unit.row_sums[weights], "the single-precision path was not taken"
+
+
+def test_values_that_differ_only_in_their_last_bit_are_ranked_apart():
+    rng = np.random.default_rng(4)
+    gold = (rng.random((8, 8)) < 0.4).astype(float)
+    prediction = np.where(
+        rng.random(gold.shape) < 0.2, 0.0, 0.5 + 2.0**-53 * rng.integers(9, size=gold.shape)
+    )
+    scores = score(Gold("certainty", table(gold)), table(prediction), Plan())
+    assert scores["auroc"] == pytest.approx(reference.score("auroc", gold, prediction), abs=1e-12)

@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout_scoring.table import Mask, Table, Template
 
+CORNER = "id"
 LIST_HEADER = ("row", "column", "value")
 
 # Apostrophes are included so that an id which already starts with one survives the round trip.
@@ -41,7 +42,7 @@ def _write(
     rows: Sequence[str], columns: Sequence[str], cells: Iterator[list[str]], listed: Mask | None
 ) -> bytes:
     column_fields = [_field(column) for column in columns]
-    lines = ["\t".join(["id", *column_fields] if listed is None else LIST_HEADER)]
+    lines = ["\t".join([CORNER, *column_fields] if listed is None else LIST_HEADER)]
     for position, (row, values) in enumerate(zip(map(_field, rows), cells, strict=True)):
         if listed is None:
             lines.append("\t".join([row, *values]))

@@ -7,11 +7,12 @@ import numpy as np
 
 from heldout_scoring.errors import Fault
 from heldout_scoring.reading.faults import FAULTS_PER_KIND, Faults, counted, short
-from heldout_scoring.reading.ids import UNKNOWN, Positions, clean_id
-from heldout_scoring.reading.layout import Expected, Layout, find_layout
+from heldout_scoring.reading.ids import KEEP_AS_TEXT, UNKNOWN, Positions, clean_id, is_date
+from heldout_scoring.reading.header import Expected
+from heldout_scoring.reading.layout import Layout, find_layout
 from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.lines import split_lines
-from heldout_scoring.reading.numbers import has_decimal_commas, is_number, parse_numbers
+from heldout_scoring.reading.numbers import INFINITIES, has_decimal_commas, is_number, parse_numbers
 from heldout_scoring.reading.source import Source, read_text
 from heldout_scoring.table import Floats, Mask
 from heldout_scoring.task import LARGEST_VALUE
@@ -66,9 +67,12 @@ class Content:
                     if axis == "column"
                     else f"on line {self.line_of(axis, earlier)}"
                 )
+                dated = is_date(self.columns[index] if axis == "column" else self.rows[index])
                 yield Fault(
                     f"This {axis} is a duplicate: it first appears {place}.",
-                    "Keep one of the two, or correct the id.",
+                    f"Its id is a date. {KEEP_AS_TEXT}"
+                    if dated
+                    else "Keep one of the two, or correct the id.",
                     row=None if axis == "column" else short(self.rows[index]),
                     column=None if axis == "row" else short(self.columns[index]),
                     line=self.line_of(axis, index),
@@ -96,8 +100,6 @@ def read_content(source: Source, limits: Limits, expected: Expected | None = Non
     body, width = layout.body, len(layout.columns)
     limits.check_cells(len(body.texts) * width)
     texts: list[str | None] = list(body.texts)
-    if layout.has_row_numbers:
-        _take_ids(texts)
     rows = _take_ids(texts)
     columns = _take_ids(texts) if layout.is_cell_list else [clean_id(name) for name in layout.columns]
     numbers = parse_numbers(texts, width, has_decimal_commas(texts, body.numbers, body.separator))
@@ -120,7 +122,7 @@ def _what_is_wrong(text: str, value: float) -> tuple[str, str]:
     if "," in text and is_number(text.replace(",", "").replace(".", "")):
         cause = f"The comma in {text} could be a decimal mark or a thousands separator."
         return cause, "Use one decimal mark throughout the file, and no thousands separator."
-    if text.lower().lstrip("+-") in ("inf", "infinity"):
+    if text.lower() in INFINITIES:
         return f"The value {text} is infinite.", "Replace it with a finite number."
     if is_number(text):
         return f"The value {text} is too large to score.", f"Keep values within ±{LARGEST_VALUE:g}."

@@ -36,7 +36,7 @@ def clean_id(field: str) -> str:
 
 def is_date(name: str) -> bool:
     # Genes such as OCT-11 and DEC-10 are written in capitals; a spreadsheet's months are not.
-    return _DATE.fullmatch(name) is not None and not name[:3].isupper()
+    return _DATE.fullmatch(name) is not None and not (name[0].isalpha() and name[:3].isupper())
 
 
 def date_fault(name: str, axis: str, line: int) -> Fault:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from statistics import mode
 from typing import TypeVar
 
 from heldout_scoring.errors import Fault, InvalidInput
@@ -17,7 +18,7 @@ from heldout_scoring.reading.limits import Limits
 Item = TypeVar("Item")
 
 # Where a line holds several, the earlier one separates: `a;0,5` has a decimal comma, `a, 0.5` padding.
-SEPARATORS = "\t;|, "
+SEPARATORS = "\t;, "
 # Row numbers and the two ids of a (row, column, value) list.
 MOST_ID_FIELDS = 3
 LINES_ABOVE_TABLE = 100
@@ -74,13 +75,18 @@ def _find_separator(raw: list[str]) -> str:
     filled = [line for line in raw if line and line[0] != "#" and not line.isspace()] or raw
     lines = [line[-SNIFFED_LETTERS:].rstrip(" ") for line in spread(filled[len(filled) // 2 :], 15)]
     ends = [line[len(line.rstrip(_VALUE_LETTERS)) :] for line in lines]
-    samples = [sample for sample in ends if set(sample) & set(SEPARATORS)] or lines
-    sample = sorted(samples, key=len)[len(samples) // 2]
+    samples = [end for end in ends if _separators_in(end)] or lines
+    usual = mode(map(_separators_in, samples))
+    sample = next(sample for sample in samples if _separators_in(sample) == usual)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     candidates = SEPARATORS.replace(",", "") if _SPACED_DECIMAL_COMMA.search(sample) else SEPARATORS
     # The space, last in preference, makes a line without any separator a line of one field.
     return sniffer.sniff(sample.replace('"', "") + " ", candidates).delimiter
+
+
+def _separators_in(text: str) -> frozenset[str]:
+    return frozenset(SEPARATORS).intersection(text)
 
 
 def _single_spaced(line: str) -> str:

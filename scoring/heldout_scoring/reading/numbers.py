@@ -15,7 +15,9 @@ from heldout_scoring.table import Floats
 CELLS_PER_BLOCK = 4000
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"})
 TRUTH = {"true": 1.0, "false": 0.0}
+INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
 
+_VALUE_WORDS = MISSING | INFINITIES | TRUTH.keys()
 _NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+−]?\d++)?", re.ASCII)
 # A comma that cannot be a thousands separator.
 _DECIMAL_COMMA = re.compile(r",(?:(?!\d{3}(?![\deE]))|(?<!\d,)|(?<=(?<!\d)0,)|(?<=\d{4},))")
@@ -35,7 +37,7 @@ def is_number(field: str) -> bool:
 
 
 def is_value(field: str) -> bool:
-    return is_number(field) or field.lower() in MISSING or field.lower() in TRUTH
+    return is_number(field) or field.lower() in _VALUE_WORDS
 
 
 def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> Numbers:
@@ -85,7 +87,9 @@ def _parse_plain(block: Sequence[str | None], width: int) -> Floats | None:
         if "n" in text:
             values = np.array(rows, dtype=float)
         else:
-            values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(-1, width)
+            values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(
+                -1, width
+            )
     except (ValueError, TypeError, struct.error):
         return None
     return values if values.shape == (len(block), width) else None

@@ -16,7 +16,7 @@ from heldout_scoring.reading.ids import (
     is_date,
     missing_id_remedy,
 )
-from heldout_scoring.reading.layout import Expected
+from heldout_scoring.reading.header import Expected
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.source import Source
 from heldout_scoring.table import Mask, Table, Template

@@ -22,7 +22,9 @@ def workbook_as_tsv(data: bytes, archive: zipfile.ZipFile, limits: Limits) -> by
         _Survey(limits).check(archive)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             sheets = {
-                sheet.name: workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True
+                )
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible
             }

@@ -21,7 +21,7 @@ COMPARED_COLUMNS = 128
 CENTRED_FROM = 4
 # A file with fewer cells that differ from its usual value can resemble another by chance.
 TELLING_CELLS = 12
-COPY_CORRELATION = 0.99
+COPY_CORRELATION = 0.98
 # Copies are at least this many times nearer to each other than to the gold, or to the other entries.
 COPY_MARGIN = 3
 ROUNDING = 1e-5
@@ -101,7 +101,7 @@ class _Likeness:
         scored = values[self.scored] + 0.0
         sample = values[self.sample][self.observed]
         self.names.append(name)
-        self.digests.append(hashlib.sha256(scored).digest() if np.ptp(scored) > 0 else b"")
+        self.digests.append(hashlib.sha256(scored.data).digest() if np.ptp(scored) > 0 else b"")
         self.telling.append(sample.size > 0 and np.sum(sample != np.median(sample)) >= TELLING_CELLS)
         self.views.append(self._views(values))
 

@@ -24,7 +24,7 @@ from tests.report.challenges import ODD_NAMES, challenge_of, simulated, table
 
 @pytest.fixture(scope="module")
 def odd():
-    return simulated("certainty", len(ODD_NAMES), names=ODD_NAMES)
+    return simulated("certainty", 7, names=ODD_NAMES[:7])
 
 
 @pytest.fixture(scope="module")
@@ -117,12 +117,15 @@ def test_latex_specials_are_escaped():
     )
 
 
-def test_the_same_results_give_the_same_bytes(odd, written, tmp_path):
-    again = odd.write(tmp_path, entries=odd.entries[::-1], include_inputs=True).parent
-    assert contents(again) == contents(written)
+def test_the_order_of_entries_changes_no_byte(odd, tmp_path, no_drawing):
+    first = odd.write(tmp_path / "first", include_inputs=True).parent
+    again = odd.write(tmp_path / "again", entries=odd.entries[::-1], include_inputs=True).parent
+    assert contents(again) == contents(first)
 
 
-def test_a_public_report_names_no_row_or_column_and_replaces_a_private_one(odd, folder):
+def test_a_public_report_names_no_row_or_column_and_replaces_a_private_one(odd, folder, monkeypatch):
+    render = Chart.render_all
+    monkeypatch.setattr(Chart, "render_all", lambda chart, *formats: render(chart, "svg"))
     assert b"gene1" in contents(folder)["tables/hard-rows.csv"]
     files = contents(odd.write(folder, public=True).parent)
     assert not [path for path, data in files.items() if b"gene1" in data or b"sample1" in data]

@@ -17,7 +17,7 @@ def _counts(labels: Floats, certainties: Floats) -> tuple[Floats, Floats]:
 def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The points that lie in another square of a fine grid than the point before them."""
     squares = np.round(np.stack([x, y]) * POINTS / 2)
-    kept = np.r_[True, np.diff(squares).any(axis=0)[:-1], True]
+    kept = np.r_[True, np.diff(squares[:, :-1]).any(axis=0), True]
     return x[kept], y[kept]
 
 

@@ -26,9 +26,9 @@ from heldout_scoring.table import Floats
 
 LINES: list[dict[str, Any]] = [
     {"color": ACCENT, "linestyle": "-", "linewidth": 1.5},
-    {"color": ORANGE, "linestyle": (0, (4, 1.5))},
+    {"color": ORANGE, "linestyle": (0, (4, 1.5)), "linewidth": 1.2},
     {"color": PURPLE, "linestyle": (0, (1, 1)), "linewidth": 1.4},
-    {"color": "#4aa3df", "linestyle": (0, (5, 1.2, 1, 1.2))},
+    {"color": "#4aa3df", "linestyle": (0, (5, 1.2, 1, 1.2)), "linewidth": 1.2},
 ]
 SHAPES = "osD^"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}
@@ -104,7 +104,7 @@ def calibration(shown: Lineup) -> Iterator[Chart]:
         axes.plot([0, 1], [0, 1], **GUIDE)
         for cells, line, shape in zip(shown.cells(), LINES, SHAPES, strict=False):
             certainty, share, sizes = curves.calibration(shown.truth, cells)
-            axes.plot(certainty, share, **line | {"linewidth": 0.7})
+            axes.plot(certainty, share, **dict(line, linewidth=0.7))
             areas = 6 + 90 * np.sqrt(sizes / sizes.sum())
             axes.scatter(
                 certainty,
@@ -143,7 +143,7 @@ def row_distribution(shown: Lineup) -> Iterator[Chart]:
             counts = np.histogram(np.clip(found, -1, 1), edges)[0]
             if index == 0:
                 axes.stairs(counts, edges, fill=True, color=ACCENT, alpha=0.15, linewidth=0)
-            axes.stairs(counts, edges, **{"linewidth": 1.2} | line)
+            axes.stairs(counts, edges, **line)
         axes.axvline(0, **GUIDE)
         axes.set_xlim(-1.02, 1.02)
         axes.locator_params(axis="y", integer=True)
@@ -161,14 +161,9 @@ def row_distribution(shown: Lineup) -> Iterator[Chart]:
 
 def _dots(axes: Axes, x: Floats, y: Floats, **style: Any) -> None:
     chosen = fixed_sample(len(x), DOTS)
-    few = len(chosen) < 500
-    style = {
-        "color": ACCENT,
-        "marker": "o",
-        "markersize": 3.4 if few else 2.2,
-        "alpha": 0.7 if few else 0.35,
-    } | style
-    axes.plot(x[chosen], y[chosen], linestyle="none", markeredgewidth=0, **style)
+    size, alpha = (3.4, 0.7) if len(chosen) < 500 else (2.2, 0.35)
+    usual: dict[str, Any] = {"color": ACCENT, "marker": "o", "markersize": size, "alpha": alpha}
+    axes.plot(x[chosen], y[chosen], linestyle="none", markeredgewidth=0, **usual | style)
 
 
 def _diagonal(axes: Axes) -> None:

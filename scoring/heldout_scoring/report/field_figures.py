@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -30,7 +30,7 @@ from heldout_scoring.report.chart import (
 )
 from heldout_scoring.report.rows import NAMED, Row, Rows, entry_row
 from heldout_scoring.report.words import count, level, number, plain
-from heldout_scoring.results import Analysis
+from heldout_scoring.results import Analysis, Tested
 
 HARDEST_SHOWN = 30
 DASHES = ["--", ":", "-."]
@@ -42,7 +42,7 @@ def null(analysis: Analysis) -> Iterator[Chart]:
     histograms, entries = analysis["null"], analysis["entries"]
     names = words.shown_scores(analysis)
     teams = [entry for entry in entries if entry["role"] == "team"]
-    groups = {
+    groups: dict[str, tuple[Sequence[Tested], dict[str, Any], float]] = {
         "Team": (teams, {"color": ACCENT, "marker": "|", "markersize": 8, "markeredgewidth": 0.7}, -0.17),
         "Baseline": ([entry for entry in entries if entry["role"] == "baseline"], MARKS["baseline"], -0.42),
         words.CROWD_NAMES["mean"]: (list(words.crowds(analysis).values())[:1], MARKS["crowd"], -0.42),

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from heldout_scoring.report import prose, words
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.manifest import METHODS, PAGE, REFERENCES, Manifest
+from heldout_scoring.report.sheet import Sheet
 from heldout_scoring.report.tables import tables
 from heldout_scoring.results import Analysis
 
@@ -39,7 +40,8 @@ def text_files(
     """By path. `svgs` holds each chart's picture, by slug."""
     sheets = tables(analysis, manifest.about)
     methods = prose.methods(analysis, manifest.plan, manifest.versions.get("heldout", ""))
-    items = [*(("figure", chart) for chart in charts), *(("table", sheet) for sheet in sheets)]
+    items: list[tuple[str, Chart | Sheet]] = [("figure", chart) for chart in charts]
+    items += [("table", sheet) for sheet in sheets]
     sections = {
         title: [
             (kind, item) for slug in slugs for kind, item in items if re.sub(r"-\d+$", "", item.slug) == slug

@@ -234,9 +234,9 @@ def summary(analysis: Analysis) -> list[str]:
         found[0] += " The paired tests separate it from every other entry."
     if teams:
         of_all = f"of {count(len(teams), 'team')}"
-        found.append(f"{sum(team['beats_random'] for team in teams):,} {of_all} did better than chance.")
+        found.append(f"{sum(team['beats_random'] for team in teams):,} {of_all} significantly beat chance.")
         found += [
-            f"{words.beating(analysis, name):,} {of_all} did better than the baseline {plain(name)}."
+            f"{words.beating(analysis, name):,} {of_all} significantly beat the baseline “{plain(name)}”."
             for name in words.baselines(analysis)
         ]
     if crowd := analysis["crowd"].get("mean"):

@@ -1,6 +1,7 @@
 """Figures of who scored what, and of which differences are real."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
@@ -85,7 +86,7 @@ def whole_board(analysis: Analysis) -> Iterator[Chart]:
         totals = np.array([entry["scores"]["total"] for entry in entries])
         for mark, style in MARKS.items():
             chosen = np.array([row.mark == mark for row in rows])
-            small = {} if mark == "baseline" else {"markersize": 2.4, "markeredgewidth": 0.5}
+            small: dict[str, Any] = {} if mark == "baseline" else {"markersize": 2.4, "markeredgewidth": 0.5}
             axes.plot(places[chosen], totals[chosen], linestyle="none", **style | small)
         cut_outliers(axes, places, totals, np.subtract(highs, lows), words.open_end(analysis), "y")
         keys = mark_keys(rows)
@@ -244,8 +245,8 @@ def rank_shift(analysis: Analysis, live_ranks: Mapping[str, int]) -> Iterator[Ch
         (axes,) = layout.panels(["Rank"])
         places = np.arange(len(entries))
         axes.hlines(places, live, final, color=ACCENT_LIGHT, linewidth=2)
-        (before,) = axes.plot(live, places, linestyle="none", **MARKS["team"] | {"markersize": 6.5})
-        (after,) = axes.plot(final, places, linestyle="none", **MARKS["tied"] | {"markersize": 3.6})
+        (before,) = axes.plot(live, places, linestyle="none", **dict(MARKS["team"], markersize=6.5))
+        (after,) = axes.plot(final, places, linestyle="none", **dict(MARKS["tied"], markersize=3.6))
         _count_from_one(axes.xaxis, last)
         layout.add_legend([("Live rank", before), ("Final rank", after)])
         return layout.figure

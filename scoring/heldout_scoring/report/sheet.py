@@ -12,6 +12,11 @@ from heldout_scoring.writing import spreadsheet_text
 
 Value = str | float | bool | None
 
+# A text block of 16 cm, in the table's type.
+PAGE_EMS = 53
+CHARACTER_EMS = 0.5
+NARROWEST_EMS = 11
+
 LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     # Braces keep these from forming a ligature, or an argument of the command that ends a row.
@@ -66,22 +71,17 @@ class Sheet:
         return buffer.getvalue().encode("utf-8-sig")
 
     def to_latex(self) -> bytes:
-        wrapping = sum(column.wraps for column in self.shown)
-        share = max(0.16, 0.92 - 0.105 * (len(self.shown) - wrapping)) / max(wrapping, 1)
-        paragraph = rf">{{\raggedright\arraybackslash}}p{{{min(share, 0.5):.2f}\linewidth}}"
-        layout = "".join(
-            paragraph if column.wraps else "r" if column.numeric else "l" for column in self.shown
-        )
+        rows = list(self.texts())
         header = " & ".join(_heading(column) for column in self.shown)
         lines = [
             r"% Needs \usepackage{array,booktabs,longtable}, and XeLaTeX for names in other scripts.",
             r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\begin{{longtable}}{{{layout}}}",
+            rf"\begin{{longtable}}{{{_layout(self.shown, rows)}}}",
             rf"\caption{{{latex(f'{self.title}. {self.note}')}}}\label{{tab:{self.slug}}} \\",
             rf"\toprule {header} \\ \midrule \endfirsthead",
             rf"\toprule {header} \\ \midrule \endhead",
             r"\bottomrule \endfoot",
-            *(" & ".join(map(latex, row)) + r" \\" for row in self.texts()),
+            *(" & ".join(map(latex, row)) + r" \\" for row in rows),
             r"\end{longtable}",
             r"\endgroup",
         ]
@@ -90,18 +90,38 @@ class Sheet:
 
 def latex(text: str) -> str:
     """Long words get places to break, or one would run across the columns beside it."""
-    pieces = re.split(r"(?<=[-_/])(?=\S)|(?<=\S{24})(?=\S)", plain(text))
+    pieces = re.split(r"(?<=\w[-_/])(?=\w)|(?<=\w{12})(?=\w{4})", plain(text))
     return r"\allowbreak{}".join(piece.translate(str.maketrans(LATEX)) for piece in pieces)
 
 
-def _heading(column: Column) -> str:
-    """Over a narrow column, a heading of several words takes two lines."""
+def _layout(columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> str:
+    """Names wrap only as far as they must, to leave the numbers their room."""
+    needs = [
+        1 + CHARACTER_EMS * max(map(len, [*_heading_lines(column), *texts]))
+        for column, *texts in zip(columns, *rows, strict=True)
+    ]
+    room = PAGE_EMS - sum(need for column, need in zip(columns, needs, strict=True) if not column.wraps)
+    kinds = ["r" if column.numeric else "l" for column in columns]
+    wrapping = sorted((need, place) for place, need in enumerate(needs) if columns[place].wraps)
+    for done, (need, place) in enumerate(wrapping):
+        width = min(need, max(NARROWEST_EMS, room / (len(wrapping) - done)))
+        if width < need:
+            kinds[place] = rf">{{\raggedright\arraybackslash}}p{{{width - 1:.1f}em}}"
+        room -= width
+    return "".join(kinds)
+
+
+def _heading_lines(column: Column) -> list[str]:
+    """Over a narrow column, a long heading takes two lines."""
     parts = column.label.split()
-    if column.wraps or len(parts) < 2:
-        return latex(column.label)
-    half = len(parts) // 2
-    lines = r"\\".join(latex(" ".join(line)) for line in (parts[:half], parts[half:]))
-    return rf"\shortstack[{'r' if column.numeric else 'l'}]{{{lines}}}"
+    if column.wraps or len(column.label) < 10 or len(parts) < 2:
+        return [column.label]
+    return [" ".join(parts[: len(parts) // 2]), " ".join(parts[len(parts) // 2 :])]
+
+
+def _heading(column: Column) -> str:
+    lines = r"\\".join(map(latex, _heading_lines(column)))
+    return rf"\begin{{tabular}}[b]{{@{{}}{'r' if column.numeric else 'l'}@{{}}}}{lines}\end{{tabular}}"
 
 
 def _for_csv(value: Value) -> Value:

@@ -196,7 +196,7 @@ def _crowd(analysis: Analysis) -> Iterator[Sheet]:
     )
     if curves := analysis.get("crowd_curves"):
         bands = zip(curves["random_low"], curves["random_high"], strict=True)
-        tops = curves["top"] or [None] * len(curves["sizes"])
+        tops: list[float | None] = [*curves["top"]] or [None] * len(curves["sizes"])
         yield Sheet(
             "crowd-curves",
             "Crowds by size",

@@ -1,0 +1,81 @@
+"""What every view does: fetch or 404, page a list, report a service's refusal, send a file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+
+from django.contrib import messages
+from django.core.files.storage import default_storage
+from django.core.paginator import Page, Paginator
+from django.db.models import Exists, OuterRef, QuerySet
+from django.forms import BaseForm
+from django.http import FileResponse, HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils.cache import add_never_cache_headers
+
+from heldout.accounts.models import User
+from heldout.challenges.models import Challenge, Task
+from heldout.errors import Refusal
+from heldout_scoring.errors import InvalidInput
+
+PAGE_SIZE = 50
+
+
+class SignedInRequest(HttpRequest):
+    """The request of a view behind `login_required`."""
+
+    user: User
+
+
+def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
+    """With `.organizing`, which the layout reads."""
+    challenges = Challenge.objects.visible_to(request.user).annotate(organizing=_organizing(request, "pk"))
+    return get_object_or_404(challenges, slug=slug)
+
+
+def fetch_task(request: HttpRequest, challenge: str, task: str) -> Task:
+    """In one query, with its challenge, its evaluation and `.organizing`."""
+    tasks = Task.objects.visible_to(request.user).select_related("challenge", "evaluation")
+    tasks = tasks.annotate(organizing=_organizing(request, "challenge"))
+    return get_object_or_404(tasks, challenge__slug=challenge, slug=task)
+
+
+def paginate(request: HttpRequest, items: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page:
+    return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+@contextmanager
+def errors_on(form: BaseForm) -> Iterator[None]:
+    """End the block at a service's refusal, and show it on the validated form."""
+    try:
+        yield
+    except (InvalidInput, Refusal) as error:
+        for reason in _reasons(error):
+            form.add_error(None, reason)
+
+
+@contextmanager
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
+    """End the block at a service's refusal, and show it on the next page."""
+    try:
+        yield
+    except (InvalidInput, Refusal) as error:
+        messages.error(request, " ".join(_reasons(error)))
+
+
+def download(content: bytes | str, name: str) -> FileResponse:
+    """`content` is the bytes, or a name in the file store. No browser will show or run it."""
+    file = BytesIO(content) if isinstance(content, bytes) else default_storage.open(content)
+    name = " ".join(name.split())
+    response = FileResponse(file, as_attachment=True, filename=name, content_type="application/octet-stream")
+    add_never_cache_headers(response)
+    return response
+
+
+def _organizing(request: HttpRequest, challenge_field: str) -> Exists:
+    return Exists(Challenge.objects.organized_by(request.user).filter(pk=OuterRef(challenge_field)))
+
+
+def _reasons(error: InvalidInput | Refusal) -> list[str]:
+    return [str(fault) for fault in error.faults] if isinstance(error, InvalidInput) else [str(error)]

@@ -1,0 +1,46 @@
+// Small comforts. Every page also works without them.
+
+const readersTime = new Intl.DateTimeFormat("en-GB", {
+  day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short",
+});
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time[datetime]:not([title])")) {
+    time.title = time.textContent;
+    time.textContent = readersTime.format(new Date(time.dateTime));
+  }
+}
+showLocalTimes();
+document.addEventListener("htmx:afterSwap", showLocalTimes);
+
+// <form data-confirm="Question?">, or the same on the button that submits it.
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// <button type="button" data-copy="id of the element whose text to copy">
+document.addEventListener("click", async ({ target }) => {
+  if (!target.dataset.copy) return;
+  const source = document.getElementById(target.dataset.copy);
+  getSelection().selectAllChildren(source);
+  // Browsers offer the clipboard only over HTTPS and on this machine; elsewhere the text stays selected.
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(source.textContent.trim());
+  target.textContent = "Copied";
+});
+
+// <label class="dropzone"> around a file input.
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    const zone = event.target.closest?.(".dropzone");
+    if (!zone) return;
+    event.preventDefault();
+    zone.classList.toggle("dragging", type === "dragover");
+    if (type === "drop" && event.dataTransfer.files.length) {
+      const input = zone.querySelector("input[type=file]");
+      input.files = event.dataTransfer.files;
+      input.dispatchEvent(new Event("change", { bubbles: true }));
+    }
+  });
+}

@@ -1,0 +1,50 @@
+from datetime import UTC, datetime
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from heldout.web.markdown import markdown_html
+
+register = template.Library()
+
+SMALLEST_P = 0.001
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return format_html('<div class="prose">{}</div>', mark_safe(markdown_html(text)))
+
+
+@register.filter
+def when(time: datetime | None) -> str:
+    """In UTC, which site.js turns into the reader's zone."""
+    if not time:
+        return ""
+    utc = time.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}">{}</time>',
+        utc.isoformat(timespec="seconds"),
+        f"{utc.day} {utc:%b %Y, %H:%M} UTC",
+    )
+
+
+@register.filter
+def score(value: float | None, decimals: int = 3) -> str:
+    if not isinstance(value, int | float):
+        return "–"
+    text = f"{value:z.{decimals}f}" if abs(value) < 1e6 else f"{value:.2e}"
+    return text.replace("-", "−")
+
+
+@register.filter
+def p_value(p: float) -> str:
+    """With its sign, to follow a `p`."""
+    return f"< {SMALLEST_P}" if p < SMALLEST_P else f"= {p:.2g}"
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, url: str, label: str) -> SafeString:
+    """A link in a nav. It is marked if it leads to this page, or if the view names its label as `tab`."""
+    here = context["request"].path == url or context.get("tab") == label.lower()
+    return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' * here), label)

@@ -87,7 +87,7 @@ def _serve(host: str, port: int, processes: int) -> None:
         workers=processes,
         blocking_threads=REQUEST_THREADS,
         # On deadline night a request should wait its turn, not be turned away.
-        backpressure_timeout=60_000,
+        backpressure_timeout=10_000,
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,

@@ -1,0 +1,59 @@
+"""A real `heldout` server in a process of its own."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import requests
+
+START_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Site:
+    url: str
+    data_dir: Path
+
+    def account(self, role):
+        """Of the demo: `organizer` or `participant`, with username, password and token."""
+        return json.loads((self.data_dir / "demo-accounts.json").read_text())[role]
+
+
+@contextmanager
+def running_site(command, folder, **settings):
+    """`command` is `demo` or `serve`. `settings` are HELDOUT_* variables, without the prefix."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    site, log = Site(f"http://127.0.0.1:{port}", folder / "data"), folder / "server.log"
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("HELDOUT_", "DJANGO_"))
+    } | {f"HELDOUT_{name}": str(value) for name, value in settings.items()}
+    arguments = [sys.executable, "-m", "heldout", command, "--data-dir", site.data_dir, "--port", str(port)]
+    with log.open("w") as output:
+        server = psutil.Popen(arguments, env=environment, stdout=output, stderr=subprocess.STDOUT)
+    try:
+        _wait_until_up(site, server, log)
+        yield site
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in [server, *server.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        server.wait()
+
+
+def _wait_until_up(site, server, log):
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(requests.ConnectionError, requests.Timeout):
+            if requests.get(f"{site.url}/healthz", timeout=10).ok:
+                return
+        time.sleep(0.2)
+    raise AssertionError(f"The site did not start:\n{log.read_text()}")

@@ -185,11 +185,28 @@ if env.str("ORCID_CLIENT_ID", ""):
 
 KNOX_TOKEN_MODEL = "accounts.ApiToken"
 REST_KNOX = {"TOKEN_MODEL": KNOX_TOKEN_MODEL, "TOKEN_TTL": None, "AUTH_HEADER_PREFIX": "Bearer"}
+API_CALLS_PER_MINUTE = env.int("API_CALLS_PER_MINUTE", 20_000)
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["knox.auth.TokenAuthentication"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_AUTHENTICATION_CLASSES": ["heldout.api.protocol.BearerToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
+    "DEFAULT_PARSER_CLASSES": ["heldout.api.protocol.JsonIn", "rest_framework.parsers.MultiPartParser"],
+    "DEFAULT_RENDERER_CLASSES": ["heldout.api.protocol.JsonOut"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "heldout.api.protocol.OneFormat",
+    "DEFAULT_PAGINATION_CLASS": "heldout.api.protocol.Pages",
+    "DEFAULT_THROTTLE_CLASSES": ["heldout.api.protocol.CallsPerMinute"],
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "heldout.api.schema.Schema",
+    "EXCEPTION_HANDLER": "heldout.api.errors.error_reply",
     "NUM_PROXIES": PROXY_COUNT,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Heldout API",
+    "VERSION": "1",
+    "DESCRIPTION": "Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Choices stay with their fields: several unrelated ones are called `status`.
+    "POSTPROCESSING_HOOKS": [],
 }
 
 LOGGING = {

@@ -18,7 +18,7 @@ def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
         if length.isdigit() and int(length) > settings.MAX_UPLOAD_BYTES + FORM_BYTES:
             detail = f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}. Nothing was stored."
             if request.path.startswith("/api/"):
-                return JsonResponse({"detail": detail}, status=413)
+                return JsonResponse({"detail": detail, "faults": []}, status=413)
             return HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")
         return get_response(request)
 

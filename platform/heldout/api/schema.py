@@ -1,0 +1,58 @@
+"""The OpenAPI schema, beyond what drf-spectacular finds by itself."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import force_instance, resolve_type_hint
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import serializers
+
+from heldout.api.errors import ErrorSerializer
+
+JsonSchema = dict[str, Any]
+
+TSV = "text/tab-separated-values"
+BINARY = "application/octet-stream"
+
+
+def file_reply(content_type: str = BINARY) -> dict:
+    return {(200, content_type): OpenApiResponse(OpenApiTypes.BINARY, "A download.")}
+
+
+def schema_of(hint: Any) -> JsonSchema:
+    """The schema of a type, such as one of the scoring library's results."""
+    return resolve_type_hint(hint)
+
+
+def less_hidden(schema: Any) -> Any:
+    """The same schema, for a result of which any field may be hidden."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: less_hidden(value) for key, value in schema.items() if key != "required"}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "heldout.api.protocol.BearerToken"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> JsonSchema:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class Schema(AutoSchema):
+    def get_tags(self) -> list[str]:
+        return [self.view.topic]
+
+    def get_operation_id(self) -> str:
+        return f"{self.view.basename}_{self.view.action}".replace("-", "_")
+
+    def map_parsers(self) -> list[str]:
+        fields = getattr(force_instance(self.get_request_serializer()), "fields", {})
+        has_file = any(isinstance(field, serializers.FileField) for field in fields.values())
+        return ["multipart/form-data" if has_file else "application/json"]
+
+    def _get_response_bodies(self, direction: Any = "response") -> JsonSchema:
+        refusal = OpenApiResponse(ErrorSerializer, "Refused. Nothing was changed.")
+        return super()._get_response_bodies(direction) | {"4XX": self._get_response_for_code(refusal, "4XX")}

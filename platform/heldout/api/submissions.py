@@ -1,0 +1,200 @@
+"""A team's uploads."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import FileResponse
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from heldout.api.base import Resource, stored_download
+from heldout.api.schema import file_reply, less_hidden, schema_of
+from heldout.api.serializers import FileSerializer, KnownFields, described
+from heldout.challenges.models import Part
+from heldout.challenges.phases import deadline
+from heldout.results.visibility import feedbacks
+from heldout.submissions import entries, intake
+from heldout.submissions.models import STATES, Submission
+from heldout.submissions.quota import quota_of
+from heldout_scoring.results import Scores, Tested
+
+OUTCOME = (
+    "`hidden`: the phase tells only that the file was accepted. "
+    "`held`: on a guarded board, it did not beat the team's held entry by a step."
+)
+
+
+class SubmissionSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    url = serializers.CharField(source="get_absolute_url", help_text="Its page on the site.")
+    challenge = serializers.CharField(source="task.challenge.slug")
+    task = serializers.CharField(source="task.slug")
+    phase = serializers.CharField(source="phase.slug", allow_null=True, help_text="Null for a baseline.")
+    team = serializers.IntegerField(source="team_id", allow_null=True)
+    uploader = serializers.CharField(allow_null=True)
+    file_name = serializers.CharField()
+    note = serializers.CharField()
+    notices = described(schema_of(list[str]), help_text="How the file was read.")
+    received = serializers.DateTimeField()
+    withdrawn = serializers.DateTimeField(allow_null=True)
+    status = serializers.ChoiceField(list(STATES.values()), source="state")
+    final = serializers.BooleanField(help_text="Whether it is the entry that will be ranked.")
+    outcome = serializers.ChoiceField(
+        ["pending", "hidden", "held", "shown"], source="feedback.outcome", help_text=OUTCOME
+    )
+    part = serializers.ChoiceField(Part.values, source="feedback.part", allow_null=True)
+    scores = described(schema_of(Scores), source="feedback.scores", allow_null=True)
+    tests = described(less_hidden(schema_of(Tested)), source="feedback.tests", allow_null=True)
+    tests_pending = serializers.BooleanField(source="feedback.tests_pending")
+    held_total = serializers.FloatField(
+        source="feedback.held_total", allow_null=True, help_text="The team's total on a guarded board."
+    )
+
+
+class NoteSerializer(KnownFields):
+    note = serializers.CharField(default="", allow_blank=True)
+
+
+class PredictionSerializer(FileSerializer, NoteSerializer):
+    pass
+
+
+class CheckSerializer(serializers.Serializer):
+    rows = serializers.IntegerField()
+    columns = serializers.IntegerField()
+    notices = serializers.ListField(child=serializers.CharField(), help_text="How the file was read.")
+
+
+class QuotaSerializer(serializers.Serializer):
+    phase = serializers.CharField()
+    team = serializers.IntegerField()
+    deadline = serializers.DateTimeField(allow_null=True, help_text="The team's, with any extension.")
+    left = serializers.IntegerField(allow_null=True, help_text="Uploads that it can make now; null: any.")
+    left_today = serializers.IntegerField(allow_null=True)
+    left_in_total = serializers.IntegerField(allow_null=True)
+    resets = serializers.DateTimeField(allow_null=True)
+
+
+class ExactQuery(serializers.Serializer):
+    exact = serializers.BooleanField(
+        default=False, help_text="For organizers: the final part as it stands, not what teams see."
+    )
+
+
+class SubmissionsQuery(ExactQuery):
+    phase = serializers.SlugField(required=False)
+
+
+class SubmissionResource(Resource):
+    topic = "submissions"
+    permission_classes = [IsAuthenticated]
+    serializer_class = SubmissionSerializer
+    queryset = Submission.objects.none()
+
+    def get_queryset(self) -> QuerySet[Submission]:
+        return Submission.objects.visible_to(self.viewer).select_related("phase", "team", "uploader")
+
+    def shown(self, submissions: list[Any], *, exact: bool = False) -> Any:
+        """Submissions of one task, each with what the caller may know of it."""
+        teams = {submission.team for submission in submissions}
+        finals: set[int] = set()
+        for submission in submissions:
+            submission.task = submissions[0].task
+            if submission.phase:
+                submission.phase.task = submission.task
+        for phase in {submission.phase for submission in submissions} - {None}:
+            if phase.ranked:
+                finals.update(entries.final_entries(phase, *teams if len(teams) == 1 else ()).values())
+        found = feedbacks(self.viewer, submissions, exact=exact)
+        for submission in submissions:
+            submission.feedback, submission.final = found[submission.pk], submission.pk in finals
+        return SubmissionSerializer(submissions, many=True).data
+
+    def reply(self, thing: object, status: int = 200, *, exact: bool = False) -> Response:
+        return Response(self.shown([thing], exact=exact)[0], status)
+
+
+class TaskSubmissions(SubmissionResource):
+    open_actions = {"list", "create", "validate", "quota"}
+
+    @extend_schema(parameters=[SubmissionsQuery], responses=SubmissionSerializer(many=True))
+    def list(self, request: Request, **path: str) -> Response:
+        """Your team's uploads, the latest first. Organizers get those of every team."""
+        query = self.query(SubmissionsQuery)
+        found = self.get_queryset().filter(task=self.task, baseline=None).order_by("-pk")
+        found = found.filter(phase__slug=query["phase"]) if "phase" in query else found
+        return self.paged(found, lambda page: self.shown(page, exact=query["exact"]))
+
+    @extend_schema(
+        request=PredictionSerializer, responses={201: SubmissionSerializer, 200: SubmissionSerializer}
+    )
+    def create(self, request: Request, **path: str) -> Response:
+        """Upload a prediction. One that equals your team's latest in the phase returns that, with 200."""
+        task = self.task
+        submission, new = intake.submission_create(
+            user=self.actor, task=task, **self.body(PredictionSerializer)
+        )
+        return self.reply(submission, 201 if new else 200)
+
+    @extend_schema(request=FileSerializer, responses=CheckSerializer)
+    def validate(self, request: Request, **path: str) -> Response:
+        """Read a file as an upload would. Nothing is stored, and no quota is spent."""
+        table = intake.prediction_check(user=self.actor, task=self.task, **self.body(FileSerializer))
+        return Response({"rows": len(table.rows), "columns": len(table.columns), "notices": table.notices})
+
+    @extend_schema(responses=QuotaSerializer)
+    def quota(self, request: Request, **path: str) -> Response:
+        """Where your next upload goes, and how many are left. If you cannot upload, 403 says why."""
+        now = timezone.now()
+        slot = intake.slot_of(self.actor, self.task, now)
+        quota = quota_of(slot.phase, slot.team, now)
+        place = {"phase": slot.phase.slug, "team": slot.team.pk, "deadline": deadline(slot.phase, slot.team)}
+        return Response(QuotaSerializer(place | asdict(quota) | {"left": quota.left}).data)
+
+
+class Submissions(SubmissionResource):
+    def get_queryset(self) -> QuerySet[Submission]:
+        return super().get_queryset().select_related("task__challenge", "task__evaluation")
+
+    @extend_schema(parameters=[ExactQuery])
+    def retrieve(self, request: Request, id: int) -> Response:
+        """An upload's status and scores. Poll it until the status is `scored` or `failed`."""
+        return self.reply(self.get_object(), exact=self.query(ExactQuery)["exact"])
+
+    @extend_schema(request=NoteSerializer)
+    def partial_update(self, request: Request, id: int) -> Response:
+        """Change the note."""
+        submission = self.get_object()
+        note = self.body(NoteSerializer).get("note", submission.note)
+        return self.reply(entries.submission_annotate(actor=self.actor, submission=submission, note=note))
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def withdraw(self, request: Request, id: int) -> Response:
+        """Take it out of the running. It still counts towards the quota."""
+        return self.reply(entries.submission_withdraw(actor=self.actor, submission=self.get_object()))
+
+    @extend_schema(request=None)
+    @action(["PUT"], detail=True, url_path="final", url_name="final")
+    def choose(self, request: Request, id: int) -> Response:
+        """Make it your team's final entry."""
+        return self.reply(entries.final_choose(actor=self.actor, submission=self.get_object()))
+
+    @extend_schema(responses={200: SubmissionSerializer})
+    @choose.mapping.delete
+    def unchoose(self, request: Request, id: int) -> Response:
+        """Go back to the default final entry: the latest upload."""
+        return self.reply(entries.final_unchoose(actor=self.actor, submission=self.get_object()))
+
+    @extend_schema(responses=file_reply())
+    @action(detail=True)
+    def file(self, request: Request, id: int) -> FileResponse:
+        """The file as it was uploaded."""
+        submission = self.get_object()
+        return stored_download(submission.file, submission.file_name)

@@ -1,19 +1,21 @@
-"""Frozen snapshots and their reports: the full analysis, with figures, on the slow queue."""
+"""Services that freeze a board and ask for its report."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.db import transaction
 
-from heldout.challenges.gold import gold_of
+from heldout.challenges.access import Actor, require_organizer
+from heldout.challenges.models import Part, Phase
+from heldout.errors import Conflict
+from heldout.jobs import Status
 from heldout.results.models import Analysis, Edition, Report
-from heldout.results.resamples import board_entries
-from heldout.results.snapshots import snapshot_of
-from heldout_scoring.analysis import analyze
 
 
 @transaction.atomic
 def analysis_freeze(working: Analysis, edition: Edition | None = None) -> Analysis:
-    """An unchanging copy, with a report on its way."""
+    """An unchanging copy, with a report on its way. It replaces the board's draft."""
+    working.board.analyses.filter(frozen=True, edition=None).delete()
     frozen = Analysis.objects.defer(None).get(pk=working.pk)
     frozen.pk, frozen.frozen, frozen.edition = None, True, edition
     frozen.save(force_insert=True)
@@ -23,17 +25,32 @@ def analysis_freeze(working: Analysis, edition: Edition | None = None) -> Analys
 
 @transaction.atomic
 def report_draft(working: Analysis) -> Analysis:
-    """The organizers' report on a board as it stands. It replaces the last draft."""
-    drafts = working.board.analyses.filter(frozen=True, edition=None)
-    if current := drafts.filter(stamp=working.stamp).first():
-        return current
-    drafts.delete()
-    return analysis_freeze(working)
+    """The organizers' report on a board as it stands: the one that exists, if the board has not moved."""
+    working.board.phase.task.locked()
+    return working.board.analyses.filter(frozen=True, stamp=working.stamp).last() or analysis_freeze(working)
 
 
-def report_build(report: Report, progress: Callable[[float], None]) -> Callable[[], None]:
-    """Builds it, and returns the step that stores it."""
-    evaluation, part = report.analysis.evaluation, report.analysis.board.part
-    entries = board_entries(evaluation, part, snapshot_of(report.analysis)["members"])
-    report.result = analyze(gold_of(evaluation, part), entries, evaluation.plan, full=True, progress=progress)
-    return lambda: report.save(update_fields=["result"])
+@transaction.atomic
+def report_request(*, actor: Actor, phase: Phase) -> Report:
+    """Have the report on a phase's final board built, or tried again if it failed."""
+    require_organizer(actor, phase.task.challenge)
+    if not phase.ranked:
+        raise Conflict("A practice phase has no report.")
+    boards = Analysis.objects.filter(board__phase=phase, board__part=Part.FINAL, frozen=False)
+    working = boards.filter(evaluation=phase.task.evaluation_id).first()
+    if working is None:
+        raise Conflict("The workers are still preparing this board. Try again in a moment.")
+    report = report_draft(working).report
+    failed = Report.objects.filter(analysis__board=working.board_id, status=Status.FAILED).defer("result")
+    for other in failed:
+        other.request()
+    return report
+
+
+def report_build(report: Report, progress: Callable[[float], None]) -> None:
+    # Matplotlib is slow to load, and only the slow queue needs it.
+    from heldout.results.report_job import ReportJob
+
+    # A newer draft may take this one's place at any moment.
+    with suppress(Report.DoesNotExist):
+        ReportJob(report).run(progress)

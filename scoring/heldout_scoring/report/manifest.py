@@ -42,6 +42,7 @@ class Manifest(BaseModel):
     full: bool
     public: bool
     has_inputs: bool
+    near_copies: bool
     about: About
     entries: list[Listed]
     files: dict[InnerPath, str]

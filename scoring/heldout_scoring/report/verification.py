@@ -24,7 +24,7 @@ from heldout_scoring.report.manifest import (
 )
 from heldout_scoring.report.page import text_files
 from heldout_scoring.report.words import plain
-from heldout_scoring.report.write import report_charts
+from heldout_scoring.report.write import report_charts, without_near_copies
 from heldout_scoring.results import Analysis
 from heldout_scoring.table import Table
 
@@ -83,6 +83,7 @@ def _recompute(
         if listed.file
     }
     fresh = analyze(gold, list(entries.values()), manifest.plan, full=manifest.full, progress=progress)
+    fresh = fresh if manifest.near_copies else without_near_copies(fresh)
 
     reported, recomputed = dict(_leaves(stored)), dict(_leaves(fresh))
     result.numbers = sum(type(value) in (int, float) for value in recomputed.values())

@@ -46,14 +46,17 @@ def write_report(
     about: About | None = None,
     include_inputs: bool = False,
     public: bool = False,
+    near_copies: bool = True,
 ) -> Path:
     """Write the report of `analysis`, in place of any earlier one, and return the path of its page.
 
     A `public` report shows nothing of single rows, columns or cells of the gold standard.
+    `near_copies` can be left out of any report, since they read as an accusation.
     """
     if public and include_inputs:
         raise ValueError("A public report cannot include the gold standard.")
     folder = Path(folder)
+    analysis = analysis if near_copies else without_near_copies(analysis)
     check_folder(folder)
     by_name = {entry.name: entry for entry in entries}
     manifest = Manifest(
@@ -64,6 +67,7 @@ def write_report(
         full="null" in analysis,
         public=public,
         has_inputs=include_inputs,
+        near_copies=near_copies and not public,
         about=about or About(),
         entries=[
             Listed(
@@ -103,6 +107,12 @@ def check_folder(folder: Path) -> None:
 
 def _earlier_files(folder: Path) -> list[str]:
     return list(read_manifest(folder).files) if (folder / MANIFEST).exists() else []
+
+
+def without_near_copies(analysis: Analysis) -> Analysis:
+    kept = analysis.copy()
+    kept.pop("near_copies", None)
+    return kept
 
 
 def public_analysis(analysis: Analysis) -> Analysis:

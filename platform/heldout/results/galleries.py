@@ -1,0 +1,36 @@
+"""Figures that are drawn already, in the form in which they are stored and shown."""
+
+import re
+from collections.abc import Iterable
+from typing import NotRequired, TypedDict
+
+from heldout_scoring.report import Chart
+
+SIZE = re.compile(rb'<svg[^>]*? width="([\d.]+)pt" height="([\d.]+)pt"')
+# Figures are set in a journal's small type, so a screen shows them enlarged.
+PIXELS_PER_POINT = 1.7
+
+
+class Picture(TypedDict):
+    slug: str
+    title: str
+    caption: str
+    alt: str
+    width: int
+    height: int
+    # Left out where the figure is a file of a report.
+    svg: NotRequired[str]
+
+
+def picture_of(chart: Chart, svg: bytes) -> Picture:
+    size = SIZE.search(svg)
+    assert size is not None, "Matplotlib states a figure's size."
+    width, height = (round(float(points) * PIXELS_PER_POINT) for points in size.groups())
+    return Picture(
+        slug=chart.slug, title=chart.title, caption=chart.caption, alt=chart.alt, width=width, height=height
+    )
+
+
+def gallery_draw(charts: Iterable[Chart]) -> list[Picture]:
+    drawn = ((chart, chart.render()) for chart in charts)
+    return [picture_of(chart, svg) | {"svg": svg.decode()} for chart, svg in drawn]

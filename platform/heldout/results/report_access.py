@@ -1,0 +1,139 @@
+"""What a person may have of a report. It follows what `visibility` shows them of the board."""
+
+import json
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any, Literal
+
+from cachetools import LRUCache, cached
+from django.core.files.storage import default_storage
+
+from heldout.accounts.models import User, Viewer
+from heldout.challenges.access import audit
+from heldout.challenges.models import Phase
+from heldout.errors import Conflict
+from heldout.jobs import Status
+from heldout.results.galleries import Picture
+from heldout.results.models import Report
+from heldout.results.report_about import Version, about_digest, about_of
+from heldout.results.report_files import ARCHIVE, entry_path, index_of
+from heldout.results.visibility import Disclosure, disclosure
+from heldout.storage import file_read
+from heldout_scoring.report import public_analysis
+from heldout_scoring.report.manifest import PAGE
+from heldout_scoring.report.write import without_near_copies
+from heldout_scoring.results import Analysis
+
+RESULT_CACHE_SIZE = 8
+
+
+@dataclass(frozen=True)
+class ShownReport:
+    report: Report
+    version: Version
+
+    @cached_property
+    def state(self) -> Literal["building", "ready", "failed"]:
+        """Of the download. One whose authors or write-ups have changed is held back and built again."""
+        index = index_of(self.report, self.version)
+        if index and index["about"] == about_digest(about_of(self.report.analysis)):
+            return "ready"
+        if self.report.status == Status.DONE:
+            self.report.request()
+        return "failed" if self.report.status == Status.FAILED else "building"
+
+    @property
+    def progress(self) -> float:
+        return self.report.progress if self.report.unfinished else float(self.state == "ready")
+
+    @property
+    def result(self) -> Analysis | None:
+        """The full analysis, less what is hidden. Shared between requests: do not change it."""
+        return _result_of(self.report, self.version) if self._index else None
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return self._index["pictures"] if self._index else []
+
+    @property
+    def methods(self) -> str:
+        return self._index["methods"] if self._index else ""
+
+    def figure(self, name: str) -> bytes | None:
+        stored = self.report.files.get(f"{self._built}/figures/{name}")
+        return stored and file_read(stored)
+
+    def entry_pictures(self, submission: int) -> list[Picture] | None:
+        """None until the gold is released and they are drawn."""
+        stored = self.version != "public" and self.report.files.get(entry_path(submission))
+        return json.loads(file_read(stored)) if stored else None
+
+    @property
+    def _built(self) -> Version:
+        """The public figures stand in while the released ones are drawn."""
+        waiting = self.version == "released" and not index_of(self.report, "released")
+        return "public" if waiting else self.version
+
+    @property
+    def _index(self) -> Any:
+        return index_of(self.report, self._built)
+
+
+def report_for(
+    viewer: Viewer, phase: Phase, *, exact: bool = False, edition: int | None = None
+) -> ShownReport | None:
+    """With `exact`, organizers get the complete version of the latest report, or of that edition's."""
+    return report_of(disclosure(viewer, phase, exact=exact, edition=edition), edition)
+
+
+def report_of(shown: Disclosure, edition: int | None = None) -> ShownReport | None:
+    reports = Report.objects.select_related("analysis__edition", "analysis__board")
+    reports = reports.defer("result", "analysis__snapshot").order_by("pk")
+    version: Version
+    if shown.private:
+        reports = reports.filter(analysis__board__phase=shown.phase)
+        reports = reports.filter(analysis__edition__number=edition) if edition else reports
+        version = "complete"
+    elif shown.edition:
+        reports = reports.filter(analysis=shown.analysis)
+        # The gold is released only after the last ranked phase, so the entries may go out with it.
+        version = "released" if shown.gold_level else "public"
+    else:
+        return None
+    report = reports.last()
+    if report is None:
+        return None
+    report.analysis.board.phase = shown.phase
+    if report.analysis.edition:
+        report.analysis.edition.task = shown.phase.task
+    return ShownReport(report, version)
+
+
+def report_download(viewer: Viewer, shown: ShownReport, *, page: bool = False) -> tuple[str, IO[bytes]]:
+    """The file's name and content: the whole report as a zip, or its `page` alone."""
+    if shown.state == "failed":
+        raise Conflict("The report could not be built. An organizer can try again on the results page.")
+    if shown.state == "building":
+        raise Conflict("The report is being built. Try again in a moment.")
+    analysis = shown.report.analysis
+    phase, edition = analysis.board.phase, analysis.edition
+    task = phase.task
+    if shown.version != "public" and not page:
+        actor = viewer if isinstance(viewer, User) else None
+        detail = f"{analysis.evaluation}, in the report{'' if actor else ', by a visitor'}"
+        audit(actor, task.challenge, "gold downloaded", detail)
+    stem = f"{task.challenge.slug}-{task.slug}-{phase.slug}-{f'edition-{edition.number}' if edition else 'draft'}"
+    stored = shown.report.files[f"{shown.version}/{PAGE if page else ARCHIVE}"]
+    return f"{stem}.{'html' if page else 'zip'}", default_storage.open(stored)
+
+
+@cached(
+    LRUCache(RESULT_CACHE_SIZE),
+    key=lambda report, version: (report.analysis.stamp, version),
+    lock=threading.Lock(),
+)
+def _result_of(report: Report, version: Version) -> Analysis:
+    if version == "complete":
+        return report.result
+    return (public_analysis if version == "public" else without_near_copies)(report.result)

@@ -1,0 +1,67 @@
+"""The stored files of a report: a folder for each version of it, and one for the entries' own figures."""
+
+import json
+import threading
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from cachetools import LRUCache, cached
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+
+from heldout.results.models import Report
+from heldout.storage import Content, file_read, storing
+
+INDEX = "index.json"
+ARCHIVE = "report.zip"
+INDEX_CACHE_SIZE = 64
+
+
+def files_store(report: Report, files: Iterable[tuple[str, Content]], replacing: str | None = None) -> None:
+    """Add files, by path, in place of those in the folder `replacing`.
+
+    Raises Report.DoesNotExist, and keeps nothing, if a newer draft has taken this one's place.
+    """
+    with storing() as store:
+        added = {path: store("reports", content) for path, content in files}
+        with transaction.atomic():
+            before = Report.objects.select_for_update(no_key=True).only("files").get(pk=report.pk).files
+            kept = {path: name for path, name in before.items() if path.partition("/")[0] != replacing}
+            report.files = kept | added
+            report.save(update_fields=["files"])
+            _delete_on_commit(set(before.values()) - set(report.files.values()))
+
+
+def index_of(report: Report, version: str) -> Any:
+    """None until that version is built. Shared between requests: do not change it."""
+    name = report.files.get(f"{version}/{INDEX}")
+    return name and _index_read(name)
+
+
+def entry_path(submission: int) -> str:
+    return f"entries/{submission}.json"
+
+
+@cached(LRUCache(INDEX_CACHE_SIZE), lock=threading.Lock())
+def _index_read(name: str) -> Any:
+    return json.loads(file_read(name))
+
+
+@receiver(pre_delete, sender=Report)
+def _files_follow_their_report(instance: Report, **_: object) -> None:
+    # Read again under the lock, since a worker may have added files after the instance was loaded.
+    row = Report.objects.select_for_update().filter(pk=instance.pk)
+    for files in row.values_list("files", flat=True):
+        _delete_on_commit(files.values())
+
+
+def _delete_on_commit(names: Iterable[str]) -> None:
+    transaction.on_commit(partial(_delete, list(names)), robust=True)
+
+
+def _delete(names: list[str]) -> None:
+    for name in names:
+        default_storage.delete(name)

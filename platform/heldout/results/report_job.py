@@ -1,0 +1,109 @@
+"""The job that builds a report: the full analysis, each version's files, and each entry's figures.
+
+It stores each stage as it ends and skips what is up to date, so a second run does only what is missing.
+"""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from heldout.challenges.gold import gold_of
+from heldout.results.galleries import gallery_draw, picture_of
+from heldout.results.models import Report
+from heldout.results.report_about import Version, about_digest, about_of, with_live_board
+from heldout.results.report_files import ARCHIVE, INDEX, entry_path, files_store, index_of
+from heldout.results.resamples import board_entries
+from heldout.results.snapshots import snapshot_of
+from heldout.storage import Content
+from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.report import About, prediction_figures, public_analysis, write_report
+from heldout_scoring.report.manifest import METHODS, PAGE, read_manifest
+from heldout_scoring.report.write import report_charts
+
+ENTRIES_PER_STAGE = 10
+# Shares of the progress bar.
+ANALYSED, WRITTEN = 0.3, 0.7
+
+
+class ReportJob:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.analysis = report.analysis
+        self.gold = gold_of(self.analysis.evaluation, self.analysis.board.part)
+        self.plan = self.analysis.evaluation.plan
+        self.members = snapshot_of(self.analysis)["members"]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return board_entries(self.analysis.evaluation, self.analysis.board.part, self.members)
+
+    def run(self, progress: Callable[[float], None]) -> None:
+        report = self.report
+        if report.result is None:
+            report.result = analyze(
+                self.gold,
+                self.entries,
+                self.plan,
+                full=True,
+                progress=lambda share: progress(ANALYSED * share),
+            )
+            Report.objects.filter(pk=report.pk).update(result=report.result)
+        versions: list[Version] = ["complete"]
+        if self.analysis.edition:
+            versions.insert(0, "released" if self.analysis.edition.task.gold_released else "public")
+        about = about_of(self.analysis)
+        for done, version in enumerate(versions):
+            progress(ANALYSED + (WRITTEN - ANALYSED) * done / len(versions))
+            index = index_of(report, version)
+            if not index or index["about"] != about_digest(about):
+                with TemporaryDirectory() as folder:
+                    files_store(report, self._version(Path(folder), version, about), replacing=version)
+        if "released" in versions:
+            files_store(report, [], replacing="public")
+            self._entry_figures(lambda share: progress(WRITTEN + (1 - WRITTEN) * share))
+
+    def _version(self, scratch: Path, version: Version, about: About) -> Iterator[tuple[str, Content]]:
+        public, folder, result = version == "public", scratch / "report", self.report.result
+        write_report(
+            folder,
+            gold=self.gold,
+            entries=self.entries,
+            plan=self.plan,
+            analysis=result,
+            about=with_live_board(about, self.analysis),
+            include_inputs=not public,
+            public=public,
+            near_copies=version == "complete",
+        )
+        manifest = read_manifest(folder)
+        with zipfile.ZipFile(scratch / ARCHIVE, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for path in sorted(folder.rglob("*.*")):
+                archive.write(path, path.relative_to(scratch))
+        with (scratch / ARCHIVE).open("rb") as file:
+            yield f"{version}/{ARCHIVE}", file
+        for name in manifest.files:
+            if name == PAGE or name.startswith("figures/"):
+                yield f"{version}/{name}", (folder / name).read_bytes()
+        by_name = {entry.name: entry for entry in self.entries}
+        charts = report_charts(manifest, public_analysis(result) if public else result, self.gold, by_name)
+        index = {
+            "about": about_digest(about),
+            "pictures": [picture_of(c, (folder / f"figures/{c.slug}.svg").read_bytes()) for c in charts],
+            "methods": (folder / METHODS).read_text(encoding="utf-8"),
+        }
+        yield f"{version}/{INDEX}", json.dumps(index).encode()
+
+    def _entry_figures(self, progress: Callable[[float], None]) -> None:
+        paths = {name: entry_path(member["submission"]) for name, member in self.members.items()}
+        missing = [entry for entry in self.entries if paths[entry.name] not in self.report.files]
+        for start in range(0, len(missing), ENTRIES_PER_STAGE):
+            progress(start / len(missing))
+            stage = missing[start : start + ENTRIES_PER_STAGE]
+            files_store(self.report, ((paths[entry.name], self._gallery(entry)) for entry in stage))
+
+    def _gallery(self, entry: Entry) -> bytes:
+        charts = prediction_figures(self.gold, {entry.name: entry.load()}, self.plan)
+        return json.dumps(gallery_draw(charts)).encode()

@@ -67,7 +67,7 @@ def speed(study: Study) -> None:
         "Phosphorylation baselines",
         f"On the IMPROVER data, on one thread. Of the {len(labels)} LVQ models, {(~trained).sum()} have one "
         "class and need no training. The loop and the arrays see the same presentations; each is the best of "
-        f"five runs, and their prototypes differ by {np.ptp(list(prototypes.values()), axis=0).max():.0e} at "
+        f"five runs, and their prototypes differ by {np.ptp(list(prototypes.values()), axis=0).max():.1g} at "
         "most. The network trains for its full 6,000 epochs.",
         ["", "CPU seconds"],
         rows,

@@ -33,7 +33,7 @@ def predict_grid(study: Study, *, progress: Progress | None = None, **settings: 
             # The last kind of input trains nothing.
             progress((done + share) / (len(kinds) - 1))
 
-    predictions = {}
+    predictions: dict[tuple[str, Postprocessing], Table] = {}
     for done, inputs in enumerate(kinds):
         translator = pipeline(inputs, progress=partial(report, done), **settings)
         outputs = translator.fit(study.source, study.target).outputs(study.test)

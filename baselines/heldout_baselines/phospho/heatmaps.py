@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from scipy.cluster.hierarchy import dendrogram, linkage
+from scipy.cluster.hierarchy import dendrogram, leaves_list, linkage
 
 from heldout_baselines.phospho.kinetics import label_meanings
 from heldout_scoring.errors import InvalidInput
@@ -98,11 +98,12 @@ def _draw_tree(axes: Axes, values: Floats, *, sideways: bool) -> list[int]:
     axes.set_axis_off()
     if len(values) < 2:
         return [0]
-    tree = dendrogram(linkage(values, method="average"), no_plot=True)
+    clusters = linkage(values, method="average")
+    tree = dendrogram(clusters, no_plot=True)
     branches = np.stack([tree["icoord"], tree["dcoord"]], axis=-1)
     # SciPy sets the leaves 10 apart.
     span, reach = 10 * len(values), 1.05 * branches[..., 1].max() or 1.0
     lines = list(branches[..., ::-1] if sideways else branches)
     axes.add_collection(LineCollection(lines, colors=MUTED, linewidths=0.6, clip_on=False))
     axes.set(xlim=(reach, 0) if sideways else (0, span), ylim=(span, 0) if sideways else (0, reach))
-    return tree["leaves"]
+    return leaves_list(clusters).tolist()

@@ -21,7 +21,7 @@ def states(responses: Responses, threshold: float = THRESHOLD) -> NDArray[np.int
     """Stimulus by protein: an index into STATES. Early is the first half of the times, rounded up."""
     active = np.abs(responses.medians) > threshold
     early, late = np.array_split(active, 2, axis=2)
-    return early.any(axis=2) + 2 * late.any(axis=2)
+    return np.asarray(early.any(axis=2) + 2 * late.any(axis=2))
 
 
 def kinetics_labels(first: Responses, second: Responses, threshold: float = THRESHOLD) -> Table:

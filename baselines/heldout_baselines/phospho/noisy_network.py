@@ -135,7 +135,7 @@ class NoisyNetwork(RegressorMixin, BaseEstimator):
         try:
             generator = torch.Generator(torch.empty(1, device=self.device).device)
         except (RuntimeError, AssertionError, ImportError) as error:
-            cause = f"torch cannot use the device {self.device}: {str(error).splitlines()[0]}."
+            cause = f"torch cannot use the device {self.device}."
             raise InvalidInput(Fault(cause, "Use cpu, or install a build of torch for it.")) from error
         return generator.manual_seed(int(check_random_state(self.random_state).randint(2**31 - 1)))
 

@@ -103,6 +103,7 @@ def _table_4(gold: Gold, grid: Predictions, team_files: Mapping[str, Path]) -> P
         "Rows name the inputs, the logistic position, the t-test and the aggregate over time.",
         "The P rows come from a network trained anew on the clipped set A. The team's t-tests counted some "
         "replicates twice, and ours do not.",
+        "The AUPR of the Rat P rows differs because the team broke ties between clipped levels at random.",
     ]
     if ("phospho+genes", SUBMITTED) not in grid:
         notes.append("The P+GE rows cannot be computed: the public data has no gene expression.")

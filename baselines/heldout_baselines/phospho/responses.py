@@ -47,7 +47,7 @@ class Responses:
         names, batches = np.array([_parse_sample(sample) for sample in samples]).T
         is_control = np.isin(np.char.lower(names), [name.lower() for name in controls])
         members = defaultdict(list)
-        for position in np.flatnonzero(~is_control):
+        for position in np.flatnonzero(~is_control).tolist():
             members[str(names[position])].append(position)
         if not members:
             raise InvalidInput(Fault(f"There are only controls in {label}.", "Add a column per stimulus."))

@@ -135,7 +135,7 @@ def leave_one_out_problems(active: Mask) -> tuple[Mask, Mask]:
 
 
 def has_both_classes(labels: Mask, training: Mask) -> Mask:
-    return (labels & training).any(axis=1) & (~labels & training).any(axis=1)
+    return np.logical_and((labels & training).any(axis=1), (~labels & training).any(axis=1))
 
 
 def _lvq_share(labels: Mask, naive: Floats, lvq: Floats, *, otherwise: float) -> float:

@@ -10,7 +10,7 @@ from heldout_scoring.table import Table
 # A task's public data files, by role (`mrna`, `target`, ...) or, for a file with no role, by name.
 Files = Mapping[str, Path]
 # Called with the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
+Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True)

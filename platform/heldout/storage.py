@@ -3,16 +3,19 @@
 import os
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeVar
 
 from cachetools import LRUCache, cached
 from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Model
+from django.db.models.signals import post_delete
 
 from heldout_scoring.reading import Limits
 from heldout_scoring.table import Table
@@ -20,6 +23,7 @@ from heldout_scoring.table import Table
 TABLE_CACHE_BYTES = 256 * 2**20
 
 Content = bytes | IO[bytes] | File
+M = TypeVar("M", bound=Model)
 
 
 class DurableFolder(FileSystemStorage):
@@ -30,6 +34,25 @@ class DurableFolder(FileSystemStorage):
         with Path(self.path(name)).open("r+b") as file:
             os.fsync(file.fileno())
         return name
+
+
+# By model, how to list the stored files of one of its rows.
+FILE_OWNERS: dict[type[Model], Callable[[Any], Iterable[str]]] = {}
+
+
+def owns_files(names: Callable[[Any], Iterable[str]]) -> Callable[[type[M]], type[M]]:
+    """Marks a model whose rows name stored files. The files are deleted with the row."""
+
+    def delete(instance: Model, **_: object) -> None:
+        for name in names(instance):
+            transaction.on_commit(partial(default_storage.delete, name), robust=True)
+
+    def mark(model: type[M]) -> type[M]:
+        FILE_OWNERS[model] = names
+        post_delete.connect(delete, model, weak=False)
+        return model
+
+    return mark
 
 
 def upload_limits() -> Limits:

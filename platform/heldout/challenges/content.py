@@ -1,9 +1,6 @@
 """Services for a challenge's settings, organizers, pages, announcements and data files."""
 
-from functools import partial
-
 from django.core.files.base import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from heldout.accounts.models import User
@@ -16,10 +13,14 @@ from heldout.records import changes, save_valid
 from heldout.storage import file_name, storing
 
 
-@transaction.atomic
-def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
+def require_creator(actor: Actor) -> None:
     if actor is not None and not actor.can_create_challenges:
         raise NotAllowed("Ask the site's operator for the right to create challenges.")
+
+
+@transaction.atomic
+def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
+    require_creator(actor)
     save_valid(challenge)
     if actor is not None:
         challenge.organizers.add(actor)
@@ -41,6 +42,14 @@ def challenge_update(*, actor: Actor, challenge: Challenge) -> Challenge:
     if changed:
         audit(actor, challenge, "challenge changed", changed)
     return challenge
+
+
+@transaction.atomic
+def challenge_delete(*, actor: Actor, challenge: Challenge) -> None:
+    require_organizer(actor, challenge)
+    if challenge.visibility != Visibility.DRAFT:
+        raise Conflict("Only a draft can be deleted.")
+    challenge.delete()
 
 
 @transaction.atomic
@@ -113,5 +122,4 @@ def data_file_delete(*, actor: Actor, data_file: DataFile) -> None:
     challenge = data_file.task.challenge
     require_organizer(actor, challenge)
     audit(actor, challenge, "data file deleted", f"{data_file.task}: {data_file.name}")
-    transaction.on_commit(partial(default_storage.delete, data_file.file), robust=True)
     data_file.delete()

@@ -54,7 +54,7 @@ def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring |
     require_organizer(actor, task.challenge)
     table = read_table(gold_file, limits=upload_limits())
     evaluation, gold = _evaluation(table, scoring or Scoring())
-    _check_parts(gold, split_from(task.split), evaluation.plan)
+    check_parts(gold, split_from(task.split), evaluation.plan)
     with storing() as store:
         evaluation.gold_name, evaluation.gold_file = file_name(gold_file), store("gold", gold_file)
         evaluation.table = store("gold", gold.table.to_bytes())
@@ -75,6 +75,8 @@ def task_update(*, actor: Actor, task: Task) -> Task:
     changed = changes(stored)
     if "slug" in changed and stored.published:
         raise Conflict("Published results have a permanent address, so the short name must stay.")
+    if "unlisted_zero" in changed and stored.submissions.exists():
+        raise Conflict("Predictions were read under the present rule for cells left out, so it must stay.")
     if "live_share" in changed:
         if stored.published or stored.submissions.filter(phase__feedback__in=LIVE_FEEDBACK).exists():
             raise Conflict("Teams have had feedback from this split, so it must stay.")
@@ -184,7 +186,7 @@ def _make_candidate(task: Task, evaluation: Evaluation, gold: Gold) -> None:
     if not evaluation.reason:
         raise InvalidInput("Give the reason for this correction. The teams will be told.")
     evaluation.split = task.current.split
-    _check_parts(gold, split_from(evaluation.split), evaluation.plan)
+    check_parts(gold, split_from(evaluation.split), evaluation.plan)
     task.candidate = _numbered(task, evaluation)
     task.save(update_fields=["candidate"])
     boards_refresh(task)
@@ -203,12 +205,12 @@ def _needed_split(task: Task, gold: Gold, plan: Plan) -> dict | None:
         return None
     # The seed is secret: with it, the split would hint at where the positives are.
     split = split_from(task.split) or draw_split(gold, task.live_share, secrets.randbits(64))
-    _check_parts(gold, split, plan)
+    check_parts(gold, split, plan)
     task.split = {"axis": split.axis, "live": list(split.live)}
     return task.split
 
 
-def _check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
+def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
     if split:
         resolve(plan, split.part(gold, "live"))
         resolve(plan, split.part(gold, "final"))

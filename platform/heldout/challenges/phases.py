@@ -63,18 +63,23 @@ def phase_save(*, actor: Actor, phase: Phase) -> Phase:
     changed = None if phase.pk is None else changes(phase)
     if changed is None or set(changed) - {"title"}:
         _require_changeable(phase, task, set(changed or ()))
-    save_valid(phase)
-    _check_schedule(task)
-    split_sync(task)
-    plan_commit(task)
-    refresh, _ = Refresh.objects.update_or_create(phase=phase, defaults={"after_close": False})
-    refresh.request()
-    refresh.wake()
+    _phases_store(task, [phase])
     if changed is None:
         audit(actor, task.challenge, "phase created", f"{task}: {phase} ({phase.feedback})")
     elif changed:
         audit(actor, task.challenge, "phase changed", f"{task}, {phase}: {changed}")
     return phase
+
+
+@transaction.atomic
+def phases_add(*, actor: Actor, task: Task, phases: list[Phase]) -> Task:
+    """A new task's whole schedule at once, so that its split is settled only once."""
+    require_organizer(actor, task.challenge)
+    task = task.locked()
+    for phase in phases:
+        phase.task = task
+    _phases_store(task, phases)
+    return task
 
 
 @transaction.atomic
@@ -122,6 +127,18 @@ def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
     audit(actor, task.challenge, "allowance granted", detail)
     mail_queue(to=team.members(), subject=f"{task}: an allowance", body=detail, path=task.get_absolute_url())
     return allowance
+
+
+def _phases_store(task: Task, phases: list[Phase]) -> None:
+    for phase in phases:
+        save_valid(phase)
+    _check_schedule(task)
+    split_sync(task)
+    plan_commit(task)
+    for phase in phases:
+        refresh, _ = Refresh.objects.update_or_create(phase=phase, defaults={"after_close": False})
+        refresh.request()
+        refresh.wake()
 
 
 def _is_published(phase: Phase) -> bool:

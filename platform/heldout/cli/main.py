@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from heldout.cli.analyze import analyze
+from heldout.cli.challenge import challenge
 from heldout.cli.combine import combine
 from heldout.cli.design import design
 from heldout.cli.phospho import phospho
@@ -29,7 +30,7 @@ class Commands(click.Group):
             raise BadInput(str(error)) from error
 
 
-@click.group(cls=Commands, commands=[demo, serve, score, analyze, design, combine, verify])
+@click.group(cls=Commands, commands=[demo, serve, challenge, score, analyze, design, combine, verify])
 @click.version_option(package_name="heldout")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""

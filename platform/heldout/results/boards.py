@@ -7,22 +7,21 @@ import uuid
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Part, Phase, Refresh
 from heldout.challenges.phases import has_closed
-from heldout.jobs import UNFINISHED, Status
+from heldout.jobs import UNFINISHED
 from heldout.results.members import lineup_of
 from heldout.results.models import Analysis, Board, Resample, Score
 from heldout.results.projection import project_tests
 from heldout.results.reports import report_draft
-from heldout.results.resamples import board_entries
-from heldout.results.scoring import evaluations_in_use, scores_compute
+from heldout.results.resamples import board_analyze, board_entries
+from heldout.results.scoring import evaluations_in_use, scores_fill
 from heldout.results.snapshots import Snapshot, snapshot_of
 from heldout.storage import table_read
-from heldout.submissions.models import Submission
 from heldout_scoring.analysis import Entry, analyze
 
 BATCH = 200
@@ -50,10 +49,10 @@ def phase_refresh(refresh: Refresh) -> None:
 
 
 def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
-    _scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
+    scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
     lineup = lineup_of(phase, evaluation, part)
     references = [member["submission"] for member in lineup.members.values() if member["team"] is None]
-    _scores_fill(evaluation, part, Q(pk__in=references))
+    scores_fill(evaluation, part, Q(pk__in=references))
     ladder = asdict(lineup.ladder) if lineup.ladder else None
     fingerprint = hashlib.sha256(json.dumps([lineup.members, lineup.history, ladder]).encode()).hexdigest()
 
@@ -61,8 +60,7 @@ def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: in
     working = board.analyses.filter(evaluation=evaluation, frozen=False)
     fields: dict[str, object] = {"revision": revision}
     if not working.filter(fingerprint=fingerprint).exists():
-        entries = board_entries(evaluation, part, lineup.members)
-        result = analyze(gold_of(evaluation, part), entries, evaluation.plan)
+        result = board_analyze(evaluation, part, lineup.members)
         snapshot = Snapshot(result=result, members=lineup.members, history=lineup.history, ladder=ladder)
         fields |= {"snapshot": snapshot, "fingerprint": fingerprint}
         fields |= {"stamp": uuid.uuid4(), "updated": timezone.now()}
@@ -75,15 +73,6 @@ def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: in
             score__evaluation=evaluation
         ).exclude(score__submission__in=standing).delete()
     return working.get()
-
-
-def _scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
-    """Score what predates this evaluation or this part."""
-    scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
-    missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
-    while batch := list(missing[:BATCH]):
-        scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
-        Score.objects.bulk_create(scores, ignore_conflicts=True)
 
 
 def _uploads_test(phase: Phase, part: str) -> bool:

@@ -1,6 +1,8 @@
 """Services that publish results, release the gold, and apply corrections."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
@@ -13,11 +15,13 @@ from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task
 from heldout.challenges.phases import has_closed
 from heldout.challenges.refresh import boards_refresh
 from heldout.errors import Conflict
-from heldout.jobs import UNFINISHED
+from heldout.jobs import UNFINISHED, Status
 from heldout.results.members import lineup_of
-from heldout.results.models import Analysis, Edition, Report
+from heldout.results.models import Analysis, Board, Edition, Report
 from heldout.results.reports import analysis_freeze
-from heldout.results.snapshots import headline_analysis, snapshot_of
+from heldout.results.resamples import board_analyze
+from heldout.results.scoring import scores_fill
+from heldout.results.snapshots import Member, Snapshot, headline_analysis, snapshot_of
 from heldout_scoring.combined import combine
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.results import Combined
@@ -132,6 +136,36 @@ def correction_discard(*, actor: Actor, task: Task) -> Task:
     return task
 
 
+def edition_restore(
+    task: Task,
+    evaluation: Evaluation,
+    boards: Mapping[Phase, dict[str, Member]],
+    *,
+    reason: str,
+    at: datetime,
+) -> None:
+    """For an import: an edition with the given entries, whose figures are computed here from their files."""
+    competition = {phase for phase in task.phases.all() if phase.competition}
+    if not competition or competition - boards.keys() or not all(p.ranked and has_closed(p) for p in boards):
+        raise InvalidInput(
+            f"{task} can be published only with all its competition phases, once they have closed."
+        )
+    finals = []
+    for phase, members in boards.items():
+        entries = {member["submission"] for member in members.values()}
+        if task.submissions.filter(pk__in=entries).exclude(status=Status.DONE).exists():
+            raise InvalidInput(f"An entry of {phase} could not be scored, so it cannot be published.")
+        scores_fill(evaluation, Part.FINAL, Q(pk__in=entries))
+        result = board_analyze(evaluation, Part.FINAL, members)
+        snapshot = Snapshot(result=result, members=members, history=[], ladder=None)
+        board, _ = Board.objects.get_or_create(phase=phase, part=Part.FINAL)
+        finals.append(
+            Analysis(board=board, evaluation=evaluation, revision=0, snapshot=snapshot)
+        )
+    with transaction.atomic():
+        _edition_save(Edition(task=task, evaluation=evaluation, reason=reason, published=at), finals)
+
+
 def combined_board(challenge: Challenge) -> Combined | None:
     """The latest published board across tasks."""
     editions = Edition.objects.filter(task__challenge=challenge, combined__isnull=False)
@@ -160,20 +194,26 @@ def _edition_create(actor: Actor, task: Task, reason: str) -> Edition:
     finals = _current_finals(task, task.current)
     if finals is None:
         raise Conflict(STILL_WORKING)
-    number = task.editions.count() + 1
-    edition = Edition.objects.create(task=task, number=number, evaluation=task.current, reason=reason)
+    edition = _edition_save(Edition(task=task, evaluation=task.current, reason=reason), finals)
+    audit(actor, task.challenge, "results published", f"{edition}. {reason}".strip())
+    if edition.number == 1:
+        _tell_teams(task, "the results are published", "See your rank, and which differences are real.")
+    else:
+        _tell_teams(task, f"edition {edition.number} of the results", f"Reason: {reason}")
+    boards_refresh(task)
+    return edition
+
+
+def _edition_save(edition: Edition, finals: list[Analysis]) -> Edition:
+    task = edition.task
+    edition.number = task.editions.count() + 1
+    edition.save()
     for analysis in finals:
         analysis_freeze(analysis, edition)
     task.published = task.published or edition.published
     task.save(update_fields=["published"])
     edition.combined = _combine(task.challenge)
     edition.save(update_fields=["combined"])
-    audit(actor, task.challenge, "results published", f"{edition}. {reason}".strip())
-    if number == 1:
-        _tell_teams(task, "the results are published", "See your rank, and which differences are real.")
-    else:
-        _tell_teams(task, f"edition {number} of the results", f"Reason: {reason}")
-    boards_refresh(task)
     return edition
 
 

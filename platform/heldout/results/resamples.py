@@ -11,40 +11,61 @@ from heldout.challenges.models import Evaluation
 from heldout.results.models import Resample, Score
 from heldout.results.snapshots import Member
 from heldout.storage import table_read
-from heldout_scoring.analysis import Entry
-from heldout_scoring.resampling import Resampled, resample
-from heldout_scoring.results import Role
+from heldout_scoring import results
+from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.resampling import Resampled
 
 RESAMPLE_CACHE_BYTES = 384 * 2**20
 
-_resamples: LRUCache[tuple[str, int], bytes] = LRUCache(RESAMPLE_CACHE_BYTES, getsizeof=len)
-_resamples_lock = threading.Lock()
+# A score's id, and the name of its prediction in the file store.
+Key = tuple[int, str]
+
+_cache: LRUCache[Key, bytes] = LRUCache(RESAMPLE_CACHE_BYTES, getsizeof=len)
+_cache_lock = threading.Lock()
 
 
 def board_entries(evaluation: Evaluation, part: str, members: Mapping[str, Member]) -> list[Entry]:
-    """Only members without stored resamples are resampled."""
-    scores = Score.objects.filter(
-        evaluation=evaluation, part=part, submission__in=[member["submission"] for member in members.values()]
-    )
-    rows = {row[0]: row[1:] for row in scores.values_list("submission", "pk", "submission__table")}
-    entries = []
-    for name, member in members.items():
-        score_id, table = rows[member["submission"]]
-        resampled = Resampled.from_bytes(_resample_bytes(evaluation, part, score_id, table))
-        role: Role = "baseline" if member["team"] is None else "team"
-        entries.append(Entry(name, partial(table_read, table), role, resampled))
-    return entries
+    return _entries(members, _keys(evaluation, part, members))
 
 
-def _resample_bytes(evaluation: Evaluation, part: str, score_id: int, table: str) -> bytes:
-    with _resamples_lock:
-        data = _resamples.get((table, score_id))
-    if data is None:
-        if stored := Resample.objects.filter(score=score_id).first():
-            data = bytes(stored.data)
-        else:
-            data = resample(gold_of(evaluation, part), table_read(table), evaluation.plan).to_bytes()
-            Resample.objects.bulk_create([Resample(score_id=score_id, data=data)], ignore_conflicts=True)
-        with _resamples_lock:
-            _resamples[table, score_id] = data
-    return data
+def board_analyze(evaluation: Evaluation, part: str, members: Mapping[str, Member]) -> results.Analysis:
+    """Resamples only the members that are new to the board, and stores their draws."""
+    keys = _keys(evaluation, part, members)
+
+    def store(entry: Entry, resampled: Resampled) -> None:
+        key, data = keys[entry.name], resampled.to_bytes()
+        row = Resample(score_id=key[0], data=data)
+        Resample.objects.bulk_create(
+            [row], update_conflicts=True, unique_fields=["score"], update_fields=["data"]
+        )
+        with _cache_lock:
+            _cache[key] = data
+
+    return analyze(gold_of(evaluation, part), _entries(members, keys), evaluation.plan, on_resampled=store)
+
+
+def _keys(evaluation: Evaluation, part: str, members: Mapping[str, Member]) -> dict[str, Key]:
+    submissions = [member["submission"] for member in members.values()]
+    scores = Score.objects.filter(evaluation=evaluation, part=part, submission__in=submissions)
+    keys = {
+        pk: (score, table) for pk, score, table in scores.values_list("submission", "pk", "submission__table")
+    }
+    return {name: keys[member["submission"]] for name, member in members.items()}
+
+
+def _entries(members: Mapping[str, Member], keys: Mapping[str, Key]) -> list[Entry]:
+    return [
+        Entry(
+            name, partial(table_read, key[1]), "team" if members[name]["team"] else "baseline", _stored(key)
+        )
+        for name, key in keys.items()
+    ]
+
+
+def _stored(key: Key) -> Resampled | None:
+    with _cache_lock:
+        data = _cache.get(key)
+    if data is None and (row := Resample.objects.filter(score=key[0]).first()):
+        with _cache_lock:
+            data = _cache[key] = bytes(row.data)
+    return Resampled.from_bytes(data) if data else None

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterable
 
+from django.db.models import Exists, OuterRef, Q
+
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Phase, Task
 from heldout.challenges.refresh import boards_refresh
+from heldout.jobs import Status
 from heldout.results.models import Score
 from heldout.storage import table_read
 from heldout.submissions.models import Submission
 from heldout_scoring.scores import score
+
+BATCH = 200
 
 
 def evaluations_in_use(task: Task) -> list[Evaluation]:
@@ -22,6 +27,15 @@ def scores_compute(submission: Submission, evaluation: Evaluation, parts: Iterab
         Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
         for part, values in by_part.items()
     ]
+
+
+def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
+    """Score what predates this evaluation or this part."""
+    scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
+    missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
+    while batch := list(missing[:BATCH]):
+        scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
+        Score.objects.bulk_create(scores, ignore_conflicts=True)
 
 
 def submission_score(submission: Submission) -> Callable[[], None]:

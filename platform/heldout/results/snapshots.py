@@ -1,9 +1,11 @@
 """What an analysis holds. Nothing here is fit to show before `visibility` has filtered it."""
 
 import threading
+from contextlib import suppress
 from typing import TypedDict
+from uuid import UUID
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
 from heldout.challenges.models import Task
 from heldout.results.models import Analysis
@@ -38,14 +40,22 @@ class Snapshot(TypedDict):
     ladder: dict | None
 
 
-@cached(
-    LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda snapshot: 1 + len(snapshot["members"])),
-    key=lambda analysis: analysis.stamp,
-    lock=threading.Lock(),
-)
+_snapshots: LRUCache[UUID, Snapshot] = LRUCache(SNAPSHOT_CACHE_SIZE, lambda s: 1 + len(s["members"]))
+_snapshots_lock = threading.Lock()
+
+
 def snapshot_of(analysis: Analysis) -> Snapshot:
-    """Shared between requests: do not change it."""
-    return analysis.snapshot
+    """Shared between requests: do not change it. Afterwards, `analysis.stamp` is this snapshot's."""
+    with _snapshots_lock:
+        snapshot = _snapshots.get(analysis.stamp)
+    if snapshot is None:
+        if "snapshot" in analysis.get_deferred_fields():
+            # A worker may have replaced the snapshot since the row was read.
+            analysis.refresh_from_db(fields=["snapshot", "stamp", "fingerprint", "updated"])
+        snapshot = analysis.snapshot
+        with _snapshots_lock, suppress(ValueError):
+            _snapshots[analysis.stamp] = snapshot
+    return snapshot
 
 
 def headline_analysis(task: Task) -> Analysis | None:

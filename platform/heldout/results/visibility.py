@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
+from uuid import UUID
 
 from cachetools import LRUCache, cached
 from django.utils import timezone
@@ -15,7 +16,7 @@ from heldout.challenges.models import Part, Phase, Task
 from heldout.results.members import ladder_walk, uploads_by_team
 from heldout.results.models import Analysis, Edition, Score
 from heldout.results.projection import Detail, Standings, project, project_entry, project_tests
-from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, snapshot_of
+from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of
 from heldout.submissions.models import Submission
 from heldout_scoring.writing import write_table
 
@@ -70,7 +71,10 @@ def disclosure(
 
 def standings(shown: Disclosure) -> Standings | None:
     """The board, less what is hidden. Shared between requests: do not change it."""
-    return _projected(shown.analysis, shown.detail) if shown.analysis else None
+    if shown.analysis is None:
+        return None
+    snapshot = snapshot_of(shown.analysis)
+    return _projected(shown.analysis.stamp, shown.detail, snapshot)
 
 
 def default_phase(task: Task) -> Phase | None:
@@ -138,11 +142,11 @@ def _ranked_to_come(task: Task) -> bool:
 
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: 1 + len(board["entries"])),
-    key=lambda analysis, detail: (analysis.stamp, detail),
+    key=lambda stamp, detail, snapshot: (stamp, detail),
     lock=threading.Lock(),
 )
-def _projected(analysis: Analysis, detail: Detail) -> Standings:
-    return project(snapshot_of(analysis), detail)
+def _projected(stamp: UUID, detail: Detail, snapshot: Snapshot) -> Standings:
+    return project(snapshot, detail)
 
 
 def _phase_feedbacks(shown: Disclosure, submissions: list[Submission]) -> dict[int, UploadFeedback]:

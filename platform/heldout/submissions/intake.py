@@ -91,6 +91,7 @@ def submission_store(
     """`admit` may refuse. It runs under the task's lock, and also before, to spare storing a refused file."""
     task = submission.task
     matrix = table.to_bytes()
+    submission.version = submission.version or task.current.number
     submission.digest = hashlib.sha256(matrix).hexdigest()
     submission.file_name, submission.notices = file_name(file), list(table.notices)
     if admit:

@@ -8,6 +8,7 @@ from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import teams_of
 from heldout.challenges.models import Challenge, Phase, Task, Team
 from heldout.jobs import Job, Status
+from heldout.storage import owns_files
 
 STATES = {Status.QUEUED: "queued", Status.RUNNING: "scoring", Status.DONE: "scored", Status.FAILED: "failed"}
 
@@ -41,6 +42,7 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
         return self.exclude(status=Status.FAILED)
 
 
+@owns_files(lambda submission: [submission.file, submission.table])
 class Submission(Job):
     """An immutable prediction, by a team in a phase or by a baseline. The job scores it."""
 
@@ -58,6 +60,8 @@ class Submission(Job):
     # Names in the file store: the file as uploaded, and its matrix in the template's order.
     file = models.CharField(max_length=100)
     table = models.CharField(max_length=100)
+    # The number of the evaluation whose template it fills.
+    version = models.PositiveIntegerField(default=0)
     # Of the matrix, so the same values in another format have the same digest.
     digest = models.CharField(max_length=64)
     notices = models.JSONField(default=list, blank=True)

@@ -10,6 +10,7 @@ from heldout.accounts.models import Viewer
 from heldout.challenges.models.challenge import Challenge
 from heldout.challenges.models.people import Team, random_token
 from heldout.jobs import Job
+from heldout.storage import owns_files
 from heldout_scoring.plan import Plan
 
 
@@ -86,6 +87,7 @@ class Task(models.Model):
         return Task.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
+@owns_files(lambda evaluation: [evaluation.gold_file, evaluation.table])
 class Evaluation(models.Model):
     """Immutable: everything that a score depends on, besides the prediction."""
 
@@ -116,6 +118,7 @@ class Evaluation(models.Model):
         return Plan(**self.plan_fields | {"metrics": tuple(self.plan_fields["metrics"])})
 
 
+@owns_files(lambda data_file: [data_file.file])
 class DataFile(models.Model):
     """Data that teams get. Baselines are fitted on these files alone."""
 

@@ -1,0 +1,84 @@
+"""Create a challenge from its YAML file or its archive.
+
+Reading many files must not hold the database, so there is no one transaction. The challenge stays a draft
+until it is whole, and is deleted if anything fails.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from django.core.files.base import File
+from django.db import transaction
+
+from heldout.archive.people import people_restore, teams_restore
+from heldout.archive.rows import row_from
+from heldout.archive.sources import Folder, Source, Zip
+from heldout.archive.spec import ChallengeSpec, spec_read
+from heldout.archive.tasks import TaskImport
+from heldout.challenges.access import Actor, audit
+from heldout.challenges.content import challenge_create, challenge_update, require_creator
+from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page, Visibility
+from heldout.challenges.refresh import boards_refresh
+from heldout.records import save_valid
+
+
+def archive_import(
+    *, actor: Actor, file: IO[bytes] | File, say: Callable[[str], None] | None = None
+) -> Challenge:
+    require_creator(actor)
+    source = Zip(file, limited=actor is not None)
+    return _import(actor, spec_read(source.spec(), aliases=actor is None), source, say)
+
+
+def yaml_import(
+    path: Path, *, files: Path | None = None, say: Callable[[str], None] | None = None
+) -> Challenge:
+    """For the operator alone, since it reads the server's files."""
+    return _import(None, spec_read(path.read_bytes(), aliases=True), Folder(files or path.parent), say)
+
+
+def _import(
+    actor: Actor, spec: ChallengeSpec, source: Source, say: Callable[[str], None] | None
+) -> Challenge:
+    challenge = row_from(Challenge, spec, None, visibility=Visibility.DRAFT)
+    challenge_create(actor=actor, challenge=challenge)
+    try:
+        _fill(actor, challenge, spec, source, say or (lambda _: None))
+    except BaseException:
+        challenge.delete()
+        raise
+    return challenge
+
+
+def _fill(
+    actor: Actor, challenge: Challenge, spec: ChallengeSpec, source: Source, say: Callable[[str], None]
+) -> None:
+    zone = challenge.zone
+    for page in spec.pages:
+        save_valid(row_from(Page, page, zone, challenge=challenge))
+    for announcement in spec.announcements:
+        save_valid(row_from(Announcement, announcement, zone, challenge=challenge))
+    teams = teams_restore(challenge, spec.teams)
+    tasks = [TaskImport(actor, challenge, task, source, teams) for task in spec.tasks]
+    for task in tasks:
+        say(f"Reading and scoring the task {task.spec.slug}.")
+        task.load()
+    # In their first order, since each edition's combined board takes in the tasks published before it.
+    for _, restore in sorted((edition for task in tasks for edition in task.editions()), key=lambda e: e[0]):
+        restore()
+    with transaction.atomic():
+        for task in tasks:
+            task.finish()
+        # Only the operator may make accounts, or enrol people who did not ask for it.
+        if actor is None or actor.is_superuser:
+            users = people_restore(challenge, spec.people, teams)
+            for task in tasks:
+                task.credit_uploaders(users)
+        challenge.visibility = spec.visibility
+        challenge_update(actor=actor, challenge=challenge)
+        challenge.audit_events.all().delete()
+        for event in spec.audit:
+            save_valid(row_from(AuditEvent, event, zone, challenge=challenge))
+        audit(actor, challenge, "challenge imported", "Earlier events, if any, come from the archive.")
+        boards_refresh(challenge)

@@ -1,0 +1,112 @@
+"""Where an import finds the files that its YAML names: in a folder, or in a zip that is never unpacked."""
+
+import shutil
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from django.conf import settings
+from django.core.files.base import File
+from django.template.defaultfilters import filesizeformat
+
+from heldout.archive.spec import SPEC_NAME
+from heldout_scoring.errors import Fault, InvalidInput, TooLarge
+
+# An uploaded archive may unpack to this many uploads of the largest size.
+UNPACKED_UPLOADS = 16
+MAX_SPEC_BYTES = 32 * 2**20
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, ValueError)
+
+
+class Source(ABC):
+    @abstractmethod
+    def _matches(self, pattern: str) -> list[str]: ...
+
+    @abstractmethod
+    def _open(self, path: str) -> AbstractContextManager[IO[bytes]]: ...
+
+    def find(self, pattern: str) -> list[str]:
+        parts = PurePosixPath(pattern).parts
+        if not parts or parts[0].startswith("/") or ".." in parts or {"\\", ":"} & set(pattern):
+            raise InvalidInput(
+                Fault(f"The path {pattern} leaves the challenge's folder.", "Make it relative.")
+            )
+        if paths := sorted(self._matches(str(PurePosixPath(pattern)))):
+            return paths
+        raise InvalidInput(f"The challenge file names {pattern}, which is missing.")
+
+    @contextmanager
+    def open(self, pattern: str, name: str = "") -> Iterator[File]:
+        """Faults found in the file are reported with its path."""
+        path, *others = self.find(pattern)
+        if others:
+            raise InvalidInput(f"{pattern} matches several files, where one is needed.")
+        with self._open(path) as file:
+            try:
+                yield File(file, name=name or PurePosixPath(path).name)
+            except InvalidInput as error:
+                raise type(error)(f"{path} cannot be used.", *error.faults) from error
+
+
+class Folder(Source):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def _matches(self, pattern: str) -> list[str]:
+        paths = [self._root / pattern] if (self._root / pattern).is_file() else self._root.glob(pattern)
+        return [path.relative_to(self._root).as_posix() for path in paths if path.is_file()]
+
+    def _open(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        return (self._root / path).open("rb")
+
+
+class Zip(Source):
+    def __init__(self, file: IO[bytes] | File, *, limited: bool) -> None:
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except DAMAGE as error:
+            raise InvalidInput(Fault("The archive is not a whole zip file.", "Export it again.")) from error
+        # A zipped folder has the folder's name in front of every path.
+        members = [member for member in self._zip.infolist() if not member.filename.endswith("/")]
+        specs = [m.filename for m in members if PurePosixPath(m.filename).name == SPEC_NAME]
+        if not specs:
+            raise InvalidInput(f"The archive holds no {SPEC_NAME}.")
+        prefix = min(specs, key=len).removesuffix(SPEC_NAME)
+        self._members = {m.filename.removeprefix(prefix): m for m in members if m.filename.startswith(prefix)}
+        self._limited = limited
+        self._unpacked = 0
+
+    def spec(self) -> bytes:
+        if self._limited and self._members[SPEC_NAME].file_size > MAX_SPEC_BYTES:
+            raise TooLarge(f"{SPEC_NAME} may hold {filesizeformat(MAX_SPEC_BYTES)}.")
+        with self._open(SPEC_NAME) as file:
+            return file.read()
+
+    def _matches(self, pattern: str) -> list[str]:
+        return (
+            [pattern] if pattern in self._members else [p for p in self._members if fnmatchcase(p, pattern)]
+        )
+
+    @contextmanager
+    def _open(self, path: str) -> Iterator[IO[bytes]]:
+        member, limit = self._members[path], settings.MAX_UPLOAD_BYTES
+        self._unpacked += member.file_size
+        if self._limited and (member.file_size > limit or self._unpacked > UNPACKED_UPLOADS * limit):
+            raise TooLarge(Fault(f"{path} makes the archive too large.", "Ask the operator to import it."))
+        # Python's other decompressors ignore the declared size.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InvalidInput(Fault(f"{path} is compressed in an unusual way.", "Make a plain zip."))
+        with SpooledTemporaryFile(2**22) as copy:
+            try:
+                with self._zip.open(member) as packed:
+                    shutil.copyfileobj(packed, copy)
+            except DAMAGE as error:
+                raise InvalidInput(Fault(f"{path} is damaged in the archive.", "Export it again.")) from error
+            copy.seek(0)
+            yield copy

@@ -1,0 +1,205 @@
+"""One task of an import: its scoring versions, files, phases, entries and editions."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from functools import partial
+from pathlib import PurePosixPath
+
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.archive.rows import aware, named, row_from
+from heldout.archive.sources import Source
+from heldout.archive.spec import BaselineSpec, EditionSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
+from heldout.challenges.access import Actor
+from heldout.challenges.content import data_file_add
+from heldout.challenges.evaluations import Scoring, check_parts, evaluation_propose, task_create
+from heldout.challenges.gold import gold_of, split_from
+from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
+from heldout.challenges.phases import has_closed, phases_add
+from heldout.challenges.teams import team_create
+from heldout.jobs import UNFINISHED, Status
+from heldout.records import save_valid
+from heldout.results.members import lineup_of
+from heldout.results.publication import edition_restore, gold_release
+from heldout.results.runner import OUR_FAULT, job_run
+from heldout.results.snapshots import Member
+from heldout.storage import upload_limits
+from heldout.submissions.baselines import baseline_request
+from heldout.submissions.intake import submission_store, valid_note
+from heldout.submissions.models import Baseline, FinalChoice, Submission, WriteUp
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.plan import Plan
+from heldout_scoring.reading import read_prediction
+
+FINISHED = {"status": Status.DONE, "due": None}
+
+
+class TaskImport:
+    task: Task
+
+    def __init__(
+        self, actor: Actor, challenge: Challenge, spec: TaskSpec, source: Source, teams: dict[str, Team]
+    ) -> None:
+        self.actor, self.challenge, self.spec, self.source, self.teams = actor, challenge, spec, source, teams
+        self.zone = challenge.zone
+        self.versions: dict[int, Evaluation] = {}
+        self.phases: dict[str, Phase] = {}
+        self.entries: dict[int | None, Submission] = {}
+        self.uploaders: dict[str, list[int]] = {}
+
+    def load(self) -> None:
+        self._versions()
+        for data in self.spec.data:
+            for path in self.source.find(data.file):
+                with self.source.open(path) as file:
+                    data_file = row_from(DataFile, data, None, task=self.task)
+                    data_file_add(actor=self.actor, data_file=data_file, file=file)
+        phases = [row_from(Phase, phase, self.zone, task=self.task) for phase in self.spec.phases]
+        self.task = phases_add(actor=self.actor, task=self.task, phases=phases)
+        self.versions[self.spec.version] = self.task.current
+        for baseline in self.spec.baselines:
+            self._baseline(baseline)
+        for spec, phase in zip(self.spec.phases, phases, strict=True):
+            self.phases[phase.slug] = phase
+            for entry in spec.entries:
+                for path in self.source.find(entry.file):
+                    self._entry(phase, entry, path)
+            for allowance in spec.allowances:
+                team = named(self.teams, allowance.team, "team")
+                save_valid(row_from(Allowance, allowance, self.zone, phase=phase, team=team))
+        for write_up in self.spec.write_ups:
+            team = named(self.teams, write_up.team, "team")
+            save_valid(row_from(WriteUp, write_up, None, task=self.task, team=team))
+        self._score()
+
+    def editions(self) -> Iterator[tuple[datetime, Callable[[], None]]]:
+        """Each edition's time, and the step that restores it."""
+        for edition in self.spec.editions:
+            yield aware(edition.published, self.zone), partial(self._restore, edition)
+        if self.spec.publish and not self.spec.editions:
+            yield timezone.now(), self._publish
+
+    def finish(self) -> None:
+        row = Task.objects.filter(pk=self.task.pk)
+        if self.spec.pending_version is not None:
+            row.update(candidate=named(self.versions, self.spec.pending_version, "version"))
+        if self.spec.release_gold or self.spec.gold_released:
+            gold_release(actor=self.actor, task=self.task)
+        if self.spec.gold_released:
+            row.update(gold_released=aware(self.spec.gold_released, self.zone))
+
+    def credit_uploaders(self, users: Mapping[str, User]) -> None:
+        for username, ids in self.uploaders.items():
+            Submission.objects.filter(pk__in=ids).update(uploader=users.get(username))
+
+    def _versions(self) -> None:
+        specs = sorted([self.spec, *self.spec.other_versions], key=lambda spec: spec.version)
+        if [spec.version for spec in specs] != list(range(1, len(specs) + 1)):
+            raise InvalidInput(f"The versions of the task {self.spec.slug} must count up from 1.")
+        task = row_from(Task, self.spec, None, challenge=self.challenge, split=None, gold_released=None)
+        task.plan_salt = task.plan_salt or Task().plan_salt
+        for spec in specs:
+            plan = Plan(**spec.plan.model_dump() | {"metrics": tuple(spec.plan.metrics)})
+            scoring = Scoring(spec.kind, spec.threshold, tuple(spec.ignored_rows), plan)
+            with self.source.open(spec.gold, spec.gold_name) as file:
+                if task.pk is None:
+                    task_create(actor=self.actor, task=task, gold_file=file, scoring=scoring)
+                else:
+                    evaluation_propose(actor=self.actor, task=task, gold_file=file, scoring=scoring)
+            task.refresh_from_db()
+            self.versions[spec.version] = self._with_history(task.current, spec)
+        task.evaluation = self.versions[self.spec.version]
+        task.split = task.current.split
+        task.save()
+        self.task = task
+
+    def _with_history(self, evaluation: Evaluation, spec: ScoringSpec) -> Evaluation:
+        evaluation.split, evaluation.reason = spec.split and spec.split.model_dump(), spec.reason
+        if spec.created:
+            evaluation.created = aware(spec.created, self.zone)
+            evaluation.adopted = spec.adopted and aware(spec.adopted, self.zone)
+        gold, split = gold_of(evaluation), split_from(evaluation.split)
+        # A correction may have dropped some of a split's ids, but in a first version they are misspelt.
+        if split and spec.version == 1:
+            ids = dict.fromkeys(gold.table.columns if split.axis == "column" else gold.table.rows)
+            for name in split.live:
+                named(ids, name, f"gold {split.axis}")
+        check_parts(gold, split, evaluation.plan)
+        evaluation.save()
+        return evaluation
+
+    def _baseline(self, spec: BaselineSpec) -> None:
+        if spec.file is None:
+            baseline_request(
+                actor=self.actor, task=self.task, method=spec.method, name=spec.name, seed=spec.seed
+            )
+            return
+        name = spec.name or _stem(spec.file)
+        baseline = row_from(Baseline, spec, None, task=self.task, name=name, **FINISHED)
+        save_valid(baseline)
+        self._store(row_from(Submission, spec, self.zone, task=self.task, baseline=baseline), spec, spec.file)
+
+    def _entry(self, phase: Phase, spec: EntrySpec, path: str) -> None:
+        name = spec.team or _stem(path)
+        if name not in self.teams:
+            self.teams[name] = team_create(actor=None, team=Team(challenge=self.challenge, name=name))
+        team, note = self.teams[name], valid_note(spec.note)
+        submission = row_from(Submission, spec, self.zone, task=self.task, phase=phase, team=team, note=note)
+        if spec.received is None and phase.closes:
+            submission.received = min(submission.received, phase.closes)
+        if spec.failed:
+            submission.status, submission.due, submission.error = Status.FAILED, None, OUR_FAULT
+        self._store(submission, spec, path)
+        if spec.final:
+            save_valid(FinalChoice(phase=phase, team=team, submission=submission))
+        if spec.uploader:
+            self.uploaders.setdefault(spec.uploader, []).append(submission.pk)
+
+    def _store(self, submission: Submission, spec: PredictionSpec, path: str) -> None:
+        gold = gold_of(named(self.versions, spec.version or self.spec.version, "version"))
+        with self.source.open(path, spec.file_name) as file:
+            table = read_prediction(
+                file, gold.template(unlisted_zero=self.task.unlisted_zero), limits=upload_limits()
+            )
+            current = gold_of(self.task.current).table
+            table.select(current.rows, current.columns)
+            self.entries[spec.id] = submission_store(submission, file, table)
+
+    def _score(self) -> None:
+        """Editions need the scores now. The site's workers may be taking some of the jobs."""
+        unfinished = self.task.submissions.filter(status__in=UNFINISHED).values_list("pk", flat=True)
+        while pending := list(unfinished.all()):
+            for pk in pending:
+                job_run(Submission, pk)
+            time.sleep(0.01)
+
+    def _restore(self, spec: EditionSpec) -> None:
+        boards = {}
+        for slug, members in spec.boards.items():
+            board = boards[named(self.phases, slug, "phase")] = dict[str, Member]()
+            for name, member in members.items():
+                entry = named(self.entries, member.entry, "entry")
+                team = None if member.baseline else entry.team_id
+                received = entry.received.isoformat()
+                board[name] = Member(
+                    submission=entry.pk, team=team, received=received, uploads=member.uploads
+                )
+        evaluation = named(self.versions, spec.version, "version")
+        edition_restore(
+            self.task, evaluation, boards, reason=spec.reason, at=aware(spec.published, self.zone)
+        )
+
+    def _publish(self) -> None:
+        evaluation = self.task.current
+        for baseline in self.task.baselines.filter(status=Status.QUEUED):
+            job_run(Baseline, baseline.pk)
+        self._score()
+        closed = [phase for phase in self.phases.values() if phase.competition and has_closed(phase)]
+        boards = {phase: lineup_of(phase, evaluation, Part.FINAL).members for phase in closed}
+        edition_restore(self.task, evaluation, boards, reason="", at=timezone.now())
+
+
+def _stem(path: str) -> str:
+    return PurePosixPath(path.removesuffix(".gz")).stem

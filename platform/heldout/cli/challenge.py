@@ -1,0 +1,66 @@
+"""`heldout challenge import` and `export`."""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from heldout.cli.site import data_dir_option, site_open
+from heldout_scoring.errors import InvalidInput
+
+
+@click.group()
+def challenge() -> None:
+    """Move whole challenges into and out of a site."""
+
+
+@challenge.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--files",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of the files that the YAML names.  [default: the YAML's own]",
+)
+@click.option("--organizer", "organizers", multiple=True, help="The username of an organizer. Repeatable.")
+@data_dir_option
+def import_(file: Path, files: Path | None, organizers: tuple[str, ...], data_dir: Path | None) -> None:
+    """Create a challenge from a YAML file, or from an exported archive."""
+    site_open(data_dir)
+    from heldout.accounts.services import user_find
+    from heldout.archive.importing import archive_import, yaml_import
+    from heldout.challenges.content import organizer_add
+
+    users = [user_find(name) for name in organizers]
+    say = partial(click.echo, err=True)
+    if file.suffix.lower() in (".yaml", ".yml"):
+        created = yaml_import(file, files=files, say=say)
+    else:
+        with file.open("rb") as archive:
+            created = archive_import(actor=None, file=archive, say=say)
+    for user in users:
+        organizer_add(actor=None, challenge=created, user=user)
+    click.echo(f"Imported {created.slug}. It is at {created.get_absolute_url()} on the site.")
+
+
+@challenge.command()
+@click.argument("slug")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: SLUG.zip]")
+@data_dir_option
+def export(slug: str, output: Path | None, data_dir: Path | None) -> None:
+    """Write a challenge as one archive. It holds the gold standards, so keep it private."""
+    site_open(data_dir)
+    from heldout.archive.exporting import challenge_export
+    from heldout.challenges.models import Challenge
+
+    found = Challenge.objects.filter(slug=slug).first()
+    if found is None:
+        raise InvalidInput(f"This site has no challenge {slug}.")
+    output = output or Path(f"{slug}.zip")
+    output.touch(mode=0o600, exist_ok=False)
+    try:
+        with output.open("wb") as target:
+            challenge_export(actor=None, challenge=found, target=target)
+    except BaseException:
+        output.unlink()
+        raise
+    click.echo(f"Wrote {output}.")

@@ -66,7 +66,7 @@ def resample_values(task: Task, values: Floats, permutations: int) -> Resampled:
     draws = bootstrap(task, trial)
     matched, null = shuffle_test(task, trial, permutations)
     # Seven digits are plenty for a score between fixed bounds, but not for an error of any size.
-    dtype = np.float32 if all(metric.bounded for metric in task.metrics) else np.float64
+    dtype = np.float32 if task.bounded else np.float64
     draws, null = (np.where(np.isnan(array), point, array) for array in (draws, null))
     places = ((np.arange(NULL_QUANTILES) + 0.5) / NULL_QUANTILES * permutations).astype(int)
     quantiles = np.sort(np.vstack([null, task.total(null)]))[:, places]
@@ -92,14 +92,14 @@ def bootstrap_weights(task: Task) -> Iterator[Weights]:
 def _draw_weights(units: int, start: int, stop: int, seed: int, classes: tuple[bytes, ...]) -> Weights:
     rng = np.random.default_rng([seed, BOOTSTRAP, start])
     holders = np.frombuffer(b"".join(classes), dtype=bool).reshape(-1, units)
-    counts = np.empty((units, stop - start))
+    counts = np.empty((stop - start, units))
     wanted = np.arange(stop - start)
     while wanted.size:
         slots = rng.integers(units, size=(wanted.size, units)) + units * np.arange(wanted.size)[:, None]
-        drawn = np.bincount(slots.ravel(), minlength=slots.size).reshape(slots.shape).T.astype(float)
-        counts[:, wanted] = drawn
-        wanted = wanted[(holders @ drawn == 0).any(axis=0)]
-    return Weights(counts)
+        drawn = np.bincount(slots.ravel(), minlength=slots.size).reshape(slots.shape).astype(float)
+        counts[wanted] = drawn
+        wanted = wanted[(drawn @ holders.T == 0).any(axis=1)]
+    return Weights(counts.T)
 
 
 def permutations_for(task: Task, entries: int) -> int:

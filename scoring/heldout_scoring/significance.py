@@ -12,6 +12,7 @@ from heldout_scoring.task import Task
 
 # Scores closer than this share of their size differ only by rounding.
 EQUAL = 1e-12
+SINGLE_PRECISION = 1e-6
 FEW_DEGREES_OF_FREEDOM = 3
 
 
@@ -20,8 +21,10 @@ class Student:
     """Student's t for a test set, with degrees of freedom from the units that carry information."""
 
     units: int
-    degrees_of_freedom: float
+    effective_units: float
     alpha: float
+    # Stored draws cannot show how a smaller difference varies.
+    resolution: float
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -29,7 +32,11 @@ class Student:
         if task.kind == "certainty":
             positives = task.by_unit.filled.sum(axis=0)
             effective = float(positives.sum() ** 2 / np.square(positives).sum())
-        return cls(task.units, max(1.0, effective - 1), task.plan.alpha)
+        return cls(task.units, effective, task.plan.alpha, SINGLE_PRECISION if task.bounded else 0.0)
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return max(1.0, self.effective_units - 1)
 
     def quantile(self, probability: float) -> float:
         return float(stdtrit(self.degrees_of_freedom, probability))
@@ -42,10 +49,15 @@ class Student:
         return self.quantile(1 - self.alpha / 2) * self.standard_error(deviation)
 
     def p_value(self, difference: Floats, deviation: Floats) -> Floats:
-        """Two-sided. A difference that no draw changes gets the sign test's p: all units agree."""
+        """Two-sided. Where the draws say nothing of the error, p is at least the sign test's.
+
+        That is so if no draw changes the difference, or if one unit holds nearly all the positives.
+        """
         error = self.standard_error(deviation)
         p = 2 * stdtr(self.degrees_of_freedom, -np.abs(difference) / np.where(error > 0, error, 1.0))
-        return np.where(difference == 0, 1.0, np.where(error > 0, p, 0.5**self.degrees_of_freedom))
+        sign_test = 0.5**self.degrees_of_freedom
+        p = np.where(error > 0, np.maximum(p, sign_test if self.effective_units < 2 else 0), sign_test)
+        return np.where(np.abs(difference) <= self.resolution, 1.0, p)
 
 
 def notices(task: Task) -> list[str]:

@@ -43,8 +43,10 @@ class Task:
         default = ["aupr", "pcc", "bac"] if self.kind == "certainty" else regression
         self.metrics = [self._metric(name) for name in dict.fromkeys(plan.metrics or default)]
         self.signs = np.array([1.0 if metric.higher_is_better else -1.0 for metric in self.metrics])
+        self.bounded = all(metric.bounded for metric in self.metrics)
         self.unit = self._unit(plan.unit)
-        self.resamples = plan.resamples or _default_resamples(self.cells)
+        self.units = {"column": len(columns), "row": len(rows), "cell": self.cells}[self.unit]
+        self.resamples = plan.resamples or _default_resamples(max(self.cells, 10 * self.units))
         self.plan = replace(
             plan,
             metrics=tuple(metric.name for metric in self.metrics),
@@ -88,10 +90,6 @@ class Task:
             return self.truth
         return Truth(self.arrange(self.truth.values), self.plan.min_observed, transposed=self.unit == "row")
 
-    @property
-    def units(self) -> int:
-        return self.by_unit.values.shape[1]
-
     def arrange(self, values: Floats) -> Floats:
         """Lay a matrix out with the resampling units as its columns."""
         if self.unit == "cell":
@@ -112,6 +110,8 @@ class Task:
         table = prediction.select(self.table.rows, self.table.columns)
         values = np.asarray(table.values, dtype=float)
         unlisted = np.isnan(values) & ~self.truth.observed
+        if self.table.listed is not None:
+            unlisted |= ~self.table.listed
         if unlisted.any():
             # An edge list has no diagonal, but a shuffle can move one onto scored cells.
             values = np.where(unlisted, np.median(values[self.truth.observed]), values)
@@ -172,8 +172,8 @@ def task_for(gold: Gold, plan: Plan) -> Task:
     return known[plan]
 
 
-def _default_resamples(cells: int) -> int:
-    return 10_000 if cells <= 20_000 else 2_000 if cells <= 200_000 else 1_000
+def _default_resamples(size: int) -> int:
+    return 10_000 if size <= 20_000 else 2_000 if size <= 200_000 else 1_000
 
 
 def _check_settings(plan: Plan) -> None:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     type=click.Path(file_okay=False, path_type=Path),
     help="Write the full report, with a copy of the gold and the entries, to this folder.",
 )
+@click.option("--public", is_flag=True, help="Keep the gold, and details that reveal it, out of the report.")
 @offline.json_option
 @click.argument("predictions", nargs=-1, required=True, type=offline.FILE)
 def analyze(
@@ -41,6 +42,7 @@ def analyze(
     baselines: tuple[Path, ...],
     full: bool,
     report: Path | None,
+    public: bool,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -68,9 +70,11 @@ def analyze(
                 plan=plan,
                 analysis=analysis,
                 about=About(),
-                include_inputs=True,
+                include_inputs=not public,
+                public=public,
             )
-            offline.tell([f"Wrote {page}. Its folder holds a copy of the gold standard."])
+            warning = "" if public else " Its folder holds a copy of the gold; --public leaves that out."
+            offline.tell([f"Wrote {page}.{warning}"])
     offline.tell(analysis["notices"])
     if as_json:
         offline.print_json(analysis)

@@ -141,6 +141,7 @@ def _rank(
             name=entry.name,
             role=entry.role,
             rank=ranks[i],
+            mean_rank=float(standings[i]) if task.plan.rank_rule == "mean_rank" else None,
             **tested[i],
             rank_interval=[min(intervals[i][0], ranks[i]), max(intervals[i][1], ranks[i])],
             first_place_share=first_places[i],
@@ -148,8 +149,6 @@ def _rank(
             vs_leader=vs_leader.get(i),
             bayes_factor=board.bayes_factor(i, leader=0),
         )
-        if task.plan.rank_rule == "mean_rank":
-            result["mean_rank"] = float(standings[i])
         results.append(result)
     return board, results
 
@@ -175,7 +174,9 @@ def _add_details(analysis: Analysis, task: Task, board: Board, entries: Sequence
     analysis["null"] = board.null()
     if len(ranked) > 1:
         analysis["pairs"] = board.pairs(list(ranked))
-    analysis.update(insights(Gold(task.kind, task.table), _Predictions(task, ranked), task.plan))
+    found = insights(Gold(task.kind, task.table), _Predictions(task, ranked), task.plan)
+    analysis["agreement"], analysis["near_copies"] = found["agreement"], found["near_copies"]
+    analysis["hard_rows"], analysis["hard_columns"] = found["hard_rows"], found["hard_columns"]
 
 
 class _Predictions(Mapping[str, Table]):

@@ -9,7 +9,6 @@ from math import ceil, sqrt
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heldout_scoring.draws import Shuffles, Weights, blocks
 from heldout_scoring.gold import Gold
@@ -32,12 +31,12 @@ class Resampled:
     """All that a board needs of one entry. Arrays have one row for each ranking metric."""
 
     scores: dict[str, float]
-    draws: NDArray[np.floating]
+    draws: Floats
     permutations: int
     # How many shuffles scored at least as well as the entry.
     matched: list[int]
     # Evenly spaced quantiles of the shuffles' scores, with a last row for the total.
-    null: NDArray[np.floating]
+    null: Floats
 
     def to_bytes(self) -> bytes:
         header = [self.scores, self.permutations, self.matched, self.draws.dtype.str, self.draws.shape]

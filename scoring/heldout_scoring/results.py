@@ -48,7 +48,7 @@ class EntryResult(Tested):
     name: str
     role: Role
     rank: int
-    mean_rank: NotRequired[float]  # under the `mean_rank` rule
+    mean_rank: float | None  # None under the `sum` rule
     rank_interval: list[int]
     first_place_share: float
     tied_with_leader: bool  # true for the leader

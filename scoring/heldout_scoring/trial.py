@@ -64,7 +64,7 @@ class Trial:
     @cached_property
     def row_centered(self) -> Floats:
         return np.where(
-            self.truth.scorable.any(axis=1)[:, None], center_rows(self.values, self.truth.observed), 0
+            self.truth.scorable.any(axis=1, keepdims=True), center_rows(self.values, self.truth.observed), 0
         )
 
     @cached_property

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,3 +182,10 @@ def test_a_report_verifies_and_a_public_one_holds_no_inputs(files, tmp_path):
     heldout("verify", tmp_path / "full")
     heldout(*command, tmp_path / "public", "--public")
     assert [(tmp_path / name / "inputs").exists() for name in ("full", "public")] == [True, False]
+
+
+def test_the_manuals_library_example_runs(files, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(files[0].parent)
+    exec(manual.split("```python")[1].partition("```")[0], {})
+    assert capsys.readouterr().out.startswith("1 team 00 [")

@@ -110,7 +110,7 @@ def main(data: Path, full: bool) -> None:
     proteins = read_table(data / "cptac/ovarian/protein_jhu.tsv.gz")
     print("## Reports\n")
     print(
-        "CPU seconds on one core, with default plans and the inputs included (`python -m benchmarks.report`). "
+        "CPU seconds on one core, with default plans and inputs included (`python -m benchmarks.report`). "
         "IMPROVER teams past the 30 real files, and all teams on the ovarian proteome, are simulated.\n"
     )
     print("| Task | Teams | Full analysis | Writing the report | Verifying it |\n|---|--:|--:|--:|--:|")

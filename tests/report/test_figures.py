@@ -111,6 +111,14 @@ def test_every_label_can_be_read(board, request):
     assert {slug: found for slug, found in faults.items() if found} == {}
 
 
+def test_numbers_that_differ_in_their_last_digits_have_short_labels():
+    truth, guess = 1e6 + 1e-3 * np.random.default_rng(0).normal(size=(2, 5, 6))
+    gold = Gold("regression", table(truth))
+    same = challenge_of(gold, [Entry(name, table(guess)) for name in "abc"], Plan(resamples=50))
+    charts = every_chart(same)
+    assert [layout_faults(by_slug(charts, slug).draw) for slug in ("crowd-curves", "scatter")] == [[], []]
+
+
 def test_names_stay_text_in_svg():
     challenge = simulated("certainty", len(ODD_NAMES), names=ODD_NAMES)
     predictions = {entry.name: entry.load() for entry in challenge.entries[:4]}

@@ -138,6 +138,14 @@ def test_a_public_report_names_no_row_or_column_and_replaces_a_private_one(odd, 
         odd.write(folder, public=True, include_inputs=True)
 
 
+@pytest.mark.parametrize("listed", [True, False])
+def test_near_copies_can_be_left_out(odd, tmp_path, no_drawing, listed):
+    entries = [*odd.entries[:2], Entry("copy", odd.entries[0].load())]
+    challenge_of(odd.gold, entries, odd.plan).write(tmp_path, include_inputs=True, near_copies=listed)
+    assert ("Near copies" in "".join(Page(tmp_path).texts)) is listed
+    assert verify_report(tmp_path).faults == []
+
+
 @pytest.mark.parametrize("path", ["report.html", "figures/mine.png", "manifest.json"])
 def test_other_files_are_never_overwritten(odd, tmp_path, path):
     (tmp_path / path).parent.mkdir(exist_ok=True)
@@ -248,6 +256,11 @@ def edge_list():
     return gold, [read_prediction(text.encode(), gold.template()) for text in guesses]
 
 
+def part_of_an_edge_list():
+    gold, predictions = edge_list()
+    return gold.select(gold.table.rows, gold.table.columns[:1]), predictions
+
+
 def renamed(rows, columns):
     values = np.random.default_rng(0).normal(size=(4, len(rows), len(columns)))
     gold, *predictions = (replace(table(found), rows=rows, columns=columns) for found in values)
@@ -266,6 +279,7 @@ def one_part():
     "make",
     [
         edge_list,
+        part_of_an_edge_list,
         one_part,
         lambda: renamed(("1", "2", "3", "4", "5"), ("0",)),
         lambda: renamed(("1", "2", "3", "4", "5"), ("10", "20")),

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from heldout_scoring.report.words import plain
 
@@ -122,7 +122,6 @@ def _settings() -> dict[str, Any]:
         "axes.titlesize": TEXT,
         "axes.titley": 1.0,
         "axes.formatter.limits": (-4, 6),
-        "axes.formatter.useoffset": False,
         "grid.color": RULE,
         "grid.linewidth": 0.5,
         "lines.linewidth": 1.2,
@@ -180,21 +179,26 @@ def add_legend(
     figure.legend(handles, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns or len(keys))
 
 
+def outliers(values: ArrayLike, widths: ArrayLike, worse: int) -> NDArray[np.bool_]:
+    """Scores so bad that they would squeeze all others into a dot.
+
+    `worse` is the direction of bad scores, or 0 to find none. `widths` are those of the intervals.
+    """
+    badness = worse * np.array(values)
+    usual = np.quantile(badness, 0.5, method="lower")
+    span = usual - badness.min() + np.median(np.array(widths)[badness <= usual])
+    return (badness > usual + OUTLIER_SPANS * span) & (span > 0)
+
+
 def cut_outliers(
     axes: Axes, places: ArrayLike, values: ArrayLike, widths: ArrayLike, worse: int, along: str
 ) -> None:
-    """End the axis before scores so bad that they would squeeze all others into a dot; arrows point to them.
-
-    `worse` is the direction of bad scores, or 0 to cut nothing. `widths` are those of the intervals.
-    """
-    badness, reach = worse * np.array(values), np.array(widths) / 2
-    usual = np.quantile(badness, 0.5, method="lower")
-    beyond = badness > usual + OUTLIER_SPANS * (
-        usual - badness.min() + 2 * np.median(reach[badness <= usual])
-    )
-    start, end = (badness - reach)[~beyond].min(), (badness + reach)[~beyond].max()
-    if not beyond.any() or start == end:
+    """End the axis before the `outliers`, with arrows that point to them."""
+    beyond = outliers(values, widths, worse)
+    if not beyond.any():
         return
+    badness, reach = worse * np.array(values), np.array(widths) / 2
+    start, end = (badness - reach)[~beyond].min(), (badness + reach)[~beyond].max()
     start, edge, end = (worse * (start + share * (end - start)) for share in (-0.05, 1.1, 1.13))
     points = np.full(beyond.sum(), edge), np.array(places)[beyond]
     arrow = {"x": "<>", "y": "v^"}[along][worse > 0]

@@ -104,7 +104,7 @@ def calibration(shown: Lineup) -> Iterator[Chart]:
         axes.plot([0, 1], [0, 1], **GUIDE)
         for cells, line, shape in zip(shown.cells(), LINES, SHAPES, strict=False):
             certainty, share, sizes = curves.calibration(shown.truth, cells)
-            axes.plot(certainty, share, **dict(line, linewidth=0.7))
+            axes.plot(certainty, share, color=line["color"], linestyle=line["linestyle"], linewidth=0.7)
             areas = 6 + 90 * np.sqrt(sizes / sizes.sum())
             axes.scatter(
                 certainty,

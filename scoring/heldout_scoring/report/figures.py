@@ -1,6 +1,9 @@
 """Every figure, for the site and the report alike. Nothing is drawn until a chart is rendered."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import numpy as np
 
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
@@ -49,7 +52,12 @@ def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan)
     """One entry's own figures, or up to four entries in the same ones. All are gold-level."""
     if not 1 <= len(predictions) <= len(entry_figures.LINES):
         raise ValueError(f"A figure holds 1 to {len(entry_figures.LINES)} predictions.")
-    shown = Lineup(gold, predictions, plan)
+    scored = ~np.isnan(gold.table.values)
+    rows, columns = (
+        compress(gold.table.rows, scored.any(axis=1)),
+        compress(gold.table.columns, scored.any(axis=0)),
+    )
+    shown = Lineup(gold.select(list(rows), list(columns)), predictions, plan)
     return [
         *entry_figures.threshold_curves(shown),
         *entry_figures.calibration(shown),

@@ -73,6 +73,7 @@ def heatmaps(shown: Lineup) -> Iterator[Chart]:
             add_text(
                 figure, 0.18, 0.28 + height / 2, f"{len(rows):,} rows", rotation=90, ha="center", va="center"
             )
+        heading = "From the lowest gold to the highest" if ordered else f"{len(columns):,} columns"
         for index, (title, panel) in enumerate(zip(["Gold standard", *names], panels, strict=True)):
             start = left + index * (width + 0.14)
             mesh = paint(add_axes(figure, start, 0.28, width, height), panel, **colors)
@@ -83,9 +84,7 @@ def heatmaps(shown: Lineup) -> Iterator[Chart]:
                     figure, start + cell * (place + 0.5), height + 0.32, name, size=6, rotation=90, **style
                 )
             if not column_ids:
-                add_text(
-                    figure, start + width / 2, height + 0.33, f"{len(columns):,} columns", size=7, **style
-                )
+                add_text(figure, start + width / 2, height + 0.33, heading, size=7, **style)
         label = (
             "Certainty; in the gold, 1 is positive"
             if certainty

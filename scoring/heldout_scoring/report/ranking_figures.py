@@ -59,7 +59,9 @@ def scores(analysis: Analysis) -> Iterator[Chart]:
         "Scores",
         f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a paired "
         "test, so two intervals can overlap although the entries differ. A tie means that this gold "
-        f"standard cannot tell two entries apart, not that they are equally good.{cut_note(analysis)}",
+        f"standard cannot tell two entries apart, not that they are equally good.{cut_note(analysis)}"
+        + " The order is by mean rank over the metrics."
+        * (analysis["rank_rule"] == "mean_rank"),
         f"Scores with intervals, in rank order. {plain(entries[0]['name'])} leads with "
         f"{number(entries[0]['scores']['total'], scale)}, tied with {count(tied, 'other')}.",
         draw,
@@ -245,8 +247,10 @@ def rank_shift(analysis: Analysis, live_ranks: Mapping[str, int]) -> Iterator[Ch
         (axes,) = layout.panels(["Rank"])
         places = np.arange(len(entries))
         axes.hlines(places, live, final, color=ACCENT_LIGHT, linewidth=2)
-        (before,) = axes.plot(live, places, linestyle="none", **dict(MARKS["team"], markersize=6.5))
-        (after,) = axes.plot(final, places, linestyle="none", **dict(MARKS["tied"], markersize=3.6))
+        (before,) = axes.plot(live, places, linestyle="none", **MARKS["team"])
+        before.set_markersize(6.5)
+        (after,) = axes.plot(final, places, linestyle="none", **MARKS["tied"])
+        after.set_markersize(3.6)
         _count_from_one(axes.xaxis, last)
         layout.add_legend([("Live rank", before), ("Final rank", after)])
         return layout.figure

@@ -120,8 +120,8 @@ def public_analysis(analysis: Analysis) -> Analysis:
 
     It is rounded, since the last digits of a score can spell out labels to a team that planned for it.
     """
-    hidden = ("hard_rows", "hard_columns", "near_copies")
-    kept = {key: value for key, value in analysis.items() if key not in hidden}
+    hidden = ("hard_rows", "hard_columns")
+    kept = {key: value for key, value in without_near_copies(analysis).items() if key not in hidden}
     return _rounded(kept | {"positives": None, "notices": []})
 
 
@@ -164,18 +164,14 @@ def _files(
     yield from text_files(manifest, analysis, charts, svgs).items()
     yield ANALYSIS, json.dumps(analysis, ensure_ascii=False, allow_nan=False).encode() + b"\n"
     if manifest.has_inputs:
-        yield GOLD, _exact(gold.table)
+        yield GOLD, write_table(gold.table)
     for listed in manifest.entries:
         if listed.file:
             prediction = entries[listed.name].load().select(gold.table.rows, gold.table.columns)
-            yield listed.file, _exact(prediction)
+            # Always a matrix: a shuffle can move cells that a list leaves out onto scored ones.
+            yield listed.file, write_table(Table(prediction.rows, prediction.columns, prediction.values))
 
 
 def _entry_file(place: int, name: str) -> str:
     stem = re.sub(r"[^a-z0-9]+", "-", f"{place:03} {name.lower()}")[:64].rstrip("-")
     return f"inputs/entries/{stem}.tsv"
-
-
-def _exact(table: Table) -> bytes:
-    """Always a matrix: a list would drop the unscored cells, which a shuffle can move onto scored ones."""
-    return write_table(Table(table.rows, table.columns, table.values))

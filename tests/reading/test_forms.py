@@ -111,6 +111,7 @@ SQUARE = table_of(["a", "b"], ["x", "y"], [[0.25, 1], [0, 0.5]])
         b'"id","x","y"\n"a","0.25","1"\n"b","0","0.5"\n',
         b'"protein\nname",x,y\na,0.25,1\nb,0,0.5\n',
         b"id,x,y\na,0.25,TRUE\nb,FALSE,0.5\n\x1a",
+        b"id,,x,,y\na,,0.25,,1\nb,,0,,0.5\n",
         b",,,\n,id,x,y\n,a,0.25,1\n,b,0,0.5\n",
         "id\tx\ty\na\u00a0\t0.25\u00a0\t1\nb\t0\t5e\u22121\n".encode(),
         as_workbook(
@@ -195,3 +196,28 @@ def test_date_like_ids_in_training_data_are_kept_with_a_notice():
     table = read_table(b"id,x\nAKT1,1\nSep-02,2\nOCT-11,3\n")
     assert table.rows == ("AKT1", "Sep-02", "OCT-11")
     assert table.notices[0].endswith("dates: Sep-02.")
+
+
+def test_a_listed_zero_ranks_above_an_unlisted_edge():
+    prediction = read_prediction(b"a,x,0\n", template_of(SQUARE, unlisted_zero=True))
+    assert 0 == prediction.values[0, 1] < prediction.values[0, 0] < 1e-300
+
+
+def test_a_predictions_ids_need_not_come_first():
+    data = b"y,id,x\n0.5,b,0\n1.0,a,0.25\n"
+    assert cells_of(read_prediction(data, template_of(SQUARE))) == cells_of(SQUARE)
+
+
+@pytest.mark.parametrize("name", ["a−b", "µ", "IL-1β", "\u03b1–β", "基因"])
+def test_utf_8_is_never_taken_for_windows_1252(name):
+    assert read_table(f"id,x\n{name},−0.75\n".encode()).rows == (name,)
+
+
+def test_a_lists_first_line_is_not_lost_as_a_header():
+    assert read_table(b"7,\n8,1\n9,0\n").rows == ("7", "8", "9")
+    assert read_table(b"My gold\nid,5\na,1\nb,0\n").rows == ("a", "b")
+    assert read_table(b"#1\t1\n#2\t0\n").rows == ("#1", "#2")
+
+
+def test_a_row_of_totals_is_pointed_out():
+    assert "Total was read as an id" in read_table(b"id,x\na,1\nb,1\nTotal,2\n").notices[0]

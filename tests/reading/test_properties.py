@@ -69,7 +69,7 @@ ids = awkward_ids | st.text("abAB1 ,;\"'=+#.-éµ基", min_size=1, max_size=6).m
 
 
 @st.composite
-def tables(draw, names=ids, numbers=st.floats(-1e100, 1e100)):
+def tables(draw, numbers, names=ids):
     rows, columns = (draw(st.lists(names, min_size=1, max_size=5, unique=True)) for _ in range(2))
     line = st.lists(numbers, min_size=len(columns), max_size=len(columns))
     return table_of(rows, columns, [draw(line) for _ in rows])
@@ -141,8 +141,8 @@ def test_any_damaged_workbook_is_read_or_refused(part, edits):
 @settings(max_examples=300)
 @given(
     tables(
-        st.sampled_from(["1", "2", "3", "4", "0", "NA", "a", "b c", "d,e", "value"]),
         st.sampled_from([0, 1, 0.25]),
+        st.sampled_from(["1", "2", "3", "4", "0", "NA", "a", "b c", "d,e", "value"]),
     ),
     st.sampled_from(
         [matrix, lambda t: matrix(t, ""), lambda t: matrix(t, None), cell_list, lambda t: numbered(matrix(t))]
@@ -163,7 +163,7 @@ def test_a_written_table_reads_back_exactly(table):
 
 
 @settings(max_examples=200)
-@given(listed_tables(st.floats(0, 1)), st.sampled_from(["tsv", "csv", "decimal commas"]))
+@given(listed_tables(st.floats(0, 1)), st.sampled_from(["tsv", "R quotes", "decimal commas"]))
 def test_a_filled_in_template_uploads_cleanly(table, form):
     template = template_of(table)
     header, *lines = spreadsheet_cells(write_template(template))

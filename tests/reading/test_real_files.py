@@ -41,4 +41,4 @@ def test_real_edge_lists(shared_data, name):
     path = folder / f"DREAM4_Example_InSilico_{name}.txt"
     edges = {(a, b): float(value) for a, b, value in map(str.split, path.read_text().splitlines())}
     prediction = read_prediction(path, template_of(gold, unlisted_zero=True))
-    assert cells_of(prediction) == dict.fromkeys(cells_of(gold), 0) | edges
+    assert cells_of(prediction) == pytest.approx(dict.fromkeys(cells_of(gold), 0) | edges, rel=0, abs=1e-300)

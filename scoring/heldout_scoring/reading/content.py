@@ -7,8 +7,8 @@ import numpy as np
 
 from heldout_scoring.errors import Fault
 from heldout_scoring.reading.faults import FAULTS_PER_KIND, Faults, counted, short
-from heldout_scoring.reading.ids import KEEP_AS_TEXT, UNKNOWN, Positions, clean_id, is_date
 from heldout_scoring.reading.header import Expected
+from heldout_scoring.reading.ids import KEEP_AS_TEXT, UNKNOWN, Positions, clean_id, is_date
 from heldout_scoring.reading.layout import Layout, find_layout
 from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.lines import split_lines
@@ -119,13 +119,13 @@ def _what_is_wrong(text: str, value: float) -> tuple[str, str]:
     if np.isnan(value):
         cause = f"The cell holds {text}, which marks a missing value." if text else "The cell is blank."
         return cause, "Give a number for every cell; where you cannot tell, give your best guess."
-    if "," in text and is_number(text.replace(",", "").replace(".", "")):
-        cause = f"The comma in {text} could be a decimal mark or a thousands separator."
+    if is_number(text) and abs(float(text.replace(",", ".").replace("−", "-"))) > LARGEST_VALUE:
+        return f"The value {text} is too large to score.", f"Keep values within ±{LARGEST_VALUE:g}."
+    if is_number(text.replace(",", "").replace(".", "")):
+        cause = f"A mark in {text} could be a decimal mark or a thousands separator."
         return cause, "Use one decimal mark throughout the file, and no thousands separator."
     if text.lower() in INFINITIES:
         return f"The value {text} is infinite.", "Replace it with a finite number."
-    if is_number(text):
-        return f"The value {text} is too large to score.", f"Keep values within ±{LARGEST_VALUE:g}."
     if text.endswith("%"):
         return f"The value {text} is a percentage.", "Format the cells as plain numbers, such as 0.25."
     return f'The text "{text}" is not a number.', "Replace it with a number, such as 0.25."

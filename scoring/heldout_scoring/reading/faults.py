@@ -31,7 +31,10 @@ class Faults:
 
 def short(text: str) -> str:
     """Text from the file, fit for a message: of bounded length, and with no control codes for a terminal."""
-    shown = "".join(letter if letter.isprintable() else "?" for letter in text[:LONGEST_QUOTATION])
+    shown = "".join(
+        letter if letter.isprintable() else " " if letter.isspace() else "?"
+        for letter in text[:LONGEST_QUOTATION]
+    )
     return shown + "..." * (len(text) > LONGEST_QUOTATION)
 
 

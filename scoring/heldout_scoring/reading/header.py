@@ -13,7 +13,8 @@ from heldout_scoring.writing import CORNER, LIST_HEADER
 SAMPLED = 12
 
 _ID_TITLE = re.compile(
-    r"(?:.*[ _.])?(?:ids?|names?|symbol)|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1",
+    r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]ID)"
+    r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1",
     re.IGNORECASE,
 )
 
@@ -73,13 +74,13 @@ def start_by_ids(lines: Lines, expected: Expected) -> Start | None:
         is_above_wider = any(
             filled_width(following) > len(fields) for following in texts[index + 1 : index + 2]
         )
-        could_be_entry = is_known and is_value(fields[-1]) and not is_above_wider
+        is_numbered = fields[0].isdecimal() and len(fields) > 2 and fields[1] in expected
+        could_be_entry = (is_known or is_numbered) and is_value(fields[-1]) and not is_above_wider
         if not could_be_entry and any(
             _names_axis(fields, axis) for axis in (expected.columns, expected.rows)
         ):
             return Start(index, is_header=True)
         is_sentence = lines.separator == " " and all(map(is_text, fields[1:]))
-        is_numbered = fields[0].isdecimal() and len(fields) > 2 and fields[1] in expected
         if (is_known or is_numbered) and not is_sentence:
             return _start_above_entry(texts, index, expected)
     return None
@@ -87,7 +88,9 @@ def start_by_ids(lines: Lines, expected: Expected) -> Start | None:
 
 def _is_templates_header(fields: list[str], expected: Expected) -> bool:
     names = tuple(map(clean_id, fields))
-    return names in (LIST_HEADER, (CORNER, *expected.columns.names))
+    columns = expected.columns.names
+    is_rearranged = 1 < len(columns) <= len(names) and set(columns) <= set(names) and all(map(is_text, names))
+    return is_rearranged or names in (LIST_HEADER, (CORNER, *columns))
 
 
 def _names_axis(fields: list[str], axis: ExpectedIds) -> bool:
@@ -112,6 +115,12 @@ def _start_above_entry(texts: list[str], index: int, expected: Expected) -> Star
 def start_by_shape(lines: Lines) -> Start:
     index = _first_fitting_line(lines)
     first, *below = map(fields_of, lines.texts[index : index + SAMPLED])
+    if (
+        below
+        and len(first) <= 2 == usual_width(lines.texts[index + 1 :])
+        and _is_faulty_entry(lines.texts[index])
+    ):
+        return Start(index, is_header=False)
     is_above_wider = bool(below) and len(below[0]) > len(first)
     if titles_ids(first[0]) or is_text(first[-1]) or is_above_wider or len(first) not in (2, 3):
         return Start(index, is_header=True)
@@ -121,6 +130,12 @@ def start_by_shape(lines: Lines) -> Start:
     return Start(index, is_header=not is_entry)
 
 
+def _is_faulty_entry(text: str) -> bool:
+    """A list's first line is no header if it starts with a number, or ends in a spreadsheet's error."""
+    name, tab, value = text.partition("\t")
+    return bool(tab) and (name.strip().isdecimal() or value.startswith("#"))
+
+
 def _first_fitting_line(lines: Lines) -> int:
     """The first line that is as wide as the table, or one field narrower as R's headers are."""
     texts = lines.texts
@@ -128,8 +143,11 @@ def _first_fitting_line(lines: Lines) -> int:
     width, padded_width = usual_width(lower), usual_width(lower, lambda text: text.count("\t") + 1)
     for index, text in enumerate(texts[: min(LINES_ABOVE_TABLE, len(texts) - 1)]):
         own, following = fields_of(text), fields_of(texts[index + 1])
-        is_above_header = len(following) > 1 and all(map(is_text, following[1:]))
-        if text.startswith("#") and (is_above_header or texts[index + 1].startswith("#")):
+        is_above_header = len(following) > 1 and (
+            titles_ids(following[0]) or all(map(is_text, following[1:]))
+        )
+        is_row = len(own) == width and is_value(own[-1])
+        if text.startswith("#") and not is_row and (is_above_header or texts[index + 1].startswith("#")):
             continue
         too_wide = len(own) > padded_width and (is_above_header or lines.separator == " ")
         too_narrow = len(own) < width - 1 or (is_above_header and len(own) < len(following))

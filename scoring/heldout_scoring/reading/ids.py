@@ -25,8 +25,8 @@ _DATE = re.compile(
     r"|\d{4}-\d\d-\d\d(?:[T ]00:00:00)?|\d\d?([/.])\d\d?\1(?:19|20)?\d\d",
     re.IGNORECASE,
 )
-# How a spreadsheet stores the dates from 2000 to 2036.
-_DATE_SERIALS = range(36526, 50000)
+# How a spreadsheet stores a date of this century: as a count of days.
+_DATE_SERIAL = re.compile(r"[34]\d{4}")
 
 
 def clean_id(field: str) -> str:
@@ -85,9 +85,8 @@ def missing_id_remedy(missing: str, unknown: Iterable[str]) -> str | None:
             return (
                 f"The file has {short(name)}: spell it as the template does (in R, set check.names = FALSE)."
             )
-        if name.isascii() and name.isdigit() and len(name) == 5 and int(name) in _DATE_SERIALS:
-            if re.match(_MONTH, missing, re.IGNORECASE):
-                return f"The file has {name}, which is how a spreadsheet stores a date. {KEEP_AS_TEXT}"
+        if _DATE_SERIAL.fullmatch(name) and re.match(_MONTH, missing, re.IGNORECASE):
+            return f"The file has {name}, which is how a spreadsheet stores a date. {KEEP_AS_TEXT}"
     return None
 
 

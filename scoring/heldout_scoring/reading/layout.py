@@ -45,15 +45,19 @@ def find_layout(lines: Lines, expected: Expected | None) -> Layout:
         raise InvalidInput(
             Fault("The file has a header but no values.", "Add a line for each row.", line=line)
         )
-    sample = [*body.texts[:SAMPLED], *spread(body.texts[SAMPLED:], SAMPLED)]
+    sample = _sample(body)
 
     header = _whole_header(top, sample, line, expected) if start.is_header else []
+    if expected and (position := _misplaced_ids(header, sample, expected)):
+        header.insert(0, header.pop(position))
+        body = replace(body, texts=[_field_to_front(text, position) for text in body.texts])
+        sample = _sample(body)
     width = len(header) or max(usual_width(sample), 2)
     numbered = width > 2 and _has_row_numbers(header, sample, width, expected)
     header, width = header[numbered:], width - numbered
     if numbered:
         body = replace(body, texts=list(map(_without_first_field, body.texts)))
-        sample = list(map(_without_first_field, sample))
+        sample = _sample(body)
     is_cell_list = width == 3 and _is_cell_list(header, body, _column(sample, 1), expected)
     if is_cell_list or (not header and width == 2):
         return Layout(body, is_cell_list, [LIST_HEADER[-1]], line, notices)
@@ -68,13 +72,35 @@ def find_layout(lines: Lines, expected: Expected | None) -> Layout:
         and not all(map(str.isdecimal, ids))
     ):
         cause = "The table has no row ids: its first column holds measurements."
-        remedy = "Add a first column of ids. If these are the ids, write id above them."
+        remedy = "Put the ids in the first column. If these are the ids, write id above them."
         raise InvalidInput(Fault(cause, remedy, line=body.numbers[0]))
     return Layout(body, False, header[1:], line, notices)
 
 
+def _sample(body: Lines) -> list[str]:
+    return [*body.texts[:SAMPLED], *spread(body.texts[SAMPLED:], SAMPLED)]
+
+
 def _column(texts: list[str], index: int) -> list[str]:
     return [fields[index].strip() for text in texts if len(fields := text.split("\t", index + 1)) > index]
+
+
+def _misplaced_ids(header: list[str], sample: list[str], expected: Expected) -> int:
+    """The position of the ids if a column of values comes before them, else 0."""
+    firsts = _column(sample, 0)
+    if (
+        not mostly(is_number, firsts)
+        or mostly(str.isdecimal, firsts)
+        or mostly(expected.__contains__, firsts)
+    ):
+        return 0
+    positions = [position for position, name in enumerate(header) if name not in expected][:SAMPLED]
+    return next((p for p in positions if mostly(expected.__contains__, _column(sample, p))), 0)
+
+
+def _field_to_front(text: str, position: int) -> str:
+    fields = text.split("\t", position + 1)
+    return "\t".join(fields[position : position + 1] + fields[:position] + fields[position + 1 :])
 
 
 def _without_first_field(text: str) -> str:

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading.limits import Limits
+from heldout_scoring.reading.numbers import is_value
 
 Item = TypeVar("Item")
 
@@ -25,6 +26,8 @@ LINES_ABOVE_TABLE = 100
 SNIFFED_LETTERS = 200
 
 _VALUE_LETTERS = SEPARATORS + '0123456789.+-eE"NAna'
+_QUOTED = re.compile(r'"[^"]*"')
+_BEFORE_LAST_FIELD = re.compile(r"^.*[\t;,]")
 _SPACED_DECIMAL_COMMA = re.compile(r'\d,\d[-+\deE]* +[-\dN]|" +-?\d+,\d')
 
 
@@ -62,7 +65,7 @@ def split_lines(text: str, limits: Limits) -> Lines:
     texts = [records[number - 1] for number in numbers]
     if not texts:
         raise InvalidInput(Fault("The file is empty.", "Check that the table was saved in it."))
-    return Lines(_without_margin(texts), numbers, separator)
+    return Lines(_without_empty_columns(texts), numbers, separator)
 
 
 def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
@@ -72,8 +75,9 @@ def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
 
 def _find_separator(raw: list[str]) -> str:
     """Sniff the values of one typical line: titles, ids and faulty rows all mislead a sniffer."""
-    filled = [line for line in raw if line and line[0] != "#" and not line.isspace()] or raw
-    lines = [line[-SNIFFED_LETTERS:].rstrip(" ") for line in spread(filled[len(filled) // 2 :], 15)]
+    filled = [line for line in spread(raw, 500) if _may_be_row(line)] or list(filter(str.strip, raw)) or raw
+    typical = spread(filled[len(filled) // 2 :], 15)
+    lines = [_QUOTED.sub('"', line)[-SNIFFED_LETTERS:].rstrip(" ") for line in typical]
     ends = [line[len(line.rstrip(_VALUE_LETTERS)) :] for line in lines]
     samples = [end for end in ends if _separators_in(end)] or lines
     usual = mode(map(_separators_in, samples))
@@ -83,6 +87,12 @@ def _find_separator(raw: list[str]) -> str:
     candidates = SEPARATORS.replace(",", "") if _SPACED_DECIMAL_COMMA.search(sample) else SEPARATORS
     # The space, last in preference, makes a line without any separator a line of one field.
     return sniffer.sniff(sample.replace('"', "") + " ", candidates).delimiter
+
+
+def _may_be_row(line: str) -> bool:
+    return bool(line.strip()) and (
+        line[0] != "#" or is_value(_BEFORE_LAST_FIELD.sub("", line[-SNIFFED_LETTERS:].strip()))
+    )
 
 
 def _separators_in(text: str) -> frozenset[str]:
@@ -96,8 +106,11 @@ def _single_spaced(line: str) -> str:
 
 
 def _is_comment(record: str, separator: str) -> bool:
-    """A line such as `#1<tab>0.5` is a row, not a comment."""
-    return record[0] == "#" and ("\t" not in record.rstrip() or (separator == " " and record[1] == "\t"))
+    """`#1 0.5` is a row; a comment has no separator, unless that is the space between its words."""
+    if record[0] != "#":
+        return False
+    _, tab, last = record.rstrip().rpartition("\t")
+    return not tab or (separator == " " and not is_value(last))
 
 
 def _unquoted(raw: list[str], separator: str) -> list[str]:
@@ -125,7 +138,14 @@ def _unquoted(raw: list[str], separator: str) -> list[str]:
     return records
 
 
-def _without_margin(texts: list[str]) -> list[str]:
-    """Drop the empty columns to the left of a table that does not start in column A."""
-    margin = min(len(text) - len(text.lstrip("\t")) for text in spread(texts[len(texts) // 2 :], 50))
-    return [text.removeprefix("\t" * margin) for text in texts] if margin else texts
+def _without_empty_columns(texts: list[str]) -> list[str]:
+    """Drop a margin to the left of the table, and columns that are empty from top to bottom, name and all."""
+    rows = [text for text in texts[:LINES_ABOVE_TABLE] if "\t" in text.strip()]
+    if margin := min((len(text) - len(text.lstrip("\t")) for text in rows), default=0):
+        texts = [text.removeprefix("\t" * margin) for text in texts]
+    empty = {position for position, field in enumerate(texts[-1].rstrip().split("\t")) if not field}
+    for text in texts:
+        if not empty:
+            return texts
+        empty.difference_update(position for position, field in enumerate(text.split("\t")) if field)
+    return ["\t".join(f for p, f in enumerate(text.split("\t")) if p not in empty) for text in texts]

@@ -47,7 +47,7 @@ def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> N
     for start in range(0, len(texts), step):
         block = texts[start : start + step]
         if decimal_comma:
-            block = [text and text.replace(",", ".") for text in block]
+            block = [text and text.replace(".", "?").replace(",", ".") for text in block]
         # Three ways, each slower and more forgiving than the last, so that one odd cell slows only its block.
         values = _parse_plain(block, width)
         if values is None:
@@ -60,10 +60,12 @@ def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> N
 
 
 def has_decimal_commas(texts: list[str | None], line_numbers: list[int], separator: str) -> bool:
-    """Commas are decimal marks if no value has a point, and they cannot all be thousands separators."""
+    """Where a file has both marks, cells with the rarer one become faults."""
     commas = [i for i, text in enumerate(texts) if text and "," in text]
-    if not commas or any(text and "." in text for text in texts):
+    if not commas:
         return False
+    if points := sum(text.count(".") for text in texts if text and "." in text):
+        return points < sum(text.count(",") for text in texts if text)
     if separator == ";" or any(_DECIMAL_COMMA.search(texts[i] or "") for i in commas):
         return True
     cell = next(cell.strip() for cell in (texts[commas[0]] or "").split("\t") if "," in cell)

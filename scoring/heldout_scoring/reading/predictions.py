@@ -8,6 +8,7 @@ import numpy as np
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading.content import Content, read_content
 from heldout_scoring.reading.faults import FAULTS_PER_KIND, Faults, counted, short, some
+from heldout_scoring.reading.header import Expected
 from heldout_scoring.reading.ids import (
     UNKNOWN,
     ExpectedIds,
@@ -16,7 +17,6 @@ from heldout_scoring.reading.ids import (
     is_date,
     missing_id_remedy,
 )
-from heldout_scoring.reading.header import Expected
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.source import Source
 from heldout_scoring.table import Mask, Table, Template
@@ -91,16 +91,21 @@ def read_prediction(source: Source, template: Template, *, limits: Limits = DEFA
     content.report_cells(faults, used, complete=True, certainties=template.certainties)
     faults.raise_any()
 
+    given = content.values
+    unlisted = _cell_count(template) - int(np.count_nonzero(used))
+    notices = _notices((down, across), transposed, unlisted)
+    if template.certainties and unlisted and (given[used] == 0).any():
+        given = np.where(given == 0, np.finfo(float).tiny, given)
+        notices += ("Cells listed with 0 rank just above the unlisted ones, as in DREAM's scoring.",)
     if not (transposed or is_cell_list) and down.in_order() and across.in_order() and used.all():
-        values = content.values
+        values = given
     else:
         # Unused cells all land in a spare row and column, which UNKNOWN indexes from the end.
         padded = np.zeros((len(template.rows) + 1, len(template.columns) + 1))
-        padded[cell_rows, cell_columns] = content.values
+        padded[cell_rows, cell_columns] = given
         values = padded[:-1, :-1].copy()
         if template.listed is not None:
             values[~template.listed] = 0
-    notices = _notices(template, (down, across), transposed, np.count_nonzero(used))
     return Table(template.rows, template.columns, values, template.listed, notices)
 
 
@@ -132,8 +137,9 @@ def _require_some_match(content: Content, down: _Axis, across: _Axis) -> None:
     """One message for the wrong file, in place of a fault for each id."""
     for axis in (down, across):
         if not axis.known.any():
-            found, wanted = list(dict.fromkeys(axis.ids)), axis.expected.names
-            cause = f"No {axis.name} id is in the template: the file has {some(found)}; expected are {some(wanted)}."
+            found, wanted = [name or "(blank)" for name in dict.fromkeys(axis.ids)], axis.expected.names
+            cause = f"No {axis.name} id is in the template: the file has {some(found)}; "
+            cause += f"expected are {some(wanted)}."
             hint = missing_id_remedy(wanted[0], found[:IDS_SEARCHED_FOR_HINTS])
             remedy = hint or "Start from this task's template, and keep its header and its column of ids."
             raise InvalidInput(Fault(cause, remedy, line=content.line_of(axis.name, 0)))
@@ -200,14 +206,19 @@ def _report_missing_cells(
     faults.add_kind("missing cells", len(places), described)
 
 
-def _notices(template: Template, axes: tuple[_Axis, _Axis], transposed: bool, given: int) -> tuple[str, ...]:
+def _cell_count(template: Template) -> int:
+    return (
+        len(template.rows) * len(template.columns) if template.listed is None else int(template.listed.sum())
+    )
+
+
+def _notices(axes: tuple[_Axis, _Axis], transposed: bool, unlisted: int) -> tuple[str, ...]:
     notices = ["The file's rows are the template's columns, so it was transposed."] if transposed else []
     for axis in axes:
         if extra := [name or "(blank)" for name in axis.unknown_ids()]:
             notices.append(
                 f"Ignored {counted(len(extra), axis.name)} that the template lacks: {some(extra)}."
             )
-    cells = len(template.rows) * len(template.columns) if template.listed is None else template.listed.sum()
-    if given < cells:
-        notices.append(f"Counted {counted(int(cells - given), 'unlisted cell')} as 0.")
+    if unlisted:
+        notices.append(f"Counted {counted(unlisted, 'unlisted cell')} as 0.")
     return tuple(notices)

@@ -1,7 +1,7 @@
 """A table whose ids are not known beforehand: a gold standard, or training data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from heldout_scoring.reading.ids import UNKNOWN, Positions, is_date
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.source import Source
 from heldout_scoring.table import Table
+
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 _ENDS_IN_NUMBER = re.compile(r"(.*) -?\d+")
 
@@ -41,7 +43,7 @@ def read_table(source: Source, *, limits: Limits = DEFAULT_LIMITS, repeated_colu
     _report_split_decimals(content, faults)
     faults.raise_any()
 
-    notices = (*content.layout.notices, *_date_notices(rows), *_date_notices(columns))
+    notices = (*content.layout.notices, *_id_notices(rows), *_id_notices(columns))
     if not content.layout.is_cell_list:
         return Table(rows, tuple(content.columns), content.values, notices=notices)
     values = np.full((len(rows), len(columns)), np.nan)
@@ -65,13 +67,14 @@ def _distinct_ids(
     return distinct, keys
 
 
-def _date_notices(ids: Sequence[str]) -> list[str]:
-    """Published data has such ids, and they match each other, so they are kept as they are."""
+def _id_notices(ids: Sequence[str]) -> Iterator[str]:
+    """Doubtful ids are kept: published data has them, and only its owner can tell."""
     dates = list(filter(is_date, ids))
     # Where every id is a date, as in a time series, they are meant to be.
     if 0 < len(dates) < len(ids):
-        return [f"Some ids look like gene names that a spreadsheet turned into dates: {some(dates)}."]
-    return []
+        yield f"Some ids look like gene names that a spreadsheet turned into dates: {some(dates)}."
+    if ids[-1].lower() in SUMMARIES:
+        yield f"{ids[-1]} was read as an id. If it only sums up the others, delete it."
 
 
 def _report_split_decimals(content: Content, faults: Faults) -> None:

@@ -70,6 +70,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "knox",
+    "heldout.operator",
     "rest_framework",
 ]
 MIDDLEWARE = [
@@ -138,9 +139,15 @@ else:
             },
         }
     }
-# Neither is in Redis: the site must stay up while Redis is down.
+# None is in Redis: the site must stay up while Redis is down.
 CACHES = {
     "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "heldout_cache"},
+    # Comparisons of two entries. A table of their own, so that they never push out a sign-in limit.
+    "figures": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "heldout_figures",
+        "TIMEOUT": None,
+    },
     "rates": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 10_000}},
 }
 
@@ -170,6 +177,8 @@ SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
 vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"heldout@{_site.hostname}")
+ACCOUNT_ADAPTER = "heldout.web.adapters.AccountAdapter"
+SOCIALACCOUNT_ADAPTER = "heldout.web.adapters.OrcidAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if SENDS_MAIL else "none"

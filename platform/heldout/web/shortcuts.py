@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.core.paginator import Page, Paginator
 from django.db.models import Exists, OuterRef, QuerySet
 from django.forms import BaseForm
-from django.http import FileResponse, HttpRequest
+from django.http import FileResponse, HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.cache import add_never_cache_headers
 
@@ -43,6 +43,18 @@ def fetch_task(request: HttpRequest, challenge: str, task: str) -> Task:
 
 def paginate(request: HttpRequest, items: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page:
     return Paginator(items, size).get_page(request.GET.get("page"))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """A form's data. On a GET there is none, so the form is unbound and not valid."""
+    return request.POST if request.method == "POST" else None
+
+
+def cleaned(form: BaseForm) -> dict[str, Any]:
+    """For a form that is not shown again: its errors are raised as a service's are."""
+    if not form.is_valid():
+        raise InvalidInput(*(str(error) for errors in form.errors.values() for error in errors))
+    return form.cleaned_data
 
 
 @contextmanager

@@ -1,3 +1,43 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from heldout.web import account, challenges, submissions, tasks, teams
+
+app_name = "web"
+
+task_patterns = [
+    path("", tasks.task_page, name="task"),
+    path("upload/", tasks.upload, name="upload"),
+    path("template/", tasks.template, name="template"),
+    path("gold/", tasks.gold, name="gold"),
+    path("data/<int:pk>/", tasks.data_file, name="data_file"),
+    path("write-up/", tasks.write_up, name="write_up"),
+    path("submissions/", submissions.submission_list, name="submissions"),
+]
+challenge_patterns = [
+    path("", challenges.overview, name="challenge"),
+    path("rules/", challenges.rules, name="rules"),
+    path("data/", challenges.data, name="data"),
+    path("announcements/", challenges.announcements, name="announcements"),
+    path("pages/<slug:slug>/", challenges.page, name="page"),
+    path("join/", teams.join, name="join"),
+    path("team/", teams.team_page, name="team"),
+    path("team/invite/", teams.invite, name="team_invite"),
+    path("team/leave/", teams.leave, name="team_leave"),
+    path("team/consent/", teams.consent, name="consent"),
+    path("team/consortia/<int:pk>/", teams.consortium, name="consortium"),
+    path("tasks/<slug:task>/", include(task_patterns)),
+]
+urlpatterns = [
+    path("", challenges.home, name="home"),
+    path("challenges/<slug:challenge>/", include(challenge_patterns)),
+    path("invitations/<slug:token>/", teams.invitation_page, name="invitation"),
+    path("invitations/<slug:token>/delete/", teams.invitation_remove, name="invitation_delete"),
+    path("submissions/<int:pk>/", submissions.submission_page, name="submission"),
+    path("submissions/<int:pk>/file/", submissions.submitted_file, name="submission_file"),
+    path("submissions/<int:pk>/note/", submissions.annotate, name="submission_note"),
+    path("submissions/<int:pk>/withdraw/", submissions.withdraw, name="submission_withdraw"),
+    path("submissions/<int:pk>/final/", submissions.choose_final, name="submission_final"),
+    path("account/", account.profile, name="profile"),
+    path("account/tokens/", account.tokens, name="tokens"),
+    path("account/tokens/<slug:key>/revoke/", account.token_revoke, name="token_revoke"),
+]

@@ -1,12 +1,18 @@
 from datetime import UTC, datetime
 
 from django import template
+from django.conf import settings
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from heldout.submissions.quota import total_limit
+from heldout.web.guidance import state_of
 from heldout.web.markdown import markdown_html
 
 register = template.Library()
+
+register.filter("state", state_of)
+register.filter("total_limit", total_limit)
 
 SMALLEST_P = 0.001
 
@@ -48,3 +54,13 @@ def tab(context: template.Context, url: str, label: str) -> SafeString:
     """A link in a nav. It is marked if it leads to this page, or if the view names its label as `tab`."""
     here = context["request"].path == url or context.get("tab") == label.lower()
     return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' * here), label)
+
+
+@register.simple_tag
+def site_url() -> str:
+    return settings.SITE_URL
+
+
+@register.simple_tag
+def site_sends_mail() -> bool:
+    return settings.SENDS_MAIL

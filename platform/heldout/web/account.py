@@ -1,0 +1,45 @@
+"""A person's profile and API tokens. django-allauth has the other account pages."""
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from heldout.accounts.models import ApiToken
+from heldout.accounts.services import token_create
+from heldout.web.forms import ProfileForm, TokenForm
+from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
+
+
+@login_required
+def profile(request: SignedInRequest) -> HttpResponse:
+    form = ProfileForm(posted(request), instance=request.user)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Your profile is saved.")
+        return redirect("web:profile")
+    return render(request, "web/profile.html", {"form": form})
+
+
+@never_cache
+@login_required
+def tokens(request: SignedInRequest) -> HttpResponse:
+    """A new token's secret is in this one reply, and nowhere else: not even in the session."""
+    form, secret = TokenForm(posted(request)), None
+    if form.is_valid():
+        with errors_on(form):
+            _, secret = token_create(user=request.user, name=form.cleaned_data["name"])
+            form = TokenForm()
+    page = paginate(request, ApiToken.objects.filter(user=request.user).order_by("-created"))
+    return render(request, "web/tokens.html", {"form": form, "secret": secret, "page": page})
+
+
+@require_POST
+@login_required
+def token_revoke(request: SignedInRequest, key: str) -> HttpResponse:
+    token = get_object_or_404(ApiToken, user=request.user, token_key=key)
+    token.delete()
+    messages.success(request, f"The token {token} no longer works.")
+    return redirect("web:tokens")

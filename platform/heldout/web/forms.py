@@ -1,0 +1,77 @@
+"""What people type. The services check the rules."""
+
+from django import forms
+
+from heldout.accounts.models import User
+from heldout.challenges.models import Team
+from heldout.submissions.intake import MAX_NOTE_LENGTH
+
+
+class ConsentForm(forms.Form):
+    named = forms.BooleanField(
+        label="Name me as an author in the challenge’s report",
+        required=False,
+        help_text="The report then gives your name, affiliation and ORCID iD beside your team, "
+        "even if the team has an alias. You can change this on your team’s page.",
+    )
+
+
+class JoinForm(ConsentForm):
+    accept = forms.BooleanField(label="I accept the rules")
+
+    field_order = ["accept", "named"]
+
+
+class TeamForm(forms.ModelForm):
+    class Meta:
+        model = Team
+        fields = ["name", "alias"]
+        labels = {"name": "Team name"}
+
+
+class InviteForm(forms.Form):
+    invitee = forms.CharField(
+        label="Username or email address",
+        required=False,
+        max_length=254,
+        help_text="Leave it empty for a link that you pass on yourself. Each link admits one person.",
+    )
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(
+        required=False, max_length=MAX_NOTE_LENGTH, help_text="Only your team and the organizers see it."
+    )
+
+
+class UploadForm(NoteForm):
+    # An empty file goes on to the reader, which says more about it.
+    file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
+
+
+class WriteUpForm(forms.Form):
+    text = forms.CharField(
+        label="Method",
+        required=False,
+        widget=forms.Textarea({"rows": 14}),
+        help_text="Markdown. Say which data you used, how the model works and how you chose its settings.",
+    )
+    code_url = forms.URLField(label="Link to the code", required=False, assume_scheme="https")
+
+
+class OrcidField(forms.CharField):
+    def to_python(self, value: str | None) -> str:
+        """ORCID shows the iD as an address, so that is what people paste."""
+        return (super().to_python(value) or "").rstrip("/").rpartition("/")[2].upper()
+
+
+class ProfileForm(forms.ModelForm):
+    orcid = OrcidField(label="ORCID iD", required=False, help_text="Sixteen characters, in groups of four.")
+
+    class Meta:
+        model = User
+        fields = ["full_name", "affiliation", "orcid"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Where you will use it, such as “lab cluster”.")

@@ -1,0 +1,112 @@
+"""Where a task stands, and the one thing that a person should do next."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import urlencode
+
+from django.urls import reverse
+from django.utils import timezone
+
+from heldout.accounts.models import User, Viewer
+from heldout.challenges.access import registration_of, team_of
+from heldout.challenges.models import Challenge, Phase, Registration, Task
+from heldout.errors import Refusal
+from heldout.submissions.intake import Slot, slot_of
+from heldout.submissions.quota import Quota, quota_of, require_quota
+
+
+@dataclass(frozen=True)
+class State:
+    label: str
+    tone: str = ""
+    # The phase that is open, or else the next one.
+    phase: Phase | None = None
+    detail: str = ""
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    text: str
+    action: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A team's place in the open phase."""
+
+    slot: Slot
+    quota: Quota
+
+
+def state_of(task: Task) -> State:
+    """It makes no query if the task's phases were prefetched."""
+    now, phases = timezone.now(), task.phases.all()
+    if not phases:
+        return State("Being set up", "warning")
+    # Competition phases run before publication, and all others after it.
+    due = (p for p in phases if p.competition != bool(task.published) and (p.is_open(now) or p.opens > now))
+    phase = next(due, None)
+    if task.published:
+        detail = f"{phase} is open" if phase and phase.is_open(now) else ""
+        return State("Results published", "info", phase, detail)
+    if phase is None:
+        return State("Closed", detail="Results to come")
+    if not phase.is_open(now):
+        return State("Upcoming", "warning", phase, "Opens", phase.opens)
+    return State("Open", "success", phase, "Closes" if phase.closes else "No deadline yet", phase.closes)
+
+
+def joining_step(viewer: Viewer, challenge: Challenge) -> Step | None:
+    """None once the person is on a team."""
+    join = reverse("web:join", args=[challenge.slug])
+    if not viewer.is_authenticated:
+        text = "Make an account, accept the rules and form a team. Then you get the data and can upload."
+        return Step("Take part", text, "Sign up", f"{reverse('account_signup')}?{urlencode({'next': join})}")
+    registration = registration_of(viewer, challenge)
+    if registration is None:
+        return Step(
+            "Join the challenge", "Accept the rules to get the data.", "Read the rules and join", join
+        )
+    if registration.status == Registration.Status.PENDING:
+        text = "The organizers check each registration. Once they approve yours, you can get the data."
+        return Step("Wait for approval", text)
+    if registration.status == Registration.Status.REJECTED:
+        return Step("Your registration was declined", "If that seems a mistake, ask the organizers.")
+    if team_of(viewer, challenge) is None:
+        text = "Uploads belong to a team, which may be you alone. Create one, or accept an invitation."
+        return Step("Form a team", text, "Create or join a team", reverse("web:team", args=[challenge.slug]))
+    return None
+
+
+def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, Turn | None]:
+    """No step means: upload."""
+    if step := joining_step(viewer, task.challenge):
+        return (step if state_of(task).phase else _after_close(task, None)), None
+    assert isinstance(viewer, User)
+    now, submissions = timezone.now(), f"{task.get_absolute_url()}submissions/"
+    try:
+        slot = slot_of(viewer, task, now)
+    except Refusal as refusal:
+        if state_of(task).phase is None:
+            return _after_close(task, viewer), None
+        return Step("You cannot upload now", str(refusal), "See your submissions", submissions), None
+    turn = Turn(slot, quota_of(slot.phase, slot.team, now))
+    try:
+        require_quota(slot.phase, slot.team, now)
+    except Refusal as refusal:
+        return Step("No uploads left", str(refusal), "Review your submissions", submissions), turn
+    return None, turn
+
+
+def _after_close(task: Task, member: User | None) -> Step:
+    url = task.get_absolute_url()
+    if task.published:
+        text = "See the final ranks, and which differences between the teams are real."
+        return Step("The results are out", text, "See the final ranks", f"{url}leaderboard/")
+    text = "The task takes no more uploads. The final ranks appear here once the organizers publish them."
+    if member and not task.write_ups.filter(team=team_of(member, task.challenge)).exists():
+        return Step("Describe your method", text, "Add your write-up", f"{url}write-up/")
+    return Step("Wait for the results", text)

@@ -1,0 +1,29 @@
+// The upload form: refuse an oversized file before it is sent, show progress, and say if the line broke.
+
+const form = document.getElementById("upload");
+if (form) {
+  const input = form.elements.file;
+  const progress = form.querySelector("progress");
+  const broken = document.getElementById("upload-broken");
+
+  input.addEventListener("change", () => {
+    document.getElementById("outcome").replaceChildren();
+    input.setCustomValidity(input.files[0]?.size > input.dataset.maxBytes ? input.dataset.tooLarge : "");
+    if (input.files.length) input.reportValidity();
+  });
+  // A browser reports no change if the same file is chosen again, and will not send one edited meanwhile.
+  input.addEventListener("click", () => (input.value = ""));
+  form.addEventListener("htmx:beforeRequest", () => {
+    progress.removeAttribute("value");
+    progress.hidden = false;
+    broken.hidden = true;
+  });
+  form.addEventListener("htmx:xhr:progress", ({ detail }) => {
+    if (detail.loaded < detail.total) progress.value = detail.loaded / detail.total;
+    else progress.removeAttribute("value");
+  });
+  form.addEventListener("htmx:afterRequest", ({ detail }) => {
+    progress.hidden = true;
+    broken.hidden = detail.xhr.status === 200;
+  });
+}

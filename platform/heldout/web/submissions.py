@@ -1,0 +1,137 @@
+"""A team's submissions: the list, one submission with its result, and what a team can do to it."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.db.models import Prefetch
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from heldout.challenges.access import teams_of
+from heldout.challenges.models import Phase, Task, Team
+from heldout.results.visibility import feedback, feedbacks
+from heldout.submissions import entries
+from heldout.submissions.models import Submission
+from heldout.web.forms import NoteForm
+from heldout.web.guidance import joining_step
+from heldout.web.scores import figures_of, ladder_behind
+from heldout.web.shortcuts import SignedInRequest, cleaned, download, errors_as_messages, fetch_task, paginate
+
+
+@dataclass(frozen=True)
+class FinalEntry:
+    phase: Phase
+    # None if all of the team's uploads are withdrawn or failed.
+    submission: int | None
+    chosen: bool
+    changeable: bool
+
+
+@require_safe
+def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResponse:
+    shown, user = fetch_task(request, challenge, task), request.user
+    if step := joining_step(user, shown.challenge):
+        return render(request, "web/submissions.html", {"task": shown, "step": step})
+    teams = teams_of(user).filter(challenge=shown.challenge).in_bulk()
+    phases = shown.phases.in_bulk()
+    own = shown.submissions.filter(team__in=teams)
+    page = paginate(request, own.prefetch_related(Prefetch("phase", shown.phases.all())).order_by("-pk"))
+    results = feedbacks(user, list(page))
+    finals = [
+        _final_entry(phases[phase], teams[team])
+        for phase, team in own.order_by("phase").values_list("phase", "team").distinct()
+        if phases[phase].ranked
+    ]
+    context = {
+        "task": shown,
+        "page": page,
+        "rows": [(s, results[s.pk], ladder_behind(s, results[s.pk])) for s in page],
+        "finals": finals,
+        "final_ids": {final.submission for final in finals},
+        "choosable": {final.phase.pk for final in finals if final.changeable},
+        "waiting": any(submission.unfinished for submission in page),
+        "several_phases": len(phases) > 1,
+        "has_write_up": shown.write_ups.filter(team__in=teams).exists(),
+    }
+    return render(request, "web/submissions.html", context)
+
+
+@require_safe
+@login_required
+def submission_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    submission = _fetch(request, pk)
+    task = submission.task = fetch_task(request, submission.task.challenge.slug, submission.task.slug)
+    phase, team, exact = submission.phase, submission.team, "exact" in request.GET
+    result = feedback(request.user, submission, exact=exact)
+    context = {
+        "task": task,
+        "tab": "submissions",
+        "submission": submission,
+        "result": result,
+        "figures": figures_of(task, result),
+        "ladder": ladder_behind(submission, result),
+        "exact": exact,
+        "own": teams_of(request.user).filter(pk=submission.team_id or 0).exists(),
+        "final": phase and team and _final_entry(phase, team),
+        "form": NoteForm(initial={"note": submission.note}),
+    }
+    return render(request, "web/submission.html", context)
+
+
+@require_safe
+@login_required
+def submitted_file(request: SignedInRequest, pk: int) -> FileResponse:
+    submission = _fetch(request, pk)
+    return download(submission.file, submission.file_name)
+
+
+@require_POST
+@login_required
+def annotate(request: SignedInRequest, pk: int) -> HttpResponse:
+    submission = _fetch(request, pk)
+    with errors_as_messages(request):
+        note = cleaned(NoteForm(request.POST))["note"]
+        entries.submission_annotate(actor=request.user, submission=submission, note=note)
+        messages.success(request, "The note is saved.")
+    return redirect(submission)
+
+
+@require_POST
+@login_required
+def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
+    submission = _fetch(request, pk)
+    with errors_as_messages(request):
+        entries.submission_withdraw(actor=request.user, submission=submission)
+        messages.success(request, f"{submission} is withdrawn. It still counts towards your quota.")
+    return _to_list(submission.task)
+
+
+@require_POST
+@login_required
+def choose_final(request: SignedInRequest, pk: int) -> HttpResponse:
+    submission = _fetch(request, pk)
+    with errors_as_messages(request):
+        if "undo" in request.POST:
+            entries.final_unchoose(actor=request.user, submission=submission)
+            messages.success(request, "Your latest upload is your final entry again.")
+        else:
+            entries.final_choose(actor=request.user, submission=submission)
+            messages.success(request, f"{submission} is your final entry.")
+    return _to_list(submission.task)
+
+
+def _fetch(request: HttpRequest, pk: int) -> Submission:
+    related = ("task__challenge", "phase__task__challenge", "phase__task__evaluation", "team", "uploader")
+    return get_object_or_404(Submission.objects.visible_to(request.user).select_related(*related), pk=pk)
+
+
+def _to_list(task: Task) -> HttpResponse:
+    return redirect("web:submissions", task.challenge.slug, task.slug)
+
+
+def _final_entry(phase: Phase, team: Team) -> FinalEntry:
+    pk = entries.final_entries(phase, team).get(team.pk)
+    chosen = phase.final_choices.filter(submission=pk).exists()
+    return FinalEntry(phase, pk, chosen, entries.may_change_entries(phase, team))

@@ -1,0 +1,123 @@
+"""A task's page, its downloads, the upload and the write-up."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.db.models import prefetch_related_objects
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from heldout.challenges.access import may_get_data, teams_of
+from heldout.challenges.gold import commitment_of, template_file, template_of
+from heldout.challenges.models import Task
+from heldout.challenges.phases import deadline
+from heldout.errors import Refusal
+from heldout.results.visibility import gold_download
+from heldout.submissions.entries import write_up_save
+from heldout.submissions.intake import prediction_check, submission_create
+from heldout.web.forms import UploadForm, WriteUpForm
+from heldout.web.guidance import next_step
+from heldout.web.scores import metrics_of
+from heldout.web.shortcuts import SignedInRequest, cleaned, download, errors_on, fetch_task, posted
+from heldout_scoring.errors import InvalidInput, TooLarge
+
+
+@require_safe
+def task_page(request: HttpRequest, challenge: str, task: str) -> HttpResponse:
+    return render(request, "web/task.html", _task_context(request, fetch_task(request, challenge, task)))
+
+
+@require_POST
+@login_required
+def upload(request: SignedInRequest, challenge: str, task: str) -> HttpResponse:
+    """With htmx only the outcome is replaced, so a file that was checked is still chosen."""
+    shown, form = fetch_task(request, challenge, task), UploadForm(request.POST, request.FILES)
+    outcome: dict[str, Any]
+    status, in_place = 200, "HX-Request" in request.headers
+    try:
+        fields = cleaned(form)
+        if "check" in request.POST:
+            outcome = {"checked": prediction_check(user=request.user, task=shown, file=fields["file"])}
+        else:
+            submission, new = submission_create(user=request.user, task=shown, **fields)
+            if not new:
+                messages.info(
+                    request, "This file equals your team’s latest, shown here. No upload was spent."
+                )
+            url = submission.get_absolute_url()
+            return HttpResponseClientRedirect(url) if in_place else redirect(url)
+    except InvalidInput as error:
+        outcome, status = {"faults": error.faults}, 413 if isinstance(error, TooLarge) else 400
+    except Refusal as refusal:
+        outcome, status = {"refusal": str(refusal)}, refusal.status
+    outcome["file"] = request.FILES.get("file")
+    if in_place:
+        return render(request, "web/_upload_outcome.html", outcome)
+    return render(request, "web/task.html", _task_context(request, shown) | outcome, status=status)
+
+
+@require_safe
+def template(request: HttpRequest, challenge: str, task: str) -> HttpResponse | FileResponse:
+    shown = fetch_task(request, challenge, task)
+    if not may_get_data(request.user, shown.challenge):
+        return redirect("web:data", challenge)
+    return download(template_file(shown), f"{challenge}-{task}-template.tsv")
+
+
+@require_safe
+def data_file(request: HttpRequest, challenge: str, task: str, pk: int) -> HttpResponse | FileResponse:
+    shown = fetch_task(request, challenge, task)
+    if not may_get_data(request.user, shown.challenge):
+        return redirect("web:data", challenge)
+    stored = get_object_or_404(shown.data_files, pk=pk)
+    return download(stored.file, stored.name)
+
+
+@require_safe
+def gold(request: HttpRequest, challenge: str, task: str) -> FileResponse:
+    content = gold_download(request.user, fetch_task(request, challenge, task))
+    if content is None:
+        raise Http404
+    return download(content, f"{challenge}-{task}-gold.tsv")
+
+
+@login_required
+def write_up(request: SignedInRequest, challenge: str, task: str) -> HttpResponse:
+    """Of the person's team or, with `?consortium`, of its consortium."""
+    shown = fetch_task(request, challenge, task)
+    teams = list(teams_of(request.user).filter(challenge=shown.challenge))
+    team = next((team for team in teams if team.is_consortium == ("consortium" in request.GET)), None)
+    if team is None:
+        return redirect("web:team", challenge)
+    saved = shown.write_ups.filter(team=team).values("text", "code_url").first()
+    form = WriteUpForm(posted(request), initial=saved)
+    if form.is_valid():
+        with errors_on(form):
+            write_up_save(actor=request.user, task=shown, team=team, **form.cleaned_data)
+            messages.success(request, "Your write-up is saved.")
+            return redirect(request.get_full_path())
+    context = {"task": shown, "team": team, "teams": teams, "form": form, "saved": saved}
+    return render(request, "web/write_up.html", context | {"tab": "submissions"})
+
+
+def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
+    prefetch_related_objects([task], "phases")
+    step, turn = next_step(request.user, task)
+    commitment, metrics = commitment_of(task), metrics_of(task)
+    return {
+        "task": task,
+        "tab": "task",
+        "step": step,
+        "turn": turn,
+        "deadline": turn and deadline(turn.slot.phase, turn.slot.team),
+        "has_data": may_get_data(request.user, task.challenge),
+        "form": UploadForm(initial={"note": request.POST.get("note")}),
+        "max_bytes": settings.MAX_UPLOAD_BYTES,
+        "template": template_of(task),
+        "commitment": commitment,
+        "metrics": [metrics[name] for name in commitment.metrics or ()],
+    }

@@ -1,13 +1,22 @@
 """What every service does to a row: validate it, save it, and say what changed."""
 
+import math
+from collections.abc import Iterator
+from datetime import datetime
+
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Model, TextField
 
 from heldout_scoring.errors import InvalidInput
 
+# Far from the ends of the calendar, which a change of time zone would overrun.
+YEARS = range(1900, 3000)
+
 
 def save_valid(instance: Model) -> None:
     try:
+        if faults := dict(_unstorable(instance)):
+            raise ValidationError(faults)
         instance.full_clean()
     except ValidationError as error:
         raise InvalidInput(
@@ -18,6 +27,18 @@ def save_valid(instance: Model) -> None:
             )
         ) from error
     instance.save()
+
+
+def _unstorable(instance: Model) -> Iterator[tuple[str, str]]:
+    """Values that Django's validators let through, and that a database or a page would fail on."""
+    for field in instance._meta.concrete_fields:
+        match field.value_from_object(instance):
+            case str(text) if "\0" in text:
+                yield field.name, "Remove the NUL character."
+            case float(number) if not math.isfinite(number):
+                yield field.name, "Give a finite number."
+            case datetime(year=year) if year not in YEARS:
+                yield field.name, f"Give a year from {YEARS[0]} to {YEARS[-1]}."
 
 
 class Changes(dict[str, str]):

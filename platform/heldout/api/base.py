@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from io import BytesIO
-from typing import IO, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from django.core.files.storage import default_storage
-from django.db.models import Model
-from django.http import FileResponse
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, JsonResponse
 from django.shortcuts import get_object_or_404
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import NotAuthenticated
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 from rest_framework.viewsets import GenericViewSet
 
 from heldout.accounts.models import User, Viewer
-from heldout.api.schema import BINARY
-from heldout.challenges.models import Challenge, Task
+from heldout.challenges.access import teams_visible_to
+from heldout.challenges.models import Challenge, Task, Team
 
 Row = TypeVar("Row", bound=Model)
 
@@ -52,6 +51,13 @@ class Resource(GenericViewSet):
             tasks = Task.objects.filter(challenge=self.challenge)
         return get_object_or_404(tasks.select_related("challenge", "evaluation"), slug=self.kwargs["task"])
 
+    @cached_property
+    def teams(self) -> QuerySet[Team]:
+        return teams_visible_to(self.viewer, self.challenge)
+
+    def team(self, pk: int) -> Team:
+        return get_object_or_404(self.teams, pk=pk)
+
     @property
     def _open(self) -> bool:
         return self.action in self.open_actions
@@ -80,14 +86,11 @@ def no_content() -> Response:
     return Response(status=204)
 
 
-def download(content: bytes | IO[bytes], name: str, content_type: str = BINARY) -> FileResponse:
-    file = BytesIO(content) if isinstance(content, bytes) else content
-    printable = "".join(character if character.isprintable() else "_" for character in name)
-    return FileResponse(file, as_attachment=True, filename=printable, content_type=content_type)
-
-
-def stored_download(stored_name: str, name: str) -> FileResponse:
-    return download(default_storage.open(stored_name), name)
+@csrf_exempt
+def no_such_call(request: HttpRequest) -> JsonResponse:
+    """Also for a missing last slash: a redirect would turn an upload into a GET that succeeds."""
+    detail = "There is no such call. Every address ends with a slash, and /api/v1/docs/ lists them."
+    return JsonResponse({"detail": detail, "faults": []}, status=404)
 
 
 def _valid(serializer: BaseSerializer) -> dict[str, Any]:

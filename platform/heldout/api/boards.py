@@ -1,22 +1,30 @@
-"""Leaderboards, and the files that go with a task's scoring."""
+"""Leaderboards, editions and reports, and the files that go with a task's scoring."""
 
+from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from heldout.api.base import Resource, download
+from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
-from heldout.api.serializers import described
+from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
 from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part, Phase
+from heldout.downloads import download
+from heldout.errors import Conflict
 from heldout.results import visibility
+from heldout.results.models import Edition
 from heldout.results.projection import Detail
+from heldout.results.publication import combined_board, task_publish
+from heldout.results.report_access import ShownReport, report_download, report_for
+from heldout.results.reports import report_request
 from heldout.results.snapshots import Member
-from heldout_scoring.results import Analysis, Crowds, EntryResult
+from heldout_scoring.results import Analysis, CombinedEntry, Crowds, EntryResult, NearCopy
 
 
 class Entry(EntryResult, Member):
@@ -28,23 +36,35 @@ class PagingQuery(serializers.Serializer):
     page_size = serializers.IntegerField(required=False, min_value=1)
 
 
-class BoardQuery(ExactQuery):
+class PhaseQuery(serializers.Serializer):
     phase = serializers.SlugField(required=False, help_text="By default the published, else the current one.")
+
+
+class BoardQuery(PhaseQuery, ExactQuery):
     edition = serializers.IntegerField(required=False, min_value=1, help_text="By default the latest.")
 
 
 def _method_schema() -> dict:
     fields = schema_of(Analysis)["properties"]
-    kept = [name for name in Analysis.__required_keys__ - {"entries", "crowd", "positives"}]
+    kept = Analysis.__required_keys__ - {"entries", "crowd", "positives"}
     return {"type": "object", "properties": {name: fields[name] for name in sorted(kept)}}
 
 
-class LeaderboardSerializer(serializers.Serializer):
-    """The entries are in rank order, in `results`."""
-
+class PagedSerializer(serializers.Serializer):
     count = serializers.IntegerField()
     next = serializers.URLField(allow_null=True)
     previous = serializers.URLField(allow_null=True)
+
+
+class CombinedSerializer(PagedSerializer):
+    results = described(schema_of(list[CombinedEntry]))
+    tasks = described(schema_of(list[str]))
+    rule = serializers.CharField()
+
+
+class LeaderboardSerializer(PagedSerializer):
+    """The entries are in rank order, in `results`."""
+
     results = described({"type": "array", "items": less_hidden(schema_of(Entry))})
     phase = serializers.CharField()
     part = serializers.ChoiceField(Part.values, allow_null=True)
@@ -58,15 +78,33 @@ class LeaderboardSerializer(serializers.Serializer):
     ladder = described(schema_of(dict[str, float]), allow_null=True, help_text="`step` and `decimals`.")
 
 
+class ReportSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(["building", "ready", "failed"])
+    progress = serializers.FloatField(help_text="From 0 to 1.")
+    version = serializers.CharField(
+        help_text="`public`, `released` (with the gold) or the organizers' `complete`."
+    )
+    result = described(
+        less_hidden(schema_of(Analysis)), allow_null=True, help_text="The full analysis, less what is hidden."
+    )
+
+
+class EditionSerializer(serializers.Serializer):
+    number = serializers.IntegerField()
+    url = serializers.CharField(source="get_absolute_url", help_text="Its permanent page.")
+    reason = serializers.CharField()
+    published = serializers.DateTimeField()
+
+
 class TaskResults(Resource):
     topic = "results"
-    open_actions = {"leaderboard", "template", "gold"}
+    open_actions = {"leaderboard", "template", "gold", "report", "report_file"}
 
     @extend_schema(parameters=[BoardQuery, PagingQuery], responses=LeaderboardSerializer)
     def leaderboard(self, request: Request, **path: str) -> Response:
         """The published board, else the current one."""
         query = self.query(BoardQuery)
-        phase = self._phase(query.get("phase"))
+        phase = self._phase(query)
         shown = visibility.disclosure(self.viewer, phase, exact=query["exact"], edition=query.get("edition"))
         if "edition" in query and not shown.edition:
             raise Http404
@@ -101,13 +139,80 @@ class TaskResults(Resource):
             raise Http404
         return download(content, f"{self.task.slug}-gold.tsv", TSV)
 
-    def _phase(self, slug: str | None) -> Phase:
+    @extend_schema(parameters=[BoardQuery], responses=ReportSerializer)
+    def report(self, request: Request, **path: str) -> Response:
+        """The full analysis of the published board. With `exact`, the organizers' latest report."""
+        return Response(ReportSerializer(self._report(self.query(BoardQuery))).data)
+
+    @extend_schema(parameters=[PhaseQuery], request=None, responses={202: ReportSerializer})
+    def request_report(self, request: Request, **path: str) -> Response:
+        """Have a report built on the final board as it stands. Poll the report with `exact`."""
+        query = self.query(PhaseQuery)
+        report_request(actor=self.actor, phase=self._phase(query))
+        return Response(ReportSerializer(self._report(query | {"exact": True})).data, 202)
+
+    @extend_schema(parameters=[BoardQuery], responses=file_reply())
+    def report_file(self, request: Request, **path: str) -> FileResponse:
+        """The report as a zip, with its figures, tables and methods."""
+        name, file = report_download(self.viewer, self._report(self.query(BoardQuery)))
+        return download(file, name)
+
+    @extend_schema(parameters=[PhaseQuery], responses={200: schema_of(list[NearCopy])})
+    def near_copies(self, request: Request, **path: str) -> Response:
+        """Pairs of final entries that are nearly the same, from the organizers' latest report."""
+        shown = report_for(self.viewer, self._phase(self.query(PhaseQuery)), exact=True)
+        if shown is None or shown.result is None:
+            raise Conflict("Near copies come with a report. Request one, and wait until it is built.")
+        return Response(shown.result.get("near_copies", []))
+
+    def _report(self, query: dict) -> ShownReport:
+        shown = report_for(
+            self.viewer, self._phase(query), exact=query["exact"], edition=query.get("edition")
+        )
+        if shown is None:
+            raise Http404
+        return shown
+
+    def _phase(self, query: dict) -> Phase:
+        slug = query.get("phase")
         phase = (
             get_object_or_404(self.task.phases, slug=slug) if slug else visibility.default_phase(self.task)
         )
         if phase is None:
             raise Http404
         return phase
+
+
+class Editions(ListModelMixin, Resource):
+    """The publications of the task's results. None of them ever changes."""
+
+    topic = "results"
+    open_actions = {"list"}
+    serializer_class = EditionSerializer
+    queryset = Edition.objects.none()
+
+    def get_queryset(self) -> QuerySet[Edition]:
+        return self.task.editions.defer("combined")
+
+    @extend_schema(request=ReasonSerializer)
+    def create(self, request: Request, **path: str) -> Response:
+        """Publish the results of the closed phases. It cannot be undone. A later edition needs a reason."""
+        return self.reply(task_publish(actor=self.actor, task=self.task, **self.body(ReasonSerializer)), 201)
+
+
+class CombinedBoard(Resource):
+    topic = "results"
+    open_actions = {"combined"}
+
+    @extend_schema(parameters=[PagingQuery], responses=CombinedSerializer)
+    def combined(self, request: Request, **path: str) -> Response:
+        """The ranks across tasks, once two or more are published."""
+        board = combined_board(self.challenge)
+        if board is None:
+            raise Http404
+        reply = self.paged(board["entries"], list)
+        reply.data |= {"tasks": board["tasks"], "rule": board["rule"]}
+        return reply
 
 
 def _why_empty(shown: visibility.Disclosure) -> str:

@@ -10,11 +10,11 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 
 from heldout.api.errors import ErrorSerializer
+from heldout.downloads import BINARY
 
 JsonSchema = dict[str, Any]
 
 TSV = "text/tab-separated-values"
-BINARY = "application/octet-stream"
 
 
 def file_reply(content_type: str = BINARY) -> dict:
@@ -50,8 +50,9 @@ class Schema(AutoSchema):
 
     def map_parsers(self) -> list[str]:
         fields = getattr(force_instance(self.get_request_serializer()), "fields", {})
-        has_file = any(isinstance(field, serializers.FileField) for field in fields.values())
-        return ["multipart/form-data" if has_file else "application/json"]
+        files = [field for field in fields.values() if isinstance(field, serializers.FileField)]
+        forms = {"multipart/form-data": files, "application/json": not any(file.required for file in files)}
+        return [content_type for content_type, fits in forms.items() if fits]
 
     def _get_response_bodies(self, direction: Any = "response") -> JsonSchema:
         refusal = OpenApiResponse(ErrorSerializer, "Refused. Nothing was changed.")

@@ -13,11 +13,12 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from heldout.api.base import Resource, stored_download
+from heldout.api.base import Resource
 from heldout.api.schema import file_reply, less_hidden, schema_of
 from heldout.api.serializers import FileSerializer, KnownFields, described
 from heldout.challenges.models import Part
 from heldout.challenges.phases import deadline
+from heldout.downloads import download
 from heldout.results.visibility import feedbacks
 from heldout.submissions import entries, intake
 from heldout.submissions.models import STATES, Submission
@@ -197,4 +198,4 @@ class Submissions(SubmissionResource):
     def file(self, request: Request, id: int) -> FileResponse:
         """The file as it was uploaded."""
         submission = self.get_object()
-        return stored_download(submission.file, submission.file_name)
+        return download(submission.file, submission.file_name)

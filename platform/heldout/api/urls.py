@@ -1,30 +1,76 @@
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, re_path
+from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
-from heldout.api import boards, submissions
-from heldout.api.base import Resource
+from heldout.api import accounts, boards, challenges, phases, scoring, submissions, tasks, teams
+from heldout.api.base import Resource, no_such_call
 
 app_name = "api"
 
 CHALLENGE = "challenges/<slug:challenge>"
 TASK = f"{CHALLENGE}/tasks/<slug:task>"
 
+COLLECTIONS: list[tuple[str, type[Resource], str]] = [
+    ("submissions", submissions.Submissions, "submission"),
+    (f"{TASK}/submissions", submissions.TaskSubmissions, "task-submission"),
+    ("tokens", accounts.Tokens, "token"),
+    ("invitations", teams.Invitations, "invitation"),
+    ("archives", challenges.Archives, "archive"),
+    ("challenges", challenges.Challenges, "challenge"),
+    (f"{CHALLENGE}/organizers", challenges.Organizers, "organizer"),
+    (f"{CHALLENGE}/pages", challenges.Pages, "page"),
+    (f"{CHALLENGE}/announcements", challenges.Announcements, "announcement"),
+    (f"{CHALLENGE}/audit", challenges.AuditLog, "audit"),
+    (f"{CHALLENGE}/registrations", teams.Registrations, "registration"),
+    (f"{CHALLENGE}/teams", teams.Teams, "team"),
+    (f"{CHALLENGE}/invitations", teams.SentInvitations, "sent-invitation"),
+    (f"{CHALLENGE}/consortia", teams.Consortia, "consortium"),
+    (f"{CHALLENGE}/consortium-links", teams.ConsortiumLinks, "consortium-link"),
+    (f"{CHALLENGE}/tasks", tasks.Tasks, "task"),
+    (f"{TASK}/data", tasks.DataFiles, "data"),
+    (f"{TASK}/baselines", tasks.Baselines, "baseline"),
+    (f"{TASK}/write-ups", tasks.WriteUps, "write-up"),
+    (f"{TASK}/versions", scoring.Versions, "version"),
+    (f"{TASK}/editions", boards.Editions, "edition"),
+    (f"{TASK}/phases", phases.Phases, "phase"),
+    (f"{TASK}/phases/<slug:phase>/allowances", phases.Allowances, "allowance"),
+]
 router = SimpleRouter(use_regex_path=False)
-router.register("submissions", submissions.Submissions, "submission")
-router.register(f"{TASK}/submissions", submissions.TaskSubmissions, "task-submission")
+for collection in COLLECTIONS:
+    router.register(*collection)
 
 
-def task_call(resource: type[Resource], method: str, name: str) -> URLPattern:
-    return path(f"{TASK}/{name}/", resource.as_view({method: name}, basename="task"), name=f"task-{name}")
+def single(owner: str, name: str, resource: type[Resource], **actions: str) -> URLPattern:
+    """A thing that its task or challenge has one of."""
+    basename = "task" if owner == TASK else "challenge"
+    view = resource.as_view(actions, basename=basename, detail=True)
+    return path(f"{owner}/{name}/", view, name=f"{basename}-{name.replace('/', '-')}")
 
 
 urlpatterns = [
-    task_call(boards.TaskResults, "get", "leaderboard"),
-    task_call(boards.TaskResults, "get", "template"),
-    task_call(boards.TaskResults, "get", "gold"),
-    task_call(submissions.TaskSubmissions, "post", "validate"),
-    task_call(submissions.TaskSubmissions, "get", "quota"),
+    single(TASK, "leaderboard", boards.TaskResults, get="leaderboard"),
+    single(TASK, "template", boards.TaskResults, get="template"),
+    single(TASK, "gold", boards.TaskResults, get="gold"),
+    single(TASK, "report", boards.TaskResults, get="report", post="request_report"),
+    single(TASK, "report/file", boards.TaskResults, get="report_file"),
+    single(TASK, "near-copies", boards.TaskResults, get="near_copies"),
+    single(TASK, "validate", submissions.TaskSubmissions, post="validate"),
+    single(TASK, "quota", submissions.TaskSubmissions, get="quota"),
+    single(TASK, "scoring", scoring.TaskScoring, get="scoring"),
+    single(TASK, "design", scoring.TaskScoring, get="design"),
+    single(TASK, "correction", scoring.TaskScoring, get="preview_correction", delete="discard_correction"),
+    single(TASK, "correction/apply", scoring.TaskScoring, post="apply_correction"),
+    single(CHALLENGE, "combined", boards.CombinedBoard, get="combined"),
+    single(CHALLENGE, "registration", teams.OwnPlace, get="registration", put="register"),
+    single(CHALLENGE, "membership", teams.OwnPlace, delete="leave"),
     *router.urls,
+    path(
+        "account/",
+        accounts.Account.as_view({"get": "retrieve", "patch": "partial_update"}, basename="account"),
+        name="account",
+    ),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", TemplateView.as_view(template_name="api/reference.html"), name="docs"),
+    re_path("", no_such_call, name="no-such-call"),
 ]

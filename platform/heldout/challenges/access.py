@@ -38,6 +38,11 @@ def may_get_data(viewer: Viewer, challenge: Challenge) -> bool:
     return approved or is_organizer(viewer, challenge)
 
 
+def require_data_access(user: User, challenge: Challenge) -> None:
+    if not is_organizer(user, challenge):
+        require_participant(user, challenge)
+
+
 def pages_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Page]:
     pages = challenge.pages.all()
     return pages if may_get_data(viewer, challenge) else pages.filter(participants_only=False)
@@ -54,6 +59,12 @@ def teams_of(viewer: Viewer) -> QuerySet[Team]:
 
 def team_of(viewer: Viewer, challenge: Challenge, *, consortium: bool = False) -> Team | None:
     return teams_of(viewer).filter(challenge=challenge, is_consortium=consortium).first()
+
+
+def teams_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Team]:
+    """Those whose real name and members this person may know."""
+    teams = challenge.teams.all()
+    return teams if is_organizer(viewer, challenge) else teams.filter(pk__in=teams_of(viewer))
 
 
 def require_member(actor: Actor, team: Team) -> None:

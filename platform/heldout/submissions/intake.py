@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from heldout.accounts.models import User
-from heldout.challenges.access import may_get_data, require_participant, team_of
+from heldout.challenges.access import require_data_access, require_participant, team_of
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, open_phase
@@ -56,8 +56,7 @@ def slot_of(user: User, task: Task, at: datetime) -> Slot:
 
 def prediction_check(*, user: User, task: Task, file: File) -> Table:
     """Read a file as an upload would, for free. The table's notices say how it was read."""
-    if not may_get_data(user, task.challenge):
-        require_participant(user, task.challenge)
+    require_data_access(user, task.challenge)
     _free_reads(user, add=1)
     return prediction_read(task, file)
 

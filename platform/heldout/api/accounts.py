@@ -1,0 +1,73 @@
+"""The caller's own account and tokens."""
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import DestroyModelMixin, ListModelMixin
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from heldout.accounts.models import ApiToken, User
+from heldout.accounts.services import token_create
+from heldout.api.base import Resource
+from heldout.api.serializers import Record
+from heldout.records import save_valid
+
+
+class AccountSerializer(Record):
+    class Meta:
+        model = User
+        fields = ["id", "username", "email", "full_name", "affiliation", "orcid", "can_create_challenges"]
+        read_only_fields = ["username", "email"]
+
+    email = serializers.CharField(read_only=True)
+
+
+class TokenSerializer(Record):
+    id = serializers.CharField(source="token_key", read_only=True, help_text="Its first characters.")
+
+    class Meta:
+        model = ApiToken
+        fields = ["id", "name", "created"]
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(read_only=True, help_text="It is shown only this once.")
+
+    class Meta(TokenSerializer.Meta):
+        fields = [*TokenSerializer.Meta.fields, "token"]
+
+
+class Account(Resource):
+    topic = "account"
+    permission_classes = [IsAuthenticated]
+    serializer_class = AccountSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """Whose token this is."""
+        return self.reply(self.actor)
+
+    def partial_update(self, request: Request) -> Response:
+        """Change how reports name you."""
+        save_valid(self.edited(self.actor))
+        return self.reply(self.actor)
+
+
+class Tokens(ListModelMixin, DestroyModelMixin, Resource):
+    """Your tokens. Deleting one revokes it."""
+
+    topic = "account"
+    permission_classes = [IsAuthenticated]
+    serializer_class = TokenSerializer
+    queryset = ApiToken.objects.none()
+    lookup_field, lookup_value_converter = "token_key", "slug"
+
+    def get_queryset(self) -> QuerySet[ApiToken]:
+        return ApiToken.objects.filter(user=self.actor).order_by("created")
+
+    @extend_schema(responses={201: NewTokenSerializer})
+    def create(self, request: Request) -> Response:
+        """Make a token."""
+        record, secret = token_create(user=self.actor, **self.body())
+        return Response(TokenSerializer(record).data | {"token": secret}, 201)

@@ -1,0 +1,178 @@
+"""A challenge's settings, organizers, pages, announcements, audit log and archive."""
+
+from tempfile import TemporaryFile
+
+from django.db.models import QuerySet
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from heldout.accounts.models import User
+from heldout.accounts.services import user_find
+from heldout.api.base import Resource, no_content
+from heldout.api.schema import file_reply
+from heldout.api.serializers import FileSerializer, KnownFields, Record
+from heldout.archive.exporting import challenge_export
+from heldout.archive.importing import archive_import
+from heldout.challenges import content
+from heldout.challenges.access import pages_visible_to
+from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page
+from heldout.downloads import download
+
+
+class ChallengeSerializer(Record):
+    class Meta:
+        model = Challenge
+        fields = [
+            *("slug", "title", "summary", "description", "rules", "forum_url", "visibility", "time_zone"),
+            *("requires_approval", "simulated", "created"),
+        ]
+
+
+class OrganizerSerializer(KnownFields):
+    id = serializers.IntegerField(read_only=True)
+    username = serializers.CharField()
+    full_name = serializers.CharField(read_only=True)
+
+
+class PageSerializer(Record):
+    class Meta:
+        model = Page
+        fields = ["slug", "title", "body", "participants_only"]
+
+
+class AnnouncementSerializer(Record):
+    class Meta:
+        model = Announcement
+        fields = ["id", "title", "body", "posted"]
+
+
+class AuditEventSerializer(Record):
+    class Meta:
+        model = AuditEvent
+        fields = ["id", "time", "actor", "action", "detail"]
+
+
+class Challenges(ListModelMixin, RetrieveModelMixin, Resource):
+    """The challenges that you can see."""
+
+    topic = "challenges"
+    open_actions = {"list", "retrieve"}
+    serializer_class = ChallengeSerializer
+    lookup_field, lookup_url_kwarg, lookup_value_converter = "slug", "challenge", "slug"
+
+    def get_queryset(self) -> QuerySet[Challenge]:
+        return Challenge.objects.visible_to(self.viewer)
+
+    def create(self, request: Request) -> Response:
+        """Create a challenge, with you as its organizer."""
+        return self.reply(content.challenge_create(actor=self.actor, challenge=self.edited(Challenge())), 201)
+
+    def partial_update(self, request: Request, **path: str) -> Response:
+        """Change its settings."""
+        return self.reply(content.challenge_update(actor=self.actor, challenge=self.edited(self.challenge)))
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Delete a draft."""
+        content.challenge_delete(actor=self.actor, challenge=self.challenge)
+        return no_content()
+
+    @extend_schema(responses=file_reply())
+    @action(detail=True)
+    def archive(self, request: Request, **path: str) -> FileResponse:
+        """The whole challenge as a zip, the gold standard included."""
+        file = TemporaryFile()  # noqa: SIM115 - the response closes it
+        challenge_export(challenge=self.challenge, actor=self.actor, target=file)
+        file.seek(0)
+        return download(file, f"{self.challenge.slug}.zip")
+
+
+class Archives(Resource):
+    topic = "challenges"
+    serializer_class = ChallengeSerializer
+
+    @extend_schema(request=FileSerializer)
+    def create(self, request: Request) -> Response:
+        """Create a challenge from an archive."""
+        return self.reply(archive_import(actor=self.actor, **self.body(FileSerializer)), 201)
+
+
+class Organizers(ListModelMixin, Resource):
+    """Who organizes the challenge."""
+
+    topic = "challenges"
+    serializer_class = OrganizerSerializer
+    queryset = User.objects.none()
+
+    def get_queryset(self) -> QuerySet[User]:
+        return self.challenge.organizers.order_by("username")
+
+    def create(self, request: Request, **path: str) -> Response:
+        """Add an organizer."""
+        challenge, user = self.challenge, user_find(self.body()["username"])
+        content.organizer_add(actor=self.actor, challenge=challenge, user=user)
+        return self.reply(user, 201)
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Remove an organizer."""
+        content.organizer_remove(actor=self.actor, challenge=self.challenge, user=self.get_object())
+        return no_content()
+
+
+class Pages(ListModelMixin, RetrieveModelMixin, Resource):
+    """The challenge's pages, in Markdown."""
+
+    topic = "challenges"
+    open_actions = {"list", "retrieve"}
+    serializer_class = PageSerializer
+    queryset = Page.objects.none()
+    lookup_field, lookup_url_kwarg, lookup_value_converter = "slug", "slug", "slug"
+
+    def get_queryset(self) -> QuerySet[Page]:
+        return pages_visible_to(self.viewer, self.challenge)
+
+    def create(self, request: Request, **path: str) -> Response:
+        """Add a page."""
+        page = self.edited(Page(challenge=self.challenge))
+        return self.reply(content.page_save(actor=self.actor, page=page), 201)
+
+    def partial_update(self, request: Request, **path: str) -> Response:
+        """Edit a page."""
+        return self.reply(content.page_save(actor=self.actor, page=self.edited(self.get_object())))
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Delete a page."""
+        content.page_delete(actor=self.actor, page=self.get_object())
+        return no_content()
+
+
+class Announcements(ListModelMixin, Resource):
+    """The organizers' announcements, the latest first."""
+
+    topic = "challenges"
+    open_actions = {"list"}
+    serializer_class = AnnouncementSerializer
+    queryset = Announcement.objects.none()
+
+    def get_queryset(self) -> QuerySet[Announcement]:
+        return self.challenge.announcements.all()
+
+    def create(self, request: Request, **path: str) -> Response:
+        """Post an announcement, and mail it to the participants."""
+        announcement = self.edited(Announcement(challenge=self.challenge))
+        return self.reply(content.announcement_post(actor=self.actor, announcement=announcement), 201)
+
+
+class AuditLog(ListModelMixin, Resource):
+    """Who did what, the latest first."""
+
+    topic = "challenges"
+    serializer_class = AuditEventSerializer
+    queryset = AuditEvent.objects.none()
+
+    def get_queryset(self) -> QuerySet[AuditEvent]:
+        return self.challenge.audit_events.all()

@@ -1,0 +1,229 @@
+"""Tasks, with their data files, baselines and write-ups."""
+
+from django.db.models import QuerySet
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from heldout.api.base import Resource, no_content
+from heldout.api.schema import file_reply
+from heldout.api.scoring import ScoringSerializer, scoring_from
+from heldout.api.serializers import FileSerializer, KnownFields, Record, Upload
+from heldout.challenges import content, evaluations
+from heldout.challenges.access import require_data_access
+from heldout.challenges.gold import commitment_of
+from heldout.challenges.models import DataFile, Task
+from heldout.downloads import download
+from heldout.results.publication import gold_release
+from heldout.submissions import baselines
+from heldout.submissions.entries import write_up_save
+from heldout.submissions.models import Baseline, WriteUp
+
+
+class CommitmentSerializer(serializers.Serializer):
+    """What anyone may know of the scoring plan. The salt and the plan's text come with the results."""
+
+    hash = serializers.CharField(allow_null=True, help_text="SHA-256 of `salt` followed by `committed`.")
+    changed = serializers.BooleanField(help_text="Whether the plan has changed since the task opened.")
+    metrics = serializers.ListField(
+        child=serializers.CharField(), allow_null=True, help_text="Null if secret."
+    )
+    salt = serializers.CharField(allow_null=True)
+    committed = serializers.CharField(allow_null=True)
+    current = serializers.CharField(allow_null=True)
+
+    def get_attribute(self, instance: Task) -> object:
+        return commitment_of(instance)
+
+
+class TaskSerializer(Record):
+    kind = serializers.CharField(source="current.kind", read_only=True)
+    plan = CommitmentSerializer(read_only=True)
+
+    class Meta:
+        model = Task
+        fields = [*evaluations.TASK_SETTINGS, "kind", "plan", "published", "gold_released"]
+
+
+class NewTaskSerializer(ScoringSerializer, Record):
+    gold = Upload()
+
+    class Meta:
+        model = Task
+        fields = [*evaluations.TASK_SETTINGS, "gold", *ScoringSerializer().fields]
+
+
+class DataFileSerializer(Record):
+    file = Upload()
+
+    class Meta:
+        model = DataFile
+        fields = ["id", "name", "role", "description", "size", "file"]
+        extra_kwargs = {"name": {"required": False, "help_text": "By default that of the upload."}}
+
+
+class BaselineSerializer(Record):
+    submission = serializers.IntegerField(
+        source="submission.pk", allow_null=True, help_text="Once it is fitted."
+    )
+
+    class Meta:
+        model = Baseline
+        fields = ["id", "name", "method", "seed", "status", "progress", "error", "submission"]
+
+
+class BaselineFileSerializer(FileSerializer):
+    name = serializers.CharField()
+
+
+class FitSerializer(KnownFields):
+    method = serializers.CharField()
+    name = serializers.CharField(required=False, help_text="By default the method's.")
+    seed = serializers.IntegerField(required=False)
+
+
+class MethodSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    description = serializers.CharField()
+
+
+class WriteUpSerializer(Record):
+    team = serializers.IntegerField(source="team_id", read_only=True)
+
+    class Meta:
+        model = WriteUp
+        fields = ["team", "text", "code_url"]
+
+
+class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
+    """The challenge's tasks. Teams see one once it has a phase."""
+
+    topic = "tasks"
+    open_actions = {"list", "retrieve"}
+    serializer_class = TaskSerializer
+    queryset = Task.objects.none()
+    lookup_field, lookup_url_kwarg, lookup_value_converter = "slug", "task", "slug"
+
+    def get_queryset(self) -> QuerySet[Task]:
+        return (
+            Task.objects.visible_to(self.viewer).filter(challenge=self.challenge).select_related("evaluation")
+        )
+
+    @extend_schema(request=NewTaskSerializer)
+    def create(self, request: Request, **path: str) -> Response:
+        """Add a task, from its gold standard."""
+        challenge, body = self.challenge, self.body(NewTaskSerializer)
+        task = Task(
+            challenge=challenge, **{name: body[name] for name in evaluations.TASK_SETTINGS if name in body}
+        )
+        scoring = scoring_from(body, evaluations.Scoring())
+        evaluations.task_create(actor=self.actor, task=task, gold_file=body["gold"], scoring=scoring)
+        return self.reply(task, 201)
+
+    def partial_update(self, request: Request, **path: str) -> Response:
+        """Change its settings. To change its gold or plan, add a version."""
+        return self.reply(evaluations.task_update(actor=self.actor, task=self.edited(self.task)))
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Delete a task that no team has submitted to."""
+        evaluations.task_delete(actor=self.actor, task=self.task)
+        return no_content()
+
+    @extend_schema(request=None, tags=["results"])
+    @action(["POST"], detail=True, url_path="release-gold")
+    def release_gold(self, request: Request, **path: str) -> Response:
+        """Make the gold standard public, after the results. It cannot be undone."""
+        return self.reply(gold_release(actor=self.actor, task=self.task))
+
+
+class DataFiles(ListModelMixin, Resource):
+    """The data that teams get."""
+
+    topic = "tasks"
+    open_actions = {"list", "file"}
+    serializer_class = DataFileSerializer
+    queryset = DataFile.objects.none()
+
+    def get_queryset(self) -> QuerySet[DataFile]:
+        return self.task.data_files.all()
+
+    def create(self, request: Request, **path: str) -> Response:
+        """Add a data file."""
+        task, body = self.task, self.body()
+        file = body.pop("file")
+        data_file = content.data_file_add(actor=self.actor, data_file=DataFile(task=task, **body), file=file)
+        return self.reply(data_file, 201)
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Delete a data file."""
+        content.data_file_delete(actor=self.actor, data_file=self.get_object())
+        return no_content()
+
+    @extend_schema(responses=file_reply())
+    @action(detail=True, permission_classes=[IsAuthenticated])
+    def file(self, request: Request, **path: str) -> FileResponse:
+        """The file, for those who have accepted the rules."""
+        data_file = self.get_object()
+        require_data_access(self.actor, self.task.challenge)
+        return download(data_file.file, data_file.name)
+
+
+class Baselines(ListModelMixin, RetrieveModelMixin, Resource):
+    """The reference entries that teams are tested against."""
+
+    topic = "tasks"
+    serializer_class = BaselineSerializer
+    queryset = Baseline.objects.none()
+
+    def get_queryset(self) -> QuerySet[Baseline]:
+        return self.task.baselines.select_related("submission")
+
+    @extend_schema(request=BaselineFileSerializer)
+    def create(self, request: Request, **path: str) -> Response:
+        """Add a baseline from its prediction."""
+        task, body = self.task, self.body(BaselineFileSerializer)
+        return self.reply(baselines.baseline_upload(actor=self.actor, task=task, **body), 201)
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Delete a baseline."""
+        baselines.baseline_delete(actor=self.actor, baseline=self.get_object())
+        return no_content()
+
+    @extend_schema(responses=MethodSerializer(many=True))
+    @action(detail=False)
+    def methods(self, request: Request, **path: str) -> Response:
+        """The methods that a worker can fit for this task."""
+        methods = list(baselines.methods_for(self.task).values())
+        return self.paged(methods, lambda page: MethodSerializer(page, many=True).data)
+
+    @extend_schema(request=FitSerializer, responses={202: BaselineSerializer})
+    @action(["POST"], detail=False)
+    def fit(self, request: Request, **path: str) -> Response:
+        """Have a worker fit a method on the task's data files. Poll the baseline for its `status`."""
+        task, body = self.task, self.body(FitSerializer)
+        return self.reply(baselines.baseline_request(actor=self.actor, task=task, **body), 202)
+
+
+class WriteUps(ListModelMixin, Resource):
+    """Your team's account of its method. Organizers get those of every team."""
+
+    topic = "submissions"
+    open_actions = {"list", "update"}
+    permission_classes = [IsAuthenticated]
+    serializer_class = WriteUpSerializer
+    queryset = WriteUp.objects.none()
+    lookup_url_kwarg = "team"
+
+    def get_queryset(self) -> QuerySet[WriteUp]:
+        return self.task.write_ups.filter(team__in=self.teams).order_by("team")
+
+    def update(self, request: Request, team: int, **path: str) -> Response:
+        """Write it, or replace it. It is published with the results."""
+        task, own = self.task, self.team(team)
+        fields = {"text": "", "code_url": ""} | self.body()
+        return self.reply(write_up_save(actor=self.actor, task=task, team=own, **fields))

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+TORCH := torch==2.13.0
+INSTALLED := .venv/installed
+
+.PHONY: run test test-stack lint bench requirements
+
+run: $(INSTALLED)
+	$(BIN)/heldout demo --port $(PORT)
+
+test: lint
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
+
+test-stack: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m stack
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	HELDOUT_DATA_DIR=.venv/mypy-site $(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(TOPICS)
+
+requirements: $(INSTALLED)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--extra postgres --extra s3 --extra dev --custom-compile-command 'make requirements' \
+		--output-file requirements.txt pyproject.toml
+
+$(INSTALLED): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+ifeq ($(shell uname),Linux)
+	@# PyPI's torch for Linux brings gigabytes of CUDA. PyTorch's own index has the CPU build.
+	$(BIN)/pip install --quiet --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu $(TORCH)
+endif
+	$(BIN)/pip install --quiet --requirement requirements.txt $(TORCH) --editable .
+	touch $@

@@ -1,0 +1,141 @@
+"""The operator's admin. Whatever bears on a score is read-only here, and actions call the services."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from allauth.account.decorators import secure_admin_login
+from allauth.account.models import EmailAddress
+from django.contrib import admin, messages
+from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.models import Group
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from heldout.accounts.models import Mail, User
+from heldout.challenges.content import challenge_update, organizer_add
+from heldout.challenges.models import AuditEvent, Challenge, Phase, Registration, Task, Team, Visibility
+from heldout.challenges.phases import phase_close
+from heldout.challenges.refresh import boards_refresh
+from heldout.challenges.teams import registration_decide
+from heldout.errors import Refusal
+from heldout.results.models import Edition, Score
+from heldout.results.publication import gold_release, task_publish
+from heldout.submissions.models import Baseline, Submission
+from heldout_scoring.errors import InvalidInput
+
+admin.site.site_header = admin.site.site_title = "Heldout admin"
+# The admin's own login would skip the second factor and the rate limits.
+admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
+admin.site.unregister(Group)
+
+
+def service_action(description: str, service: Callable[[User, Any], object]) -> Callable[..., None]:
+    def action(modeladmin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Any]) -> None:
+        for row in rows:
+            try:
+                service(cast(User, request.user), row)
+                messages.success(request, f"{row}: done.")
+            except (InvalidInput, Refusal) as error:
+                messages.error(request, f"{row}: {error}")
+
+    action.__name__ = description.lower().replace(" ", "_")
+    return admin.action(action, description=description)
+
+
+class ReadOnly(admin.ModelAdmin):
+    """For superusers only: these rows tell of every challenge's gold."""
+
+    def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.is_superuser
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    has_delete_permission = has_change_permission
+
+
+def _address_verify(_: User, user: User) -> None:
+    """For when mail does not arrive."""
+    address, _ = EmailAddress.objects.update_or_create(
+        user=user, email=user.email, defaults={"verified": True}
+    )
+    address.set_as_primary()
+
+
+def _challenge_open(actor: User, challenge: Challenge) -> None:
+    challenge.visibility = Visibility.PUBLIC
+    challenge_update(actor=actor, challenge=challenge)
+
+
+@admin.register(User)
+class People(UserAdmin):
+    list_display = ["username", "email", "full_name", "may_organize", "is_active", "is_superuser"]
+    list_editable = ["may_organize"]
+    list_filter = ["may_organize", "is_active", "is_superuser"]
+    search_fields = ["username", "email", "full_name"]
+    filter_horizontal = []
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email", "full_name", "affiliation", "orcid"]}),
+        ("Rights", {"fields": ["is_active", "may_organize", "is_staff", "is_superuser"]}),
+    ]
+    actions = [service_action("Mark the address as verified", _address_verify)]
+
+
+@admin.register(Challenge)
+class Challenges(ReadOnly):
+    list_display = ["title", "slug", "visibility", "created", "console"]
+    search_fields = ["title", "slug"]
+    actions = [
+        service_action("Open to the public", _challenge_open),
+        service_action(
+            "Become an organizer", lambda me, row: organizer_add(actor=me, challenge=row, user=me)
+        ),
+        service_action("Refresh the boards", lambda _, challenge: boards_refresh(challenge)),
+    ]
+
+    def console(self, challenge: Challenge) -> str:
+        return format_html('<a href="/console/{}/">Edit in the console</a>', challenge.slug)
+
+
+@admin.register(Task)
+class Tasks(ReadOnly):
+    list_display = ["title", "challenge", "published", "gold_released"]
+    list_filter = ["challenge"]
+    actions = [
+        service_action("Publish the results", lambda me, task: task_publish(actor=me, task=task)),
+        service_action("Release the gold", lambda me, task: gold_release(actor=me, task=task)),
+    ]
+
+
+@admin.register(Phase)
+class Phases(ReadOnly):
+    list_display = ["title", "task", "feedback", "opens", "closes"]
+    list_filter = ["task__challenge"]
+    actions = [service_action("Close now", lambda me, phase: phase_close(actor=me, phase=phase))]
+
+
+@admin.register(Registration)
+class Registrations(ReadOnly):
+    list_display = ["user", "challenge", "status", "accepted_rules"]
+    list_filter = ["status", "challenge"]
+    actions = [
+        service_action(
+            "Approve", lambda me, row: registration_decide(actor=me, registration=row, approved=True)
+        )
+    ]
+
+
+for model, columns, filters in [
+    (Team, ["name", "alias", "challenge", "disqualification"], ["challenge"]),
+    (AuditEvent, ["time", "challenge", "actor", "action", "detail"], ["challenge"]),
+    (Submission, ["id", "task", "team", "baseline", "received", "status"], ["status", "task__challenge"]),
+    (Baseline, ["name", "task", "method", "status", "error"], ["status"]),
+    (Score, ["submission", "evaluation", "part", "total"], ["part"]),
+    (Edition, ["task", "number", "published", "reason"], []),
+    (Mail, ["subject", "recipient", "status", "attempts"], ["status"]),
+]:
+    admin.site.register(model, ReadOnly, list_display=columns, list_filter=filters)

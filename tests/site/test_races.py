@@ -1,0 +1,69 @@
+"""Uploads that arrive at once. `make test-stack` runs these on PostgreSQL too."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from heldout.challenges.models import Task
+from heldout.errors import LimitReached
+from heldout.results.models import Score
+from heldout.results.runner import job_run
+from heldout.submissions.intake import submission_create
+from heldout.submissions.models import Submission
+from tests.factories import as_file, make_member, make_task, prediction, upload
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def at_once(act, arguments):
+    start = threading.Barrier(len(arguments))
+
+    def run(argument):
+        try:
+            start.wait()
+            return act(argument)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(arguments)) as pool:
+        return list(pool.map(run, arguments))
+
+
+def send(member, tables):
+    def one(table):
+        try:
+            created = submission_create(user=member, task=Task.objects.get(), file=as_file(table))[1]
+        except LimitReached:
+            return "refused"
+        return "stored" if created else "repeat"
+
+    return sorted(at_once(one, tables))
+
+
+def test_twenty_uploads_for_the_last_slot_store_one():
+    task = make_task(phase={"total_quota": 2})
+    member = make_member(task.challenge)
+    upload(member, task)
+    files = len(default_storage.listdir("predictions")[1])
+
+    assert send(member, [prediction(task) for _ in range(20)]) == ["refused"] * 19 + ["stored"]
+    assert Submission.objects.count() == 2
+    assert len(default_storage.listdir("predictions")[1]) == files + 2
+
+
+def test_one_file_sent_many_times_at_once_is_stored_once():
+    task = make_task()
+
+    assert send(make_member(task.challenge), [prediction(task)] * 5) == ["repeat"] * 4 + ["stored"]
+
+
+def test_one_of_many_workers_claims_a_job():
+    task = make_task()
+    submission = upload(make_member(task.challenge), task)
+
+    at_once(lambda pk: job_run(Submission, pk), [submission.pk] * 8)
+
+    assert (Submission.objects.get().attempts, Score.objects.count()) == (1, 1)

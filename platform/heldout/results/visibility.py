@@ -13,6 +13,7 @@ from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import audit, is_organizer
 from heldout.challenges.gold import gold_of, ladder_of
 from heldout.challenges.models import Part, Phase, Task
+from heldout.challenges.phases import has_closed
 from heldout.results.members import ladder_walk, uploads_by_team
 from heldout.results.models import Analysis, Edition, Score
 from heldout.results.projection import Detail, Standings, project, project_entry, project_tests
@@ -179,18 +180,26 @@ def _live_feedbacks(
         return _scored_feedbacks(phase, part, submissions, rows, detail)
     uploads = uploads_by_team(phase, evaluation, part, {submission.team_id for submission in submissions})
     held = {pk: upload for own in uploads.values() for pk, upload in ladder_walk(ladder, own).items()}
+    # What a team holds now joins the board, and gets its verdicts, at the next refresh.
+    awaited = set({upload.team: upload.id for upload in held.values()}.values()) - rows.keys()
     found = {}
-    for pk in (submission.pk for submission in submissions):
+    for submission in submissions:
+        pk = submission.pk
         if pk not in held:
             found[pk] = UploadFeedback("pending")
             continue
         total = ladder.shown(held[pk].total)
         if held[pk].id == pk:
             tests = project_tests(rows[pk]) if pk in rows else None
-            found[pk] = UploadFeedback("shown", part, {"total": total}, tests, held_total=total)
+            pending = pk in awaited and _may_join_board(phase, submission)
+            found[pk] = UploadFeedback("shown", part, {"total": total}, tests, pending, total)
         else:
             found[pk] = UploadFeedback("held", part, held_total=total)
     return found
+
+
+def _may_join_board(phase: Phase, submission: Submission) -> bool:
+    return not (submission.team and submission.team.disqualification) and not has_closed(phase)
 
 
 def _scored_feedbacks(

@@ -17,7 +17,7 @@ from heldout.jobs import UNFINISHED
 from heldout.results.members import lineup_of
 from heldout.results.models import Analysis, Board, Resample, Score
 from heldout.results.projection import project_tests
-from heldout.results.reports import report_draft
+from heldout.results.reports import figures_request, report_draft
 from heldout.results.resamples import board_analyze, board_entries
 from heldout.results.scoring import evaluations_in_use, scores_fill
 from heldout.results.snapshots import Snapshot, snapshot_of
@@ -35,6 +35,8 @@ def phase_refresh(refresh: Refresh) -> None:
     for evaluation in evaluations_in_use(phase.task):
         for part in phase.parts:
             analysis = _board_refresh(phase, evaluation, part, refresh.requests)
+            if part == phase.feedback_part and evaluation == phase.task.current:
+                figures_request(analysis)
             if (
                 closed
                 and part == Part.FINAL

@@ -1,6 +1,7 @@
 """Figures that are drawn already, in the form in which they are stored and shown."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import NotRequired, TypedDict
 
@@ -18,8 +19,8 @@ class Picture(TypedDict):
     alt: str
     width: int
     height: int
-    # Left out where the figure is a file of a report.
-    svg: NotRequired[str]
+    # The image as a data URI. Left out where it is a file of a report.
+    source: NotRequired[str]
 
 
 def picture_of(chart: Chart, svg: bytes) -> Picture:
@@ -33,4 +34,7 @@ def picture_of(chart: Chart, svg: bytes) -> Picture:
 
 def gallery_draw(charts: Iterable[Chart]) -> list[Picture]:
     drawn = ((chart, chart.render()) for chart in charts)
-    return [picture_of(chart, svg) | {"svg": svg.decode()} for chart, svg in drawn]
+    return [
+        picture_of(chart, svg) | {"source": f"data:image/svg+xml;base64,{b64encode(svg).decode()}"}
+        for chart, svg in drawn
+    ]

@@ -107,7 +107,7 @@ class Analysis(models.Model):
 
 
 class Report(Job):
-    """The full analysis of a frozen snapshot, with its figures and files."""
+    """The full analysis of a frozen snapshot, with its figures and files. For a working one, figures."""
 
     queue = "slow"
 

@@ -17,7 +17,7 @@ from heldout.jobs import Status
 from heldout.results.galleries import Picture
 from heldout.results.models import Report
 from heldout.results.report_about import Version, about_digest, about_of
-from heldout.results.report_files import ARCHIVE, entry_path, index_of
+from heldout.results.report_files import ARCHIVE, entry_path, index_of, progress_path
 from heldout.results.visibility import Disclosure, disclosure
 from heldout.storage import file_read
 from heldout_scoring.report import public_analysis
@@ -60,14 +60,13 @@ class ShownReport:
     def methods(self) -> str:
         return self._index["methods"] if self._index else ""
 
+    def shows(self, shown: Disclosure) -> bool:
+        """Whether it is about this very board. An organizers' draft falls behind when the board moves."""
+        return shown.analysis is not None and shown.analysis.stamp == self.report.analysis.stamp
+
     def figure(self, name: str) -> bytes | None:
         stored = self.report.files.get(f"{self._built}/figures/{name}")
         return stored and file_read(stored)
-
-    def entry_pictures(self, submission: int) -> list[Picture] | None:
-        """None until the gold is released and they are drawn."""
-        stored = self.version != "public" and self.report.files.get(entry_path(submission))
-        return json.loads(file_read(stored)) if stored else None
 
     @property
     def _built(self) -> Version:
@@ -92,7 +91,7 @@ def report_of(shown: Disclosure, edition: int | None = None) -> ShownReport | No
     reports = reports.defer("result", "analysis__snapshot").order_by("pk")
     version: Version
     if shown.private:
-        reports = reports.filter(analysis__board__phase=shown.phase)
+        reports = reports.filter(analysis__board__phase=shown.phase, analysis__frozen=True)
         reports = reports.filter(analysis__edition__number=edition) if edition else reports
         version = "complete"
     elif shown.edition:
@@ -123,9 +122,44 @@ def report_download(viewer: Viewer, shown: ShownReport, *, page: bool = False) -
         actor = viewer if isinstance(viewer, User) else None
         detail = f"{analysis.evaluation}, in the report{'' if actor else ', by a visitor'}"
         audit(actor, task.challenge, "gold downloaded", detail)
-    stem = f"{task.challenge.slug}-{task.slug}-{phase.slug}-{f'edition-{edition.number}' if edition else 'draft'}"
+    which = f"edition-{edition.number}" if edition else "draft"
+    stem = f"{task.challenge.slug}-{task.slug}-{phase.slug}-{which}"
     stored = shown.report.files[f"{shown.version}/{PAGE if page else ARCHIVE}"]
     return f"{stem}.{'html' if page else 'zip'}", default_storage.open(stored)
+
+
+def entry_pictures(shown: Disclosure, submission: int) -> list[Picture] | None:
+    """An entry against the gold. None until the gold is released and they are drawn."""
+    if not shown.phase.task.gold_released:
+        return None
+    stored = _files_of(shown).get(entry_path(submission))
+    return json.loads(file_read(stored)) if stored else None
+
+
+@dataclass(frozen=True)
+class Progress:
+    pictures: list[Picture]
+    # Names the snapshot that they show, which may not be the `current` one.
+    stamp: str
+    current: bool
+
+
+def progress_of(shown: Disclosure) -> Progress | None:
+    """None until the first chart is drawn."""
+    for path, stored in _files_of(shown).items():
+        if shown.analysis and path.startswith("progress/"):
+            return Progress(json.loads(file_read(stored)), path, path == progress_path(shown.analysis))
+    return None
+
+
+def _files_of(shown: Disclosure) -> dict[str, str]:
+    """The organizers' exact board shares its stamp, and so its figures, with its frozen copy."""
+    if shown.analysis is None:
+        return {}
+    reports = Report.objects.filter(
+        analysis__board=shown.analysis.board_id, analysis__stamp=shown.analysis.stamp
+    )
+    return reports.order_by("pk").values_list("files", flat=True).last() or {}
 
 
 @cached(

@@ -1,8 +1,8 @@
-"""The stored files of a report: a folder for each version of it, and one for the entries' own figures."""
+"""The stored files of a report: a folder for each version, one for the entries' figures, one for progress."""
 
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from heldout.results.models import Report
+from heldout.results.models import Analysis, Report
 from heldout.storage import Content, file_read, storing
 
 INDEX = "index.json"
@@ -20,8 +20,8 @@ ARCHIVE = "report.zip"
 INDEX_CACHE_SIZE = 64
 
 
-def files_store(report: Report, files: Iterable[tuple[str, Content]], replacing: str | None = None) -> None:
-    """Add files, by path, in place of those in the folder `replacing`.
+def files_store(report: Report, files: Iterable[tuple[str, Content]], dropping: Collection[str] = ()) -> None:
+    """Add files, by path, and delete those at the paths in `dropping`.
 
     Raises Report.DoesNotExist, and keeps nothing, if a newer draft has taken this one's place.
     """
@@ -29,10 +29,14 @@ def files_store(report: Report, files: Iterable[tuple[str, Content]], replacing:
         added = {path: store("reports", content) for path, content in files}
         with transaction.atomic():
             before = Report.objects.select_for_update(no_key=True).only("files").get(pk=report.pk).files
-            kept = {path: name for path, name in before.items() if path.partition("/")[0] != replacing}
+            kept = {path: name for path, name in before.items() if path not in dropping}
             report.files = kept | added
             report.save(update_fields=["files"])
             _delete_on_commit(set(before.values()) - set(report.files.values()))
+
+
+def paths_in(report: Report, folder: str) -> set[str]:
+    return {path for path in report.files if path.startswith(f"{folder}/")}
 
 
 def index_of(report: Report, version: str) -> Any:
@@ -42,7 +46,11 @@ def index_of(report: Report, version: str) -> Any:
 
 
 def entry_path(submission: int) -> str:
-    return f"entries/{submission}.json"
+    return f"entries/{submission}"
+
+
+def progress_path(analysis: Analysis) -> str:
+    return f"progress/{analysis.stamp}"
 
 
 @cached(LRUCache(INDEX_CACHE_SIZE), lock=threading.Lock())

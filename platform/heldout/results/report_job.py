@@ -1,26 +1,45 @@
 """The job that builds a report: the full analysis, each version's files, and each entry's figures.
 
+For a board that still moves, it draws the chart of progress and, in practice, each entry's figures.
 It stores each stage as it ends and skips what is up to date, so a second run does only what is missing.
 """
 
 import json
 import zipfile
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from heldout.challenges.gold import gold_of
+from heldout.challenges.gold import commitment_of, gold_of
 from heldout.results.galleries import gallery_draw, picture_of
-from heldout.results.models import Report
+from heldout.results.models import Analysis, Report
+from heldout.results.projection import project
 from heldout.results.report_about import Version, about_digest, about_of, with_live_board
-from heldout.results.report_files import ARCHIVE, INDEX, entry_path, files_store, index_of
+from heldout.results.report_files import (
+    ARCHIVE,
+    INDEX,
+    entry_path,
+    files_store,
+    index_of,
+    paths_in,
+    progress_path,
+)
 from heldout.results.resamples import board_entries
 from heldout.results.snapshots import snapshot_of
 from heldout.storage import Content
 from heldout_scoring.analysis import Entry, analyze
-from heldout_scoring.report import About, prediction_figures, public_analysis, write_report
+from heldout_scoring.report import (
+    About,
+    Step,
+    prediction_figures,
+    progress_figures,
+    public_analysis,
+    write_report,
+)
 from heldout_scoring.report.manifest import METHODS, PAGE, read_manifest
+from heldout_scoring.report.words import metric_label
 from heldout_scoring.report.write import report_charts
 
 ENTRIES_PER_STAGE = 10
@@ -31,16 +50,40 @@ ANALYSED, WRITTEN = 0.3, 0.7
 class ReportJob:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.analysis = report.analysis
+        # With its snapshot in the same query, so that the two belong together.
+        self.analysis = Analysis.objects.defer(None).get(report=report)
         self.gold = gold_of(self.analysis.evaluation, self.analysis.board.part)
         self.plan = self.analysis.evaluation.plan
-        self.members = snapshot_of(self.analysis)["members"]
+        self.snapshot = snapshot_of(self.analysis)
+        self.members = self.snapshot["members"]
 
     @cached_property
     def entries(self) -> list[Entry]:
         return board_entries(self.analysis.evaluation, self.analysis.board.part, self.members)
 
     def run(self, progress: Callable[[float], None]) -> None:
+        if self.analysis.frozen:
+            self._report(progress)
+        else:
+            self._moving_board(progress)
+
+    def _moving_board(self, progress: Callable[[float], None]) -> None:
+        """Its figures are for all who may see the board, so they hold no more than its public totals."""
+        phase = self.analysis.board.phase
+        board = project(self.snapshot, "guarded" if self.snapshot["ladder"] else "totals")
+        metrics = commitment_of(phase.task).metrics or ()
+        charts = progress_figures(
+            [Step(datetime.fromisoformat(s["time"]), s["name"], s["total"]) for s in board["history"]],
+            label=metric_label(self.gold.kind, metrics[0]) if len(metrics) == 1 else "Total",
+            higher_is_better=board["higher_is_better"],
+            baselines={e["name"]: e["scores"]["total"] for e in board["entries"] if e["role"] == "baseline"},
+        )
+        drawn = (progress_path(self.analysis), json.dumps(gallery_draw(charts)).encode())
+        files_store(self.report, [drawn], paths_in(self.report, "progress"))
+        if phase.task.gold_released and not phase.ranked:
+            self._entry_figures(progress)
+
+    def _report(self, progress: Callable[[float], None]) -> None:
         report = self.report
         if report.result is None:
             report.result = analyze(
@@ -60,9 +103,11 @@ class ReportJob:
             index = index_of(report, version)
             if not index or index["about"] != about_digest(about):
                 with TemporaryDirectory() as folder:
-                    files_store(report, self._version(Path(folder), version, about), replacing=version)
+                    files_store(
+                        report, self._version(Path(folder), version, about), paths_in(report, version)
+                    )
         if "released" in versions:
-            files_store(report, [], replacing="public")
+            files_store(report, [], paths_in(report, "public"))
             self._entry_figures(lambda share: progress(WRITTEN + (1 - WRITTEN) * share))
 
     def _version(self, scratch: Path, version: Version, about: About) -> Iterator[tuple[str, Content]]:
@@ -98,6 +143,8 @@ class ReportJob:
 
     def _entry_figures(self, progress: Callable[[float], None]) -> None:
         paths = {name: entry_path(member["submission"]) for name, member in self.members.items()}
+        if replaced := paths_in(self.report, "entries") - set(paths.values()):
+            files_store(self.report, [], replaced)
         missing = [entry for entry in self.entries if paths[entry.name] not in self.report.files]
         for start in range(0, len(missing), ENTRIES_PER_STAGE):
             progress(start / len(missing))

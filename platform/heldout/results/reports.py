@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 
 from django.db import transaction
 
@@ -10,14 +11,17 @@ from heldout.challenges.models import Part, Phase
 from heldout.errors import Conflict
 from heldout.jobs import Status
 from heldout.results.models import Analysis, Edition, Report
+from heldout.results.report_files import progress_path
+from heldout.results.snapshots import snapshot_of
 
 
 @transaction.atomic
 def analysis_freeze(working: Analysis, edition: Edition | None = None) -> Analysis:
     """An unchanging copy, with a report on its way. It replaces the board's draft."""
     working.board.analyses.filter(frozen=True, edition=None).delete()
-    frozen = Analysis.objects.defer(None).get(pk=working.pk)
-    frozen.pk, frozen.frozen, frozen.edition = None, True, edition
+    snapshot = snapshot_of(working)
+    frozen = copy(working)
+    frozen.pk, frozen.frozen, frozen.edition, frozen.snapshot = None, True, edition, snapshot
     frozen.save(force_insert=True)
     Report.objects.create(analysis=frozen).wake()
     return frozen
@@ -47,10 +51,19 @@ def report_request(*, actor: Actor, phase: Phase) -> Report:
     return report
 
 
+def figures_request(working: Analysis) -> None:
+    """Have the figures of a board that teams can watch drawn for its latest snapshot."""
+    report, created = Report.objects.get_or_create(analysis=working)
+    if created:
+        report.wake()
+    elif progress_path(working) not in report.files:
+        report.request()
+
+
 def report_build(report: Report, progress: Callable[[float], None]) -> None:
     # Matplotlib is slow to load, and only the slow queue needs it.
     from heldout.results.report_job import ReportJob
 
     # A newer draft may take this one's place at any moment.
-    with suppress(Report.DoesNotExist):
+    with suppress(Report.DoesNotExist, Analysis.DoesNotExist):
         ReportJob(report).run(progress)

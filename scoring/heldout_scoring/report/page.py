@@ -34,6 +34,14 @@ SECTIONS = {
 LISTED_ROWS = 500
 
 
+def section_of(slug: str) -> str:
+    return next(title for title, slugs in SECTIONS.items() if _first_page(slug) in slugs)
+
+
+def _first_page(slug: str) -> str:
+    return re.sub(r"-\d+$", "", slug)
+
+
 def text_files(
     manifest: Manifest, analysis: Analysis, charts: Sequence[Chart], svgs: Mapping[str, bytes]
 ) -> dict[str, bytes]:
@@ -43,9 +51,7 @@ def text_files(
     items: list[tuple[str, Chart | Sheet]] = [("figure", chart) for chart in charts]
     items += [("table", sheet) for sheet in sheets]
     sections = {
-        title: [
-            (kind, item) for slug in slugs for kind, item in items if re.sub(r"-\d+$", "", item.slug) == slug
-        ]
+        title: [(kind, item) for slug in slugs for kind, item in items if _first_page(item.slug) == slug]
         for title, slugs in SECTIONS.items()
     }
     ranks = {entry["name"]: entry["rank"] for entry in analysis["entries"]}

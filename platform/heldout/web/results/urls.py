@@ -1,3 +1,28 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from heldout.web.results import entries, leaderboard, reports
+
+app_name = "results"
+
+of_a_task = [
+    path("leaderboard/", leaderboard.leaderboard, name="leaderboard"),
+    path("leaderboard.csv", leaderboard.export, {"suffix": "csv"}, name="csv"),
+    path("leaderboard.json", leaderboard.export, {"suffix": "json"}, name="json"),
+    path("leaderboard/progress/", leaderboard.progress, name="progress"),
+    path("entries/<slug:key>/", entries.entry, name="entry"),
+    path("entries/<slug:key>/tests/", entries.entry_tests, name="entry_tests"),
+    path("entries/<slug:key>/figures/", entries.entry_figures, name="entry_figures"),
+    path("compare/", entries.compare, name="compare"),
+    path("results/", reports.results, name="results"),
+    path("results/figures/<str:name>", reports.figure, name="figure"),
+    path("results/report.zip", reports.report_file, name="report"),
+    path("results/report.html", reports.report_file, {"page": True}, name="report_page"),
+    path("results/state/", reports.report_state, name="report_state"),
+    path("results/request/", reports.report_request, name="report_request"),
+    path("editions/<int:edition>/", reports.results, name="edition"),
+]
+
+urlpatterns = [
+    path("challenges/<slug:challenge>/tasks/<slug:task>/", include(of_a_task)),
+    path("challenges/<slug:challenge>/combined/", reports.combined, name="combined"),
+]

@@ -1,0 +1,194 @@
+"""A board laid out for pages. It is made once for each snapshot and shared between requests."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cachetools import LRUCache, cached
+from django.template.loader import render_to_string
+from django.utils.dateparse import parse_datetime
+
+from heldout.results.exports import rows_with_crowd
+from heldout.results.projection import Row, Standings
+from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE
+from heldout.results.visibility import Disclosure, standings
+from heldout.web.results.columns import Axis, ScoreColumn, score_columns, total_interval
+from heldout_scoring.report import words
+
+# With more baselines than this, a row gives only the count of those that it beats.
+MAX_BASELINE_COLUMNS = 10
+STANDINGS = {"better": "Ahead", "not distinguishable": "Tied", "worse": "Behind"}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many teams beat one baseline."""
+
+    baseline: "Line"
+    beaten_by: int
+
+
+class Line:
+    """One row of the board: a team, a baseline or the crowd."""
+
+    def __init__(self, board: "Board", row: Row, place: int) -> None:
+        self.board, self.row, self.place = board, row, place
+        self.name, self.role, self.rank = row["name"], row["role"], row.get("rank")
+        self.team = row.get("team")
+        # A team's key outlasts its uploads, so its address stays the same.
+        self.key = "crowd" if self.role == "crowd" else f"{self.role}-{self.team or row['submission']}"
+        self.searched = f"{self.name} {self.role if self.role != 'team' else ''}".casefold()
+
+    @property
+    def url(self) -> str:
+        return f"{self.board.entries_url}{self.key}/{self.board.query}"
+
+    @property
+    def tests_url(self) -> str:
+        return f"{self.board.entries_url}{self.key}/tests/{self.board.query}"
+
+    @cached_property
+    def look(self) -> str:
+        """Its CSS classes: the kind of mark, then how it stands."""
+        level = self.row.get("tied_with_leader")
+        mark = "tied" if level and self.role == "team" else self.role
+        return mark + " level" * bool(level) + " first" * (self.rank == 1)
+
+    @property
+    def total(self) -> str:
+        return self.board.total.text(self.row["scores"]["total"])
+
+    @property
+    def interval(self) -> str:
+        return self.board.total.span(total_interval(self.row))
+
+    @property
+    def mark(self) -> dict[str, Any]:
+        return self.board.axis.mark(self.row)
+
+    @property
+    def metrics(self) -> list[str]:
+        return [column.text(self.row["scores"][column.name]) for column in self.board.metrics]
+
+    @property
+    def received(self) -> Any:
+        return parse_datetime(self.row["received"]) if self.team else None
+
+    @property
+    def standing(self) -> str:
+        """Against the leader, in words. The crowd is tested against the best team, and not if guarded."""
+        if self.role == "crowd":
+            test = self.row.get("vs_best_team")
+            same = test and self.row["best_team"] == self.board.leaders[0].name
+            return STANDINGS[self.row["vs_best_team"]["verdict"]] if same else ""
+        if self.rank == 1:
+            return "Leader" if len(self.board.leaders) == 1 else "Joint leader"
+        return "Tied" if self.row["tied_with_leader"] else "Behind"
+
+    @property
+    def verdicts(self) -> list[tuple[str, str]]:
+        """Against each baseline, strongest first. A baseline has no verdict against itself."""
+        found = self.row.get("vs_baseline", {})
+        return [(line.name, found.get(line.name, {}).get("verdict", "")) for line in self.board.baselines]
+
+    @property
+    def rivals(self) -> int:
+        return len(self.row.get("vs_baseline", ()))
+
+    @property
+    def beaten(self) -> int:
+        return sum(test["verdict"] == "better" for test in self.row.get("vs_baseline", {}).values())
+
+    @cached_property
+    def cells(self) -> str:
+        return render_to_string("results/_cells.html", {"line": self, "board": self.board})
+
+
+class Board:
+    def __init__(self, standings: Standings, entries_url: str, query: str) -> None:
+        self.standings, self.entries_url, self.query = standings, entries_url, query
+        self.method = standings["method"]
+        self.columns = score_columns(standings)
+        self.total = self.columns["total"]
+        ranking = self.method.get("metrics", ())
+        self.metrics: list[ScoreColumn] = [self.columns[name] for name in ranking if name in self.columns]
+        rows = rows_with_crowd(standings)
+        self.axis = Axis(rows, standings["higher_is_better"])
+        self.lines = [Line(self, row, place) for place, row in enumerate(rows)]
+        self.by_key = {line.key: line for line in self.lines}
+        self.teams = [line for line in self.lines if line.role == "team"]
+        self.baselines = [line for line in self.lines if line.role == "baseline"]
+        self.leaders = [line for line in self.lines if line.rank == 1]
+        self.crowd = self.by_key.get("crowd")
+
+    @property
+    def level(self) -> str:
+        return words.level(self.method) if "alpha" in self.method else ""  # type: ignore[arg-type]
+
+    @property
+    def by_mean_rank(self) -> bool:
+        return self.method.get("rank_rule") == "mean_rank"
+
+    @property
+    def baseline_columns(self) -> bool:
+        return 1 < len(self.baselines) <= MAX_BASELINE_COLUMNS
+
+    @cached_property
+    def guides(self) -> list[tuple[str, str]]:
+        """The upright lines through every row: the leader and the best baseline."""
+        marked = [("tied", self.leaders[0]), *(("baseline", line) for line in self.baselines[:1])]
+        return [(look, line.mark["at"]) for look, line in marked]
+
+    def around(self, line: Line) -> list[Line]:
+        """An entry among the leader, the crowd and the best baseline, in the board's order."""
+        found = {line, self.leaders[0], *self.baselines[:1], *filter(None, [self.crowd])}
+        return sorted(found, key=lambda other: other.place)
+
+    @cached_property
+    def tied(self) -> list[Line]:
+        return [line for line in self.lines if line.row.get("tied_with_leader") and line != self.leaders[0]]
+
+    @cached_property
+    def above_chance(self) -> int:
+        return sum(line.row["beats_random"] for line in self.teams)
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        return [
+            Tally(line, sum(team.row["vs_baseline"][line.name]["verdict"] == "better" for team in self.teams))
+            for line in self.baselines
+        ]
+
+    @property
+    def behind_crowd(self) -> int:
+        """How many teams have a worse total than the crowd."""
+        assert self.crowd is not None
+        sign = 1 if self.total.higher_is_better else -1
+        crowd = sign * self.crowd.row["scores"]["total"]
+        return sum(sign * line.row["scores"]["total"] < crowd for line in self.teams)
+
+    @cached_property
+    def overview(self) -> str:
+        return render_to_string("results/_overview.html", {"board": self})
+
+    @cached_property
+    def legend(self) -> str:
+        return render_to_string("results/_legend.html", {"board": self})
+
+
+def board_of(shown: Disclosure, entries_url: str, query: str) -> Board | None:
+    """None if nothing is shown, or nobody is on the board."""
+    found = standings(shown)
+    if not (shown.analysis and found and found["entries"]):
+        return None
+    return _laid_out(found, shown.analysis.stamp, entries_url, query)
+
+
+@cached(
+    LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: len(board.lines)),
+    key=lambda found, stamp, *links: (stamp, found["detail"], *links),
+    lock=threading.Lock(),
+)
+def _laid_out(found: Standings, _stamp: object, entries_url: str, query: str) -> Board:
+    return Board(found, entries_url, query)

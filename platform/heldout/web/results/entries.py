@@ -1,0 +1,129 @@
+"""One entry's own report, and two entries side by side."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, HttpResponse
+
+from heldout.results.credits import team_credits
+from heldout.results.pairs import pair_of
+from heldout.results.report_access import entry_pictures, report_of
+from heldout.web.results.board import Board, Line
+from heldout.web.results.columns import ScoreColumn
+from heldout.web.results.scope import Scope, board_view
+from heldout_scoring.report import words
+
+
+@dataclass(frozen=True)
+class Test:
+    """A paired test in words. A guarded board gives the verdict alone."""
+
+    label: str
+    kind: str
+    verdict: str
+    difference: str = ""
+    interval: str = ""
+    p: float | None = None
+    p_adjusted: float | None = None
+
+    @classmethod
+    def of(cls, label: str, test: dict[str, Any], column: ScoreColumn, kind: str = "") -> "Test":
+        if "p" not in test:
+            return cls(label, kind, test["verdict"])
+        difference, interval = column.signed(test["difference"]), column.span(test["interval"])
+        return cls(label, kind, test["verdict"], difference, interval, test["p"], test["p_adjusted"])
+
+
+@board_view
+def entry(scope: Scope, key: str) -> HttpResponse:
+    board, line = _line(scope, key)
+    context = _tests(board, line) | {
+        "tab": "leaderboard",
+        "scores": _scores(board, line),
+        "neighbours": board.around(line),
+    }
+    if share := line.row.get("first_place_share"):
+        context["first_places"] = words.percent(share)
+    if (report := report_of(scope.shown)) and report.shows(scope.shown) and (result := report.result):
+        contributions = {found["name"]: found["contribution"] for found in result.get("contributions", [])}
+        if line.team and line.name in contributions:
+            context["contribution"] = board.total.signed(contributions[line.name])
+    if line.team and scope.shown.edition:
+        context["credits"] = team_credits(scope.task, {line.team: line.name})[line.team]
+    if line.role != "crowd":
+        context["pictures"] = entry_pictures(scope.shown, line.row["submission"])
+    return scope.render("entry", **context)
+
+
+@board_view
+def entry_tests(scope: Scope, key: str) -> HttpResponse:
+    return scope.render("_tests_dialog", **_tests(*_line(scope, key)))
+
+
+@board_view
+def entry_figures(scope: Scope, key: str) -> HttpResponse:
+    _, line = _line(scope, key)
+    if line.role == "crowd":
+        raise Http404
+    return scope.render(
+        "_entry_figures", line=line, pictures=entry_pictures(scope.shown, line.row["submission"])
+    )
+
+
+@board_view
+def compare(scope: Scope) -> HttpResponse:
+    board = scope.board
+    if board is None:
+        raise Http404
+    choices = [line for line in board.lines if line.role != "crowd"]
+    by_key = {line.key: line for line in choices}
+    a, b = (by_key.get(scope.request.GET.get(side, "")) for side in "ab")
+    context: dict[str, Any] = {
+        "tab": "leaderboard",
+        "board": board,
+        "choices": choices,
+        "sides": [("a", "One entry", a), ("b", "Another", b)],
+    }
+    if a and b and a != b:
+        if pair := pair_of(scope.shown, (a.name, b.name)):
+            # In the order of the test and its figure.
+            a, b = (a, b) if a.name == pair["second"] else (b, a)
+            tests = {"total": pair["test"], **pair["test"].get("metrics", {})}
+            context |= {
+                "relation": words.relation(pair["test"]["verdict"]),
+                "tests": [
+                    Test.of(c.label, tests[name], c) for name, c in board.columns.items() if name in tests
+                ],
+                "pictures": pair["pictures"],
+            }
+        context |= {"pair": (a, b), "scores": zip(_scores(board, a), _scores(board, b), strict=True)}
+    return scope.render("compare", **context)
+
+
+def _line(scope: Scope, key: str) -> tuple[Board, Line]:
+    if scope.board is None or key not in scope.board.by_key:
+        raise Http404
+    return scope.board, scope.board.by_key[key]
+
+
+def _scores(board: Board, line: Line) -> list[dict[str, Any]]:
+    scores, intervals = line.row["scores"], line.row.get("interval", {})
+    return [
+        {"column": column, "value": column.text(scores[name]), "interval": column.span(intervals.get(name))}
+        for name, column in board.columns.items()
+    ]
+
+
+def _tests(board: Board, line: Line) -> dict[str, Any]:
+    row = line.row
+    rivals = [
+        (board.leaders[0].name, "leader", row.get("vs_leader")),
+        (row.get("best_team", ""), "best team", row.get("vs_best_team")),
+        *((other.name, "baseline", row.get("vs_baseline", {}).get(other.name)) for other in board.baselines),
+    ]
+    chance = [
+        (words.metric_label(board.method["kind"], name), test)
+        for name, test in row.get("vs_random", {}).items()
+    ]
+    tests = [Test.of(label, test, board.total, kind) for label, kind, test in rivals if test]
+    return {"board": board, "line": line, "tests": tests, "chance": chance}

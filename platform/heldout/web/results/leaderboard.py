@@ -1,0 +1,95 @@
+"""The leaderboard, its exports and its chart of progress."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import FileResponse, Http404, HttpResponse
+from django.utils import timezone
+from django_htmx.http import trigger_client_event
+
+from heldout.results.exports import board_csv, board_json
+from heldout.results.report_access import progress_of
+from heldout.results.visibility import standings
+from heldout.web.results.board import Board, Line
+from heldout.web.results.scope import Scope, board_view
+from heldout.web.shortcuts import download, paginate
+
+# A poll that finds nothing new gets this status, which makes htmx leave the page as it is.
+UNCHANGED = 204
+
+
+@dataclass(frozen=True)
+class Order:
+    """`key` puts the best, or the first by name, on top. `ascending` is how that reads in the column."""
+
+    key: Callable[[Line], Any]
+    ascending: bool
+
+
+def orders_of(board: Board) -> dict[str, Order]:
+    def by_score(name: str, sign: int) -> Order:
+        return Order(lambda line: sign * line.row["scores"][name], sign > 0)
+
+    return {
+        "rank": Order(lambda line: line.place, True),
+        "name": Order(lambda line: line.name.casefold(), True),
+        "baselines": Order(lambda line: -line.beaten, False),
+        **{
+            name: by_score(name, -1 if column.higher_is_better else 1)
+            for name, column in board.columns.items()
+        },
+    }
+
+
+@board_view
+def leaderboard(scope: Scope) -> HttpResponse:
+    request, shown = scope.request, scope.shown
+    state = f"{shown.analysis.stamp.hex if shown.analysis else ''}-{shown.detail}-{int(bool(shown.edition))}"
+    seen = request.headers.get("Board-Seen")
+    if seen == state:
+        return HttpResponse(status=UNCHANGED)
+    now = timezone.now()
+    context: dict[str, Any] = {
+        "state": state,
+        "open": scope.phase.is_open(now),
+        "to_come": now < scope.phase.opens,
+    }
+    if board := scope.board:
+        search, sort = request.GET.get("q", "").strip(), request.GET.get("sort", "")
+        orders = orders_of(board)
+        column = sort.removeprefix("-") if sort.removeprefix("-") in orders else "rank"
+        backwards, wanted = sort == f"-{column}", search.casefold()
+        lines = [line for line in board.lines if wanted in line.searched]
+        lines.sort(key=orders[column].key, reverse=backwards)
+        context |= {
+            "board": board,
+            "page": paginate(request, lines),
+            "search": search,
+            "sort": "-" * backwards + column,
+            "sorted_by": column,
+            "direction": "ascending" if orders[column].ascending != backwards else "descending",
+            "own": board.by_key.get(f"team-{scope.own_team}"),
+        }
+    response = scope.render("leaderboard", **context)
+    return trigger_client_event(response, "board-moved") if seen else response
+
+
+@board_view
+def export(scope: Scope, suffix: str) -> FileResponse:
+    found = standings(scope.shown)
+    if found is None:
+        raise Http404
+    edition = scope.shown.edition
+    which = "-exact" if scope.shown.private else f"-edition-{edition.number}" if edition else ""
+    name = f"{scope.task.challenge.slug}-{scope.task.slug}-{scope.phase.slug}{which}.{suffix}"
+    return download(board_csv(found) if suffix == "csv" else board_json(found), name)
+
+
+@board_view
+def progress(scope: Scope) -> HttpResponse:
+    """The latest chart that the workers have drawn. While it lags behind the board, it asks again."""
+    drawn = progress_of(scope.shown)
+    if drawn and not drawn.current and scope.request.headers.get("Chart-Seen") == drawn.stamp:
+        return HttpResponse(status=UNCHANGED)
+    return scope.render("_progress", drawn=drawn)

@@ -54,8 +54,8 @@ def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan)
         raise ValueError(f"A figure holds 1 to {len(entry_figures.LINES)} predictions.")
     scored = ~np.isnan(gold.table.values)
     rows, columns = (
-        compress(gold.table.rows, scored.any(axis=1)),
-        compress(gold.table.columns, scored.any(axis=0)),
+        compress(gold.table.rows, np.count_nonzero(scored, axis=1)),
+        compress(gold.table.columns, np.count_nonzero(scored, axis=0)),
     )
     shown = Lineup(gold.select(list(rows), list(columns)), predictions, plan)
     return [

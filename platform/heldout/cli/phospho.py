@@ -137,6 +137,7 @@ factors_option = click.option(
     type=click.IntRange(min=1),
     help=f"Add this many factors of gene expression, such as {EXPRESSION_FACTORS}.",
 )
+grid_options = _together(data_options, gold_option, seed_option, training_options, offline.json_option)
 METHOD_OPTIONS = {
     "naive": click.option("--time", help="Use this time point alone."),
     "amg": click.option("--per-protein", is_flag=True, help="Weigh the two methods for each protein."),
@@ -188,11 +189,7 @@ for _name in DESCRIPTIONS:
 
 
 @phospho.command()
-@data_options
-@gold_option
-@seed_option
-@training_options
-@offline.json_option
+@grid_options
 def grid(data: Data, gold: Path | None, as_json: bool, **training: Any) -> None:
     """Score every variant of the network, as the paper's Table 4 does."""
     from heldout_baselines.phospho.grid import score_grid
@@ -211,11 +208,7 @@ def grid(data: Data, gold: Path | None, as_json: bool, **training: Any) -> None:
 
 
 @phospho.command()
-@data_options
-@gold_option
-@seed_option
-@training_options
-@offline.json_option
+@grid_options
 def paper(data: Data, gold: Path | None, as_json: bool, **training: Any) -> None:
     """Print the IMPROVER paper's Tables 1, 3, 4 and 5 beside ours."""
     from heldout_baselines.phospho.paper import paper_tables

@@ -100,6 +100,8 @@ def read_content(source: Source, limits: Limits, expected: Expected | None = Non
     body, width = layout.body, len(layout.columns)
     limits.check_cells(len(body.texts) * width)
     texts: list[str | None] = list(body.texts)
+    # With one reference to each line, taking its id off frees it, and the file is never held twice.
+    body.texts.clear()
     rows = _take_ids(texts)
     columns = _take_ids(texts) if layout.is_cell_list else [clean_id(name) for name in layout.columns]
     numbers = parse_numbers(texts, width, has_decimal_commas(texts, body.numbers, body.separator))
@@ -108,9 +110,13 @@ def read_content(source: Source, limits: Limits, expected: Expected | None = Non
 
 def _take_ids(texts: list[str | None]) -> list[str]:
     """Remove the first field of each line, and return it."""
-    parts = [(text or "").partition("\t") for text in texts]
-    texts[:] = [rest if separator else None for _, separator, rest in parts]
-    return [clean_id(field) for field, _, _ in parts]
+    ids = []
+    for index, text in enumerate(texts):
+        field, separator, rest = (text or "").partition("\t")
+        ids.append(field)
+        texts[index] = rest if separator else None
+    # Without an apostrophe, cleaning is only stripping, which needs no call in Python.
+    return list(map(clean_id if "'" in "".join(ids) else str.strip, ids))
 
 
 def _what_is_wrong(text: str, value: float) -> tuple[str, str]:

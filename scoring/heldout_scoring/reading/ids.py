@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,7 @@ class ExpectedIds:
         return loose
 
     def __contains__(self, field: str) -> bool:
-        return self._position(clean_id(field)) != UNKNOWN
+        return bool(field) and self._position(clean_id(field)) != UNKNOWN
 
     def _position(self, name: str) -> int:
         position = self._exact.get(name)
@@ -72,8 +73,10 @@ class ExpectedIds:
         """Where each name stands in the template, or UNKNOWN."""
         if tuple(names) == self.names:
             return np.arange(len(names))
-        found = self._exact | {name: self._position(name) for name in set(names).difference(self._exact)}
-        return np.fromiter(map(found.__getitem__, names), np.intp, len(names))
+        positions = np.fromiter(map(self._exact.get, names, repeat(UNKNOWN)), np.intp, len(names))
+        inexact = np.flatnonzero(positions == UNKNOWN).tolist()
+        positions[inexact] = [self._position(names[index]) for index in inexact]
+        return positions
 
 
 def missing_id_remedy(missing: str, unknown: Iterable[str]) -> str | None:

@@ -50,17 +50,22 @@ def split_lines(text: str, limits: Limits) -> Lines:
     may_be_too_large = len(text) > limits.max_cells
     if may_be_too_large:
         limits.check_cells(text.count("\n") - LINES_ABOVE_TABLE, "The file")
-    raw = text.rstrip("\x1a").split("\n")
-    separator = _find_separator(raw)
+    has_comments, has_quotes = "#" in text, '"' in text
+    records = text.rstrip("\x1a").split("\n")
+    # From here on lines are replaced in place, so that the file is held only once.
+    del text
+    separator = _find_separator(records)
     if separator == " ":
-        raw = [_single_spaced(line) for line in raw]
+        for index, line in enumerate(records):
+            records[index] = _single_spaced(line)
     if may_be_too_large:
-        values = [max(line.count(separator) + 1 - MOST_ID_FIELDS, 0) for line in raw]
+        values = [max(line.count(separator) + 1 - MOST_ID_FIELDS, 0) for line in records]
         # The widest line stands for the header.
         limits.check_cells(max(sum(values) - max(values), max(values)))
-    records = _unquoted(raw, separator) if '"' in text else [line.replace(separator, "\t") for line in raw]
+    if has_quotes or separator != "\t":
+        _separate_by_tabs(records, separator)
     numbers = [number for number, line in enumerate(records, start=1) if line and not line.isspace()]
-    if "#" in text:
+    if has_comments:
         numbers[1:] = [number for number in numbers[1:] if not _is_comment(records[number - 1], separator)]
     texts = [records[number - 1] for number in numbers]
     if not texts:
@@ -113,29 +118,41 @@ def _is_comment(record: str, separator: str) -> bool:
     return not tab or (separator == " " and not is_value(last))
 
 
-def _unquoted(raw: list[str], separator: str) -> list[str]:
-    """A record for each line. One whose quoted cell runs over several lines leaves the later ones empty."""
-    records: list[str] = []
-    lines = iter(raw)
-    for line in lines:
-        is_open = line.count('"') % 2 if '"' in line else None
-        if is_open is None or (is_open and line[0] == "#"):
-            records.append(line.replace(separator, "\t"))
-            continue
-        # Usually only the ids are quoted, so the parser can stop at the last quote.
-        end = len(line) if is_open else line.rfind('"') + 1
-        continued = chain([line[:end]], (" " + following for following in lines))
-        reader = csv.reader(continued, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            fields = next(reader)
-        except csv.Error as error:
-            cause = "A quotation mark is not closed, or text follows its end."
-            fault = Fault(cause, "Remove the mark, or quote the whole cell.", line=len(records) + 1)
-            raise InvalidInput(fault) from error
-        head = "\t".join([field.replace("\t", " ") for field in fields])
-        records.append(head + line[end:].replace(separator, "\t"))
-        records.extend([""] * (reader.line_num - 1))
-    return records
+def _separate_by_tabs(records: list[str], separator: str) -> None:
+    for index, line in enumerate(records):
+        if '"' not in line:
+            records[index] = line.replace(separator, "\t")
+        elif (
+            line[0] == '"'
+            and (end := line.rfind('"')) == line.find('"', 1)
+            and line[end + 1 : end + 2] == separator
+        ):
+            # R quotes the id and nothing else, on every line.
+            records[index] = line[1:end].replace("\t", " ") + line[end + 1 :].replace(separator, "\t")
+        else:
+            _unquote(records, index, separator)
+
+
+def _unquote(records: list[str], index: int, separator: str) -> None:
+    """A quoted cell may run over several lines. The later ones are then left empty."""
+    line = records[index]
+    is_open = line.count('"') % 2
+    if is_open and line[0] == "#":
+        return
+    end = len(line) if is_open else line.rfind('"') + 1
+    following = (" " + records[later] for later in range(index + 1, len(records)))
+    reader = csv.reader(
+        chain([line[:end]], following), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        fields = next(reader)
+    except csv.Error as error:
+        cause = "A quotation mark is not closed, or text follows its end."
+        raise InvalidInput(
+            Fault(cause, "Remove the mark, or quote the whole cell.", line=index + 1)
+        ) from error
+    record = "\t".join([field.replace("\t", " ") for field in fields]) + line[end:].replace(separator, "\t")
+    records[index : index + reader.line_num] = [record] + [""] * (reader.line_num - 1)
 
 
 def _without_empty_columns(texts: list[str]) -> list[str]:

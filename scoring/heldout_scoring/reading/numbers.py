@@ -4,7 +4,6 @@ import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import starmap
 
 import numpy as np
 import orjson
@@ -17,6 +16,8 @@ MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"})
 TRUTH = {"true": 1.0, "false": 0.0}
 INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
 
+# Parsed between the lines, where it shows that each had the right length. No usable value is this large.
+_END_OF_LINE = 1e222
 _VALUE_WORDS = MISSING | INFINITIES | TRUTH.keys()
 _NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+−]?\d++)?", re.ASCII)
 # A comma that cannot be a thousands separator.
@@ -42,7 +43,7 @@ def is_value(field: str) -> bool:
 
 def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> Numbers:
     """Each text holds a line's values, or is None if the line ends with its id."""
-    numbers = Numbers(np.zeros((len(texts), width)), {})
+    numbers = Numbers(np.empty((len(texts), width)), {})
     step = CELLS_PER_BLOCK // width + 1
     for start in range(0, len(texts), step):
         block = texts[start : start + step]
@@ -77,24 +78,21 @@ def has_decimal_commas(texts: list[str | None], line_numbers: list[int], separat
 
 
 def _parse_plain(block: Sequence[str | None], width: int) -> Floats | None:
-    """Parse the lines as JSON arrays: as exact as `float`, and up to four times as fast as `np.loadtxt`."""
-    lines = [text for text in block if text and "," not in text and '"' not in text]
-    if len(lines) < len(block):
+    """Parse the lines as one JSON array, which is as exact as `float` and far faster than `np.loadtxt`."""
+    text = f"\t{_END_OF_LINE}\t".join([line or "" for line in block])
+    if "," in text or '"' in text:
         return None
-    text = "],[".join(lines).replace("\t", ",")
+    text = text.replace("\t", ",")
     if "N" in text:
         text = text.replace("NA", "null").replace("NaN", "null")
     try:
-        rows = orjson.loads(f"[[{text}]]")
-        if "n" in text:
-            values = np.array(rows, dtype=float)
-        else:
-            values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(
-                -1, width
-            )
+        cells = orjson.loads(f"[{text},{_END_OF_LINE}]")
+        # struct is faster than NumPy, but has no NaN for null.
+        flat = np.array(cells, float) if "n" in text else np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
+        values = flat.reshape(len(block), width + 1)
     except (ValueError, TypeError, struct.error):
         return None
-    return values if values.shape == (len(block), width) else None
+    return values[:, :-1] if np.all(values[:, -1] == _END_OF_LINE) else None
 
 
 def _tidy(text: str | None, width: int, index: int, ragged: dict[int, int]) -> str:

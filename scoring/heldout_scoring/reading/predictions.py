@@ -19,7 +19,7 @@ from heldout_scoring.reading.ids import (
 )
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.source import Source
-from heldout_scoring.table import Mask, Table, Template
+from heldout_scoring.table import Floats, Mask, Table, Template
 
 IDS_SEARCHED_FOR_HINTS = 500
 
@@ -45,8 +45,10 @@ class _Axis:
         """Each id that the template lacks, with an index at which it stands."""
         return {self.ids[index]: index for index in np.flatnonzero(~self.known).tolist()}
 
-    def in_order(self) -> bool:
-        return np.array_equal(self.positions, np.arange(len(self.expected.names)))
+    def sort(self, values: Floats, dimension: int) -> Floats:
+        """The values in the template's order along one dimension."""
+        order = np.argsort(self.positions)
+        return values if np.all(order[1:] > order[:-1]) else values.take(order, dimension)
 
     def absent(self) -> Mask:
         return np.bincount(self.positions[self.known], minlength=len(self.expected.names)) == 0
@@ -97,8 +99,8 @@ def read_prediction(source: Source, template: Template, *, limits: Limits = DEFA
     if template.certainties and unlisted and (given[used] == 0).any():
         given = np.where(given == 0, np.finfo(float).tiny, given)
         notices += ("Cells listed with 0 rank just above the unlisted ones, as in DREAM's scoring.",)
-    if not (transposed or is_cell_list) and down.in_order() and across.in_order() and used.all():
-        values = given
+    if not (transposed or is_cell_list or unlisted) and used.all():
+        values = across.sort(down.sort(given, 0), 1)
     else:
         # Unused cells all land in a spare row and column, which UNKNOWN indexes from the end.
         padded = np.zeros((len(template.rows) + 1, len(template.columns) + 1))

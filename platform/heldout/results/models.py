@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from heldout.challenges.models import Evaluation, Part, Phase, Task
 from heldout.jobs import Job
+from heldout.storage import owns_files
 from heldout.submissions.models import Submission
 
 
@@ -106,6 +107,7 @@ class Analysis(models.Model):
         return f"Analysis of {self.board}"
 
 
+@owns_files(lambda report: report.files.values())
 class Report(Job):
     """The full analysis of a frozen snapshot, with its figures and files. For a working one, figures."""
 

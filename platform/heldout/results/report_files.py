@@ -3,14 +3,11 @@
 import json
 import threading
 from collections.abc import Collection, Iterable
-from functools import partial
 from typing import Any
 
 from cachetools import LRUCache, cached
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models.signals import pre_delete
-from django.dispatch import receiver
 
 from heldout.results.models import Analysis, Report
 from heldout.storage import Content, file_read, storing
@@ -32,7 +29,8 @@ def files_store(report: Report, files: Iterable[tuple[str, Content]], dropping: 
             kept = {path: name for path, name in before.items() if path not in dropping}
             report.files = kept | added
             report.save(update_fields=["files"])
-            _delete_on_commit(set(before.values()) - set(report.files.values()))
+    for name in set(before.values()) - set(report.files.values()):
+        default_storage.delete(name)
 
 
 def paths_in(report: Report, folder: str) -> set[str]:
@@ -56,20 +54,3 @@ def progress_path(analysis: Analysis) -> str:
 @cached(LRUCache(INDEX_CACHE_SIZE), lock=threading.Lock())
 def _index_read(name: str) -> Any:
     return json.loads(file_read(name))
-
-
-@receiver(pre_delete, sender=Report)
-def _files_follow_their_report(instance: Report, **_: object) -> None:
-    # Read again under the lock, since a worker may have added files after the instance was loaded.
-    row = Report.objects.select_for_update().filter(pk=instance.pk)
-    for files in row.values_list("files", flat=True):
-        _delete_on_commit(files.values())
-
-
-def _delete_on_commit(names: Iterable[str]) -> None:
-    transaction.on_commit(partial(_delete, list(names)), robust=True)
-
-
-def _delete(names: list[str]) -> None:
-    for name in names:
-        default_storage.delete(name)

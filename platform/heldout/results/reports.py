@@ -18,7 +18,10 @@ from heldout.results.snapshots import snapshot_of
 @transaction.atomic
 def analysis_freeze(working: Analysis, edition: Edition | None = None) -> Analysis:
     """An unchanging copy, with a report on its way. It replaces the board's draft."""
-    working.board.analyses.filter(frozen=True, edition=None).delete()
+    drafts = working.board.analyses.filter(frozen=True, edition=None)
+    # Locked, so that no worker adds a file between the reading of a report's row and its deletion.
+    if Report.objects.filter(analysis__in=drafts).select_for_update().values_list("pk"):
+        drafts.delete()
     snapshot = snapshot_of(working)
     frozen = copy(working)
     frozen.pk, frozen.frozen, frozen.edition, frozen.snapshot = None, True, edition, snapshot

@@ -76,7 +76,7 @@ class Axis:
         # Only errors, where lower is better, can be bad without limit.
         cut = outliers(totals, [high - low for low, high in spans], 0 if higher_is_better else 1)
         ends = [end for span, beyond in zip(spans, cut, strict=True) if not beyond for end in span]
-        locator = MaxNLocator(4, steps=[1, 2, 5, 10])
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10])
         self.low, self.high = locator.nonsingular(min(ends), max(ends))
         self.ticks = [
             (self.place(tick), f"{tick:z.6g}".replace("-", "−"))

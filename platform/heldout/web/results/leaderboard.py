@@ -8,12 +8,13 @@ from django.http import FileResponse, Http404, HttpResponse
 from django.utils import timezone
 from django_htmx.http import trigger_client_event
 
+from heldout.downloads import download
 from heldout.results.exports import board_csv, board_json
 from heldout.results.report_access import progress_of
 from heldout.results.visibility import standings
 from heldout.web.results.board import Board, Line
 from heldout.web.results.scope import Scope, board_view
-from heldout.web.shortcuts import download, paginate
+from heldout.web.shortcuts import paginate
 
 # A poll that finds nothing new gets this status, which makes htmx leave the page as it is.
 UNCHANGED = 204

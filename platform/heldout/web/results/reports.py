@@ -1,12 +1,11 @@
 """The results page, an edition's permanent page, the report's files, and the board across tasks."""
 
-from pathlib import PurePosixPath
-
 from django.contrib.auth.decorators import login_required
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from heldout.downloads import download
 from heldout.errors import Conflict
 from heldout.results import reports
 from heldout.results.credits import Citation
@@ -18,7 +17,6 @@ from heldout.web.shortcuts import SignedInRequest, errors_as_messages, fetch_cha
 from heldout_scoring.report.page import SECTIONS, section_of
 from heldout_scoring.report.prose import summary
 
-FIGURE_TYPES = {".svg": "image/svg+xml", ".pdf": "application/pdf"}
 # A report styles itself, but can run nothing and reach nothing of the site.
 SANDBOX = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -70,21 +68,19 @@ def report_file(scope: Scope, page: bool = False) -> HttpResponseBase:
     except Conflict:
         # The results page says what the report is waiting for.
         return redirect(f"{scope.base}results/{scope.query}")
-    return FileResponse(
-        file, as_attachment=not page, filename=name, headers={"Content-Security-Policy": SANDBOX}
-    )
+    if not page:
+        return download(file, name, "application/zip")
+    return FileResponse(file, filename=name, headers={"Content-Security-Policy": SANDBOX})
 
 
 @board_view
-def figure(scope: Scope, name: str) -> HttpResponse:
+def figure(scope: Scope, name: str) -> HttpResponseBase:
     content = _report(scope).figure(name)
     if content is None:
         raise Http404
-    suffix = PurePosixPath(name).suffix
-    headers = {"Content-Security-Policy": SANDBOX}
-    if suffix == ".pdf":
-        headers["Content-Disposition"] = f'attachment; filename="{name}"'
-    return HttpResponse(content, content_type=FIGURE_TYPES[suffix], headers=headers)
+    if name.endswith(".pdf"):
+        return download(content, name, "application/pdf")
+    return HttpResponse(content, content_type="image/svg+xml", headers={"Content-Security-Policy": SANDBOX})
 
 
 @require_POST

@@ -10,6 +10,7 @@ from heldout.cli.combine import combine
 from heldout.cli.design import design
 from heldout.cli.phospho import phospho
 from heldout.cli.proteomics import proteomics
+from heldout.cli.remote import download, leaderboard, login, status, submit
 from heldout.cli.score import score
 from heldout.cli.serve import demo, serve
 from heldout.cli.verify import verify
@@ -30,7 +31,12 @@ class Commands(click.Group):
             raise BadInput(str(error)) from error
 
 
-@click.group(cls=Commands, commands=[demo, serve, challenge, score, analyze, design, combine, verify])
+REMOTE = [login, submit, status, leaderboard, download]
+
+
+@click.group(
+    cls=Commands, commands=[demo, serve, challenge, score, analyze, design, combine, verify, *REMOTE]
+)
 @click.version_option(package_name="heldout")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""

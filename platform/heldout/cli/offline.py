@@ -156,11 +156,16 @@ def print_json(result: object) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
+def printable(text: str) -> str:
+    """With nothing that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the header."""
-    printable = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*printable, strict=True)]
-    for number, row in enumerate(printable):
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         click.secho(line.rstrip(), bold=number == 0)
 

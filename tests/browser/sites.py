@@ -25,6 +25,12 @@ class Site:
         """Of the demo: `organizer` or `participant`, with username, password and token."""
         return json.loads((self.data_dir / "demo-accounts.json").read_text())[role]
 
+    def arrange(self, code):
+        """Run Python on the site's database, with `tests.factories` as `f`, for what a test is not about."""
+        command = [sys.executable, "manage.py", "shell", "-c", f"from tests import factories as f\n{code}"]
+        environment = _environment(DATA_DIR=self.data_dir)
+        subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, check=True)
+
 
 @contextmanager
 def running_site(command, folder, **settings):
@@ -32,12 +38,11 @@ def running_site(command, folder, **settings):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     site, log = Site(f"http://127.0.0.1:{port}", folder / "data"), folder / "server.log"
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("HELDOUT_", "DJANGO_"))
-    } | {f"HELDOUT_{name}": str(value) for name, value in settings.items()}
     arguments = [sys.executable, "-m", "heldout", command, "--data-dir", site.data_dir, "--port", str(port)]
     with log.open("w") as output:
-        server = psutil.Popen(arguments, env=environment, stdout=output, stderr=subprocess.STDOUT)
+        server = psutil.Popen(
+            arguments, env=_environment(**settings), stdout=output, stderr=subprocess.STDOUT
+        )
     try:
         _wait_until_up(site, server, log)
         yield site
@@ -47,6 +52,13 @@ def running_site(command, folder, **settings):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
         server.wait()
+
+
+def _environment(**settings):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("HELDOUT_", "DJANGO_"))
+    }
+    return inherited | {f"HELDOUT_{name}": str(value) for name, value in settings.items()}
 
 
 def _wait_until_up(site, server, log):

@@ -22,7 +22,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page,
         "joined": set(teams_of(user).values_list("challenge", flat=True)),
-        "invitations": user.is_authenticated and user.invitations.select_related("challenge", "team")[:10],
+        "invitations": user.invitations.select_related("challenge", "team") if user.is_authenticated else [],
     }
     return render(request, "web/home.html", context)
 

@@ -12,7 +12,7 @@ class ConsentForm(forms.Form):
         label="Name me as an author in the challenge’s report",
         required=False,
         help_text="The report then gives your name, affiliation and ORCID iD beside your team, "
-        "even if the team has an alias. You can change this on your team’s page.",
+        "even if the team has an alias.",
     )
 
 

@@ -1,0 +1,79 @@
+"""Every page for visitors and teams, on a desktop and a phone, in light and dark."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.checks import Watch, assert_usable
+
+pytestmark = pytest.mark.stack
+
+LIVE = "/challenges/translation-live/"
+TASK = f"{LIVE}tasks/phospho/"
+PAGES = {
+    None: [
+        "/",
+        LIVE,
+        f"{LIVE}rules/",
+        f"{LIVE}data/",
+        f"{LIVE}announcements/",
+        "/challenges/translation/tasks/phospho/",
+        "/accounts/login/",
+        "/accounts/signup/",
+        "/accounts/password/reset/",
+    ],
+    "participant": [
+        f"{LIVE}data/",
+        f"{LIVE}team/",
+        TASK,
+        f"{TASK}submissions/",
+        f"{TASK}write-up/",
+        "/account/",
+        "/account/tokens/",
+        "/accounts/email/",
+        "/accounts/password/change/",
+        "/accounts/2fa/",
+        "/accounts/2fa/totp/activate/",
+    ],
+    "organizer": [TASK],
+}
+
+
+@pytest.mark.parametrize("look", [{}, {"phone": True, "dark": True}], ids=["desktop-light", "phone-dark"])
+@pytest.mark.parametrize("role", PAGES)
+def test_pages_are_usable(demo_site, visit, role, look):
+    page = visit(demo_site, role, **look)
+    for path in PAGES[role]:
+        assert page.goto(path).status == 200, path
+        assert page.url == demo_site.url + path
+        assert_usable(page)
+    assert page.goto("/challenges/none/").status == 404
+    assert_usable(page)
+
+
+def test_the_keyboard_skips_to_the_content(demo_site, visit):
+    page = visit(demo_site)
+    page.goto(LIVE)
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("main :focus")).to_have_text("Challenges")
+
+
+def test_an_oversized_file_is_refused_before_it_is_sent(demo_site, visit, tmp_path):
+    page = visit(demo_site, "participant")
+    page.goto(TASK)
+    with (tmp_path / "huge.tsv").open("wb") as file:
+        file.truncate(257 * 2**20)
+    page.locator("[type=file]").set_input_files(file.name)
+    assert "256" in page.locator("[type=file]").evaluate("input => input.validationMessage")
+
+
+def test_the_checks_find_a_bad_page(demo_site, browser):
+    page = browser.new_page()
+    watch = Watch(page, demo_site)
+    page.set_content("<html lang=en><title>Bad</title><input><script>console.error('broken')</script>")
+    with pytest.raises(AssertionError, match="label"):
+        assert_usable(page)
+    assert "broken" in watch.problems[0]
+    page.close()

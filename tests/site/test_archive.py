@@ -226,7 +226,7 @@ def test_a_path_cannot_leave_the_archive_or_the_folder(path, tmp_path):
         (lambda: zipped(SMALL.replace("total_quota", "quota")), "tasks.0.phases.0.quota"),
         (lambda: zipped(SMALL + "format: 2"), "at format"),
         (lambda: zipped("slug: [unclosed"), "not valid YAML"),
-        (lambda: zipped("[" * 100_000), "nested too deeply"),
+        (lambda: zipped("[" * 100 + "]" * 100), "nested too deeply"),
         (lambda: zipped(SMALL + "summary: &a x\nrules: *a"), "alias"),
         (
             lambda: zipped(SMALL.replace("total_quota: 1", "entries: [{file: a}]"), a=b"x\t1"),
@@ -322,6 +322,4 @@ def test_the_improver_example_publishes_the_real_scores(shared_data):
         1:
     ]:
         expected = dict(zip(rows[0][1:], map(float, values), strict=True))
-        assert {metric: scores[Path(name).stem][metric] for metric in expected} == pytest.approx(
-            expected, abs=1e-6
-        )
+        assert {metric: scores[name][metric] for metric in expected} == pytest.approx(expected, abs=1e-6)

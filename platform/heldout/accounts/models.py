@@ -36,6 +36,8 @@ Viewer = User | AnonymousUser
 
 
 class ApiToken(AbstractAuthToken):
+    # As in knox's base class, which has no types.
+    user = models.ForeignKey(User, models.CASCADE, related_name="auth_token_set")
     name = models.CharField(max_length=100)
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from heldout.records import YEARS
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Kind
 from heldout_scoring.plan import Plan, RankRule, Unit
@@ -20,8 +21,8 @@ MAX_FAULTS = 20
 
 
 def _plausible(time: datetime) -> datetime:
-    if not 1900 <= time.year <= 2999:
-        raise ValueError("the year must be from 1900 to 2999")
+    if time.year not in YEARS:
+        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
     return time
 
 
@@ -36,7 +37,7 @@ class Spec(BaseModel):
 
 
 class PlanSpec(Spec):
-    metrics: list[Text] = []
+    metrics: tuple[Text, ...] = ()
     rank_rule: RankRule = Plan.rank_rule
     unit: Unit | None = None
     resamples: int | None = None
@@ -54,7 +55,7 @@ class ScoringSpec(Spec):
     gold: Text
     kind: Kind | None = None
     threshold: float | None = None
-    ignored_rows: list[Text] = []
+    ignored_rows: tuple[Text, ...] = ()
     plan: PlanSpec = PlanSpec()
     split: SplitSpec | None = None
     # The rest is a version's history, which an export writes.

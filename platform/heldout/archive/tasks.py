@@ -100,14 +100,14 @@ class TaskImport:
             raise InvalidInput(f"The versions of the task {self.spec.slug} must count up from 1.")
         task = row_from(Task, self.spec, None, challenge=self.challenge, split=None, gold_released=None)
         task.plan_salt = task.plan_salt or Task().plan_salt
-        for spec in specs:
-            plan = Plan(**spec.plan.model_dump() | {"metrics": tuple(spec.plan.metrics)})
-            scoring = Scoring(spec.kind, spec.threshold, tuple(spec.ignored_rows), plan)
+        for previous, spec in zip([None, *specs], specs, strict=False):
+            scoring = Scoring(spec.kind, spec.threshold, spec.ignored_rows, Plan(**spec.plan.model_dump()))
             with self.source.open(spec.gold, spec.gold_name) as file:
-                if task.pk is None:
+                if previous is None:
                     task_create(actor=self.actor, task=task, gold_file=file, scoring=scoring)
                 else:
-                    evaluation_propose(actor=self.actor, task=task, gold_file=file, scoring=scoring)
+                    new_gold = None if spec.gold == previous.gold else file
+                    evaluation_propose(actor=self.actor, task=task, gold_file=new_gold, scoring=scoring)
             task.refresh_from_db()
             self.versions[spec.version] = self._with_history(task.current, spec)
         task.evaluation = self.versions[self.spec.version]
@@ -116,7 +116,7 @@ class TaskImport:
         self.task = task
 
     def _with_history(self, evaluation: Evaluation, spec: ScoringSpec) -> Evaluation:
-        evaluation.split, evaluation.reason = spec.split and spec.split.model_dump(), spec.reason
+        evaluation.split, evaluation.reason = spec.split.model_dump() if spec.split else None, spec.reason
         if spec.created:
             evaluation.created = aware(spec.created, self.zone)
             evaluation.adopted = spec.adopted and aware(spec.adopted, self.zone)

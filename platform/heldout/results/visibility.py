@@ -114,7 +114,7 @@ def feedbacks(
     by_phase: dict[int | None, list[Submission]] = {}
     for submission in submissions:
         by_phase.setdefault(submission.phase_id, []).append(submission)
-    found = {}
+    found: dict[int, UploadFeedback] = {}
     for group in by_phase.values():
         if phase := group[0].phase:
             found |= _phase_feedbacks(disclosure(viewer, phase, exact=exact), group)

@@ -43,7 +43,7 @@ def slot_of(user: User, task: Task, at: datetime) -> Slot:
         require_participant(user, task.challenge)
         raise NotAllowed("Create or join a team first.")
     consortium = team_of(user, task.challenge, consortium=True)
-    phase = open_phase(task, team, at) or (consortium and open_phase(task, consortium, at))
+    phase = open_phase(task, team, at) or (open_phase(task, consortium, at) if consortium else None)
     if phase is None:
         raise NotAllowed(closed_notice(task, at))
     if phase.community and consortium is None:

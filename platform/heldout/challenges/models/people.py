@@ -55,7 +55,11 @@ class Team(models.Model):
         return self.alias or self.name
 
     def members(self) -> models.QuerySet[User]:
-        teams = self.links.filter(accepted=True).values("team") if self.is_consortium else [self.pk]
+        teams = (
+            self.links.filter(accepted=True).values_list("team", flat=True)
+            if self.is_consortium
+            else [self.pk]
+        )
         return User.objects.filter(memberships__team__in=teams, memberships__left=None).order_by("username")
 
 

@@ -124,7 +124,9 @@ def accuracy(data: Path) -> None:
     print_section("Test splits", method, ["Split", "Targets", *models], split_scores(data))
     method = "Ovarian protein from mRNA: trained on PNNL, tested on half of JHU."
     print_section("A second laboratory", method, ["Second laboratory", *models], second_lab_scores(data))
-    method = f"{COMPARED_TARGETS} random ovarian proteins from mRNA, trained on PNNL."
+    method = (
+        f"{COMPARED_TARGETS} random ovarian proteins from mRNA, trained on PNNL. Each is shuffled separately."
+    )
     header = ["Model", "Holdout", "JHU", "Holdout, samples shuffled"]
     print_section("Comparators", method, header, comparator_scores(data))
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from heldout_baselines.proteomics.cohort import read_frame
+from heldout_baselines.proteomics.cohort import as_frame
 from heldout_baselines.proteomics.estimator import mean_score
+from heldout_scoring.reading import read_table
 from heldout_scoring.rowwise import row_correlations
 
 # The cohort, its layer of features, and its targets.
@@ -34,7 +35,7 @@ class Split:
 
 
 def read(data, cohort, table):
-    return read_frame(data / "cptac" / cohort / f"{table}.tsv.gz")
+    return as_frame(read_table(data / "cptac" / cohort / f"{table}.tsv.gz"))
 
 
 def transcription_factors(data):

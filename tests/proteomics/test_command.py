@@ -116,6 +116,13 @@ def test_a_layer_that_the_new_samples_lack_is_left_out(baseline, files, tmp_path
     assert (tmp_path / "out.tsv").read_bytes() == expected
 
 
+def test_genes_named_differently_are_pointed_out(baseline, edited):
+    result = baseline("single", target=edited("target", lambda frame: frame.add_prefix("ENS", axis=0)))
+
+    assert result.exit_code == 0
+    assert "60 of 60 targets have no feature of their own gene" in result.stderr
+
+
 def test_bad_input_exits_with_its_cause(baseline, edited, files):
     results = {
         "There are no features": baseline("single", mrna=None, cna=None),

@@ -7,9 +7,10 @@ import pandas as pd
 
 from heldout_baselines.method import Files
 from heldout_baselines.proteomics.estimator import Labelled
-from heldout_baselines.proteomics.layout import LAYERS
+from heldout_baselines.proteomics.layout import ABSENT, LAYERS, Layout
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading import read_table
+from heldout_scoring.table import Table
 
 # Five folds and a holdout need at least this many.
 MIN_SAMPLES = 10
@@ -29,19 +30,25 @@ class Cohort:
     def read(cls, files: Files, *, with_second_lab: bool = True) -> "Cohort":
         if "target" not in files:
             raise InvalidInput(Fault("There is no target file.", "Give the abundances to learn from."))
-        layers = _read_layers(files)
+        notices: list[str] = []
+        layers = _read_layers(files, "", notices)
         if not layers:
             raise InvalidInput(Fault("There are no features.", "Give an mRNA, CNA or protein file."))
-        notices: list[str] = []
-        targets = _with_features(read_frame(files["target"]), _joined(layers), "target file", notices)
+        targets = _with_features(_read(files["target"], notices), _joined(layers), "target file", notices)
         features = _joined(_useful(layers, targets.index, notices))
         targets = _with_features(targets, features, "target file", notices)
         unlabelled = features.drop(index=targets.index)
+        own = Layout(list(features.columns), list(targets.columns)).all_own
+        if (strangers := int((own == ABSENT).all(axis=1).sum())) > len(own) / 2:
+            notices.append(
+                f"{strangers:,} of {len(own):,} targets have no feature of their own gene. "
+                "Check that the files name genes alike."
+            )
 
         second_lab = None
         if with_second_lab and "second_lab" in files:
-            theirs = _joined(_read_layers(files, "second_") or layers)
-            measured = read_frame(files["second_lab"])
+            theirs = _joined(_read_layers(files, "second_", notices) or layers)
+            measured = _read(files["second_lab"], notices)
             # A tumour that both laboratories measured would be trained on, and then pass for a new one.
             if paired := len(measured.index.intersection(targets.index)):
                 notices.append(
@@ -60,18 +67,23 @@ class Cohort:
         return cls(features.loc[targets.index], targets, unlabelled, second_lab, tuple(notices))
 
 
-def read_frame(path: Path) -> pd.DataFrame:
+def as_frame(table: Table) -> pd.DataFrame:
     """Samples by genes, without the samples that have no value at all."""
-    try:
-        table = read_table(path)
-    except InvalidInput as error:
-        raise InvalidInput(*(f"{path.name}: {fault}" for fault in error.faults)) from error
     frame = pd.DataFrame(table.values.T, index=list(table.columns), columns=list(table.rows))
     return frame.dropna(how="all").sort_index()
 
 
-def _read_layers(files: Files, prefix: str = "") -> dict[str, pd.DataFrame]:
-    return {layer: read_frame(files[prefix + layer]) for layer in LAYERS if prefix + layer in files}
+def _read(path: Path, notices: list[str]) -> pd.DataFrame:
+    try:
+        table = read_table(path)
+    except InvalidInput as error:
+        raise InvalidInput(*(f"{path.name}: {fault}" for fault in error.faults)) from error
+    notices += [f"{path.name}: {notice}" for notice in table.notices]
+    return as_frame(table)
+
+
+def _read_layers(files: Files, prefix: str, notices: list[str]) -> dict[str, pd.DataFrame]:
+    return {layer: _read(files[prefix + layer], notices) for layer in LAYERS if prefix + layer in files}
 
 
 def _joined(layers: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -212,7 +212,6 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Heldout API",
     "VERSION": "1",
     "DESCRIPTION": "Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
-    "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     # Choices stay with their fields: several unrelated ones are called `status`.
     "POSTPROCESSING_HOOKS": [],

@@ -1,10 +1,15 @@
 """The OpenAPI schema, beyond what drf-spectacular finds by itself."""
 
+from functools import cache
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import force_instance, resolve_type_hint
+from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
@@ -15,6 +20,16 @@ from heldout.downloads import BINARY
 JsonSchema = dict[str, Any]
 
 TSV = "text/tab-separated-values"
+
+
+@require_safe
+def schema_view(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_schema_json(), content_type="application/json")
+
+
+@cache
+def _schema_json() -> bytes:
+    return OpenApiJsonRenderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
 
 
 def file_reply(content_type: str = BINARY) -> dict:

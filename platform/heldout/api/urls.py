@@ -1,10 +1,10 @@
 from django.urls import URLPattern, path, re_path
 from django.views.generic import TemplateView
-from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
 from heldout.api import accounts, boards, challenges, phases, scoring, submissions, tasks, teams
 from heldout.api.base import Resource, no_such_call
+from heldout.api.schema import schema_view
 
 app_name = "api"
 
@@ -70,7 +70,7 @@ urlpatterns = [
         accounts.Account.as_view({"get": "retrieve", "patch": "partial_update"}, basename="account"),
         name="account",
     ),
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", schema_view, name="schema"),
     path("docs/", TemplateView.as_view(template_name="api/reference.html"), name="docs"),
     re_path("", no_such_call, name="no-such-call"),
 ]

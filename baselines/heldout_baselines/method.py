@@ -15,9 +15,12 @@ Progress = Callable[[float], object]
 
 @dataclass(frozen=True)
 class Method:
-    """`predict(files, seed, progress)` fits on the data that teams get. It is never given the gold."""
+    """`predict(files, seed, progress)` fits on the data that teams get. It is never given the gold.
+
+    A certainty method also takes `threshold=`, the level above which a response is positive.
+    """
 
     name: str
     kind: Kind
     description: str
-    predict: Callable[[Files, int, Progress], Table]
+    predict: Callable[..., Table]

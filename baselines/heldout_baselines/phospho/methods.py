@@ -48,9 +48,10 @@ def predict(translator: "Translator", study: Study) -> Table:
 
 
 def _method(name: str) -> Method:
-    def run(files: Files, seed: int, progress: Progress) -> Table:
+    def run(files: Files, seed: int, progress: Progress, threshold: float = THRESHOLD) -> Table:
         # scikit-learn's seeds have 32 bits.
-        prediction = predict(build(name, seed % 2**32, progress=progress), read_study(files))
+        translator = build(name, seed % 2**32, threshold=threshold, progress=progress)
+        prediction = predict(translator, read_study(files))
         progress(1.0)
         return prediction
 

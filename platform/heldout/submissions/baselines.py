@@ -81,6 +81,7 @@ def baseline_fit(baseline: Baseline, progress: Callable[[float], None]) -> None:
             path = files[data_file.role or data_file.name] = Path(folder, data_file.name)
             with default_storage.open(data_file.file) as source, path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
-        prediction = methods_for(task)[baseline.method].predict(files, baseline.seed, progress)
+        options = {} if task.current.threshold is None else {"threshold": task.current.threshold}
+        prediction = methods_for(task)[baseline.method].predict(files, baseline.seed, progress, **options)
     file = ContentFile(write_table(prediction), name=f"{baseline.method}.tsv")
     submission_store(Submission(task=task, baseline=baseline), file, prediction_read(task, file))

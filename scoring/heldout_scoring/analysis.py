@@ -95,6 +95,7 @@ def analyze(
 
 
 def _heading(task: Task, permutations: int) -> Analysis:
+    student = Student.of(task)
     directions = {name: metric.higher_is_better for name, metric in task.applicable.items()}
     return Analysis(
         kind=task.kind,
@@ -107,7 +108,8 @@ def _heading(task: Task, permutations: int) -> Analysis:
         seed=task.plan.seed,
         unit=task.unit,
         units=task.units,
-        degrees_of_freedom=Student.of(task).degrees_of_freedom,
+        degrees_of_freedom=student.degrees_of_freedom,
+        error_factor=student.error_factor,
         cells=task.cells,
         positives=task.positives,
         notices=notices(task),

@@ -90,7 +90,7 @@ def _describe(task: Task) -> PartDesign:
         trials = (Trial(brief.by_unit, brief.arrange(team)) for team in _two_teams(task, rng))
         first, second = (brief.total(bootstrap(brief, trial)) for trial in trials)
         deviations.append(deviation_of(np.nan_to_num(first - second)))
-    error = student.standard_error(np.mean(deviations, axis=0))
+    error = student.error_factor * np.mean(deviations)
     detectable = (student.quantile(1 - student.alpha / 2) + student.quantile(POWER)) * error
     positives = task.positives
     return PartDesign(

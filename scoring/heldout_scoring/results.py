@@ -159,6 +159,7 @@ class Analysis(TypedDict):
     unit: Unit
     units: int
     degrees_of_freedom: float
+    error_factor: float  # an interval is the score +/- t * this * the standard deviation of the draws
     cells: int
     positives: int | None  # None for regression
     notices: list[str]

@@ -46,7 +46,7 @@ def test_intervals_and_paired_tests_follow_students_t():
     analysis = analyzed(gold, entries, full=True)
     leader, second = analysis["entries"]
     draws = [resample(gold, entry.prediction, QUICK).draws[0].astype(float) for entry in entries]
-    errors = [np.std(d, ddof=1) * (20 / 19) ** 0.5 for d in (draws[0], draws[1] - draws[0])]
+    errors = [np.std(d, ddof=1) * (20 / 19) ** 1.5 for d in (draws[0], draws[1] - draws[0])]
     difference = second["scores"]["total"] - leader["scores"]["total"]
     assert leader["interval"]["total"] == pytest.approx(
         stats.t.interval(0.95, 19, leader["scores"]["total"], errors[0])

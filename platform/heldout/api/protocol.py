@@ -6,7 +6,6 @@ from typing import IO, TYPE_CHECKING, Any
 
 import orjson
 from django.conf import settings
-from django.core.cache import caches
 from knox.auth import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed, ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -17,6 +16,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from heldout.accounts.models import ApiToken, User
+from heldout.rates import count_this_minute
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -70,9 +70,7 @@ class CallsPerMinute(BaseThrottle):
 
     def allow_request(self, request: Request, view: "APIView") -> bool:
         caller = request.user.pk or f"address-{hash(self.get_ident(request))}"
-        rates, key = caches["rates"], f"calls:{caller}:{time.time() // 60}"
-        rates.add(key, 0, 120)
-        return rates.incr(key) <= settings.API_CALLS_PER_MINUTE
+        return count_this_minute(f"calls:{caller}") <= settings.API_CALLS_PER_MINUTE
 
     def wait(self) -> float:
         return 60 - time.time() % 60

@@ -59,7 +59,7 @@ def _fields(row: Row) -> Iterator[tuple[str, Any]]:
         yield from _test(f"vs_random_{name}", test)
     for name in ("vs_leader", "vs_best_team"):
         yield from _test(name, row.get(name) or {})
-    for name, test in row.get("vs_baseline", {}).items():
+    for name, test in sorted(row.get("vs_baseline", {}).items()):
         yield from _test(f"vs_baseline_{name}", test)
     if "bayes_factor" in row:
         yield "dream_bayes_factor", row["bayes_factor"]

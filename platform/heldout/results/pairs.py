@@ -5,7 +5,10 @@ from typing import Any, TypedDict
 
 from django.core.cache import caches
 
+from heldout.accounts.models import Viewer
 from heldout.challenges.gold import gold_of
+from heldout.errors import LimitReached
+from heldout.rates import count_this_minute
 from heldout.results.galleries import Picture, gallery_draw
 from heldout.results.models import Analysis
 from heldout.results.projection import project_entry
@@ -14,6 +17,8 @@ from heldout.results.snapshots import snapshot_of
 from heldout.results.visibility import Disclosure
 from heldout_scoring.analysis import analyze
 from heldout_scoring.report import difference_figures, prediction_figures
+
+NEW_PAIRS_PER_MINUTE = 30
 
 
 class Pair(TypedDict):
@@ -24,7 +29,7 @@ class Pair(TypedDict):
     pictures: list[Picture]
 
 
-def pair_of(shown: Disclosure, names: tuple[str, str]) -> Pair | None:
+def pair_of(viewer: Viewer, shown: Disclosure, names: tuple[str, str]) -> Pair | None:
     """None on a guarded board, where a test would tell more than the ladder does."""
     analysis = shown.analysis
     if analysis is None or shown.detail == "guarded":
@@ -32,7 +37,14 @@ def pair_of(shown: Disclosure, names: tuple[str, str]) -> Pair | None:
     members = snapshot_of(analysis)["members"]
     submissions = sorted(members[name]["submission"] for name in names)
     key = f"pair-{analysis.stamp}-{shown.detail}-{shown.gold_level}-{submissions[0]}-{submissions[1]}"
-    return caches["figures"].get_or_set(key, lambda: _compare(shown, analysis, names))
+    pair = caches["figures"].get(key)
+    if pair is None:
+        # Visitors share one allowance.
+        if count_this_minute(f"pairs:{viewer.pk}") > NEW_PAIRS_PER_MINUTE:
+            raise LimitReached("Too many new comparisons were asked for. Try again in a minute.")
+        pair = _compare(shown, analysis, names)
+        caches["figures"].set(key, pair)
+    return pair
 
 
 def _compare(shown: Disclosure, analysis: Analysis, names: tuple[str, str]) -> Pair:

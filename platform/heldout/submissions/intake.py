@@ -1,13 +1,11 @@
 """The way in for a prediction: read it, check deadline and quota, store it."""
 
 import hashlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
-from django.core.cache import caches
 from django.core.files.base import File
 from django.db import transaction
 from django.utils import timezone
@@ -18,6 +16,7 @@ from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, open_phase
 from heldout.errors import Conflict, LimitReached, NotAllowed
+from heldout.rates import count_this_minute
 from heldout.storage import file_name, storing, upload_limits
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import require_quota
@@ -136,8 +135,5 @@ def _require_fit(table: Table, task: Task) -> None:
 
 def _free_reads(user: User, *, add: int) -> None:
     """Checks and refused files cost no quota, so they have a rate limit of their own."""
-    rates, key = caches["rates"], f"free-reads:{user.pk}:{time.time() // 60}"
-    count = rates.get(key, 0)
-    if count >= settings.FREE_CHECKS_PER_MINUTE:
+    if count_this_minute(f"free-reads:{user.pk}", add) - add >= settings.FREE_CHECKS_PER_MINUTE:
         raise LimitReached("Too many files were checked or refused. Wait a minute; no quota was spent.")
-    rates.set(key, count + add, 60)

@@ -50,7 +50,8 @@ def score_columns(standings: Standings) -> dict[str, ScoreColumn]:
     metrics, ranking = metrics_for(analysis["kind"]), analysis["metrics"]
     descriptions = {name: metric.description for name, metric in metrics.items()}
     descriptions["total"] = words.total_formula(analysis) if len(ranking) > 1 else descriptions[ranking[0]]
-    names = [*words.shown_scores(analysis), *(name for name in entries[0]["scores"] if name not in ranking)]
+    others = [name for name in metrics if name in entries[0]["scores"]]
+    names = [*words.shown_scores(analysis), *(name for name in others if name not in ranking)]
     return {
         name: ScoreColumn(
             name,

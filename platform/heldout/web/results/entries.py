@@ -11,6 +11,7 @@ from heldout.results.report_access import entry_pictures, report_of
 from heldout.web.results.board import Board, Line
 from heldout.web.results.columns import ScoreColumn
 from heldout.web.results.scope import Scope, board_view
+from heldout.web.shortcuts import errors_as_messages
 from heldout_scoring.report import words
 
 
@@ -23,15 +24,16 @@ class Test:
     verdict: str
     difference: str = ""
     interval: str = ""
-    p: float | None = None
-    p_adjusted: float | None = None
+    p: str = ""
+    p_adjusted: str = ""
 
     @classmethod
     def of(cls, label: str, test: dict[str, Any], column: ScoreColumn, kind: str = "") -> "Test":
         if "p" not in test:
             return cls(label, kind, test["verdict"])
         difference, interval = column.signed(test["difference"]), column.span(test["interval"])
-        return cls(label, kind, test["verdict"], difference, interval, test["p"], test["p_adjusted"])
+        p, adjusted = words.p_value(test["p"]), words.p_value(test["p_adjusted"])
+        return cls(label, kind, test["verdict"], difference, interval, p, adjusted)
 
 
 @board_view
@@ -85,19 +87,24 @@ def compare(scope: Scope) -> HttpResponse:
         "sides": [("a", "One entry", a), ("b", "Another", b)],
     }
     if a and b and a != b:
-        if pair := pair_of(scope.shown, (a.name, b.name)):
-            # In the order of the test and its figure.
-            a, b = (a, b) if a.name == pair["second"] else (b, a)
-            tests = {"total": pair["test"], **pair["test"].get("metrics", {})}
-            context |= {
-                "relation": words.relation(pair["test"]["verdict"]),
-                "tests": [
-                    Test.of(c.label, tests[name], c) for name, c in board.columns.items() if name in tests
-                ],
-                "pictures": pair["pictures"],
-            }
-        context |= {"pair": (a, b), "scores": zip(_scores(board, a), _scores(board, b), strict=True)}
+        with errors_as_messages(scope.request):
+            context |= _comparison(scope, board, a, b)
     return scope.render("compare", **context)
+
+
+def _comparison(scope: Scope, board: Board, a: Line, b: Line) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if pair := pair_of(scope.request.user, scope.shown, (a.name, b.name)):
+        # In the order of the test and its figure.
+        a, b = (a, b) if a.name == pair["second"] else (b, a)
+        tests = {"total": pair["test"], **pair["test"].get("metrics", {})}
+        found = {
+            "p": words.p_statement(pair["test"]["p"]),
+            "relation": words.relation(pair["test"]["verdict"]),
+            "tests": [Test.of(c.label, tests[name], c) for name, c in board.columns.items() if name in tests],
+            "pictures": pair["pictures"],
+        }
+    return found | {"pair": (a, b), "scores": zip(_scores(board, a), _scores(board, b), strict=True)}
 
 
 def _line(scope: Scope, key: str) -> tuple[Board, Line]:
@@ -122,7 +129,7 @@ def _tests(board: Board, line: Line) -> dict[str, Any]:
         *((other.name, "baseline", row.get("vs_baseline", {}).get(other.name)) for other in board.baselines),
     ]
     chance = [
-        (words.metric_label(board.method["kind"], name), test)
+        (words.metric_label(board.method["kind"], name), words.p_statement(test["p_adjusted"]))
         for name, test in row.get("vs_random", {}).items()
     ]
     tests = [Test.of(label, test, board.total, kind) for label, kind, test in rivals if test]

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import time_machine
 from django.core.management import call_command
+from schemathesis.core.failures import FailureGroup
 
 from heldout.api.accounts import AccountSerializer
 from tests import factories as make
@@ -19,7 +20,7 @@ def test_the_schema_is_valid_and_generates_without_a_warning(tmp_path):
 
 def test_a_reply_that_strays_from_the_schema_fails_these_tests(monkeypatch):
     monkeypatch.setattr(AccountSerializer, "to_representation", lambda self, user: {"id": "one"})
-    with pytest.raises(BaseException, match="schema"):
+    with pytest.raises(FailureGroup):
         client_of(make.make_user()).get("/api/v1/account/")
 
 

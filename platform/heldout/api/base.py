@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import NotAuthenticated
@@ -45,11 +45,13 @@ class Resource(GenericViewSet):
 
     @cached_property
     def task(self) -> Task:
-        if self._open:
-            tasks = Task.objects.visible_to(self.viewer).filter(challenge__slug=self.kwargs["challenge"])
-        else:
-            tasks = Task.objects.filter(challenge=self.challenge)
-        return get_object_or_404(tasks.select_related("challenge", "evaluation"), slug=self.kwargs["task"])
+        if not self._open:
+            return get_object_or_404(self.challenge.tasks, slug=self.kwargs["task"])
+        tasks = Task.objects.select_related("challenge").prefetch_related("phases")
+        task = get_object_or_404(tasks, challenge__slug=self.kwargs["challenge"], slug=self.kwargs["task"])
+        if task.public or Task.objects.visible_to(self.viewer).contains(task):
+            return task
+        raise Http404
 
     @cached_property
     def teams(self) -> QuerySet[Team]:

@@ -161,7 +161,7 @@ class TaskSubmissions(SubmissionResource):
 
 class Submissions(SubmissionResource):
     def get_queryset(self) -> QuerySet[Submission]:
-        return super().get_queryset().select_related("task__challenge", "task__evaluation")
+        return super().get_queryset().select_related("task__challenge")
 
     @extend_schema(parameters=[ExactQuery])
     def retrieve(self, request: Request, id: int) -> Response:

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from heldout.accounts.models import User, Viewer
-from heldout.challenges.models import AuditEvent, Challenge, ConsortiumLink, Page, Registration, Team
+from heldout.challenges.models import AuditEvent, Challenge, Membership, Page, Registration, Team
 from heldout.errors import NotAllowed
 
 Actor = User | None
@@ -50,11 +50,16 @@ def pages_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Page]:
 
 def teams_of(viewer: Viewer) -> QuerySet[Team]:
     """The teams and consortia that this person acts for, in all challenges."""
+    return Team.objects.filter(acts_for(viewer, "pk"))
+
+
+def acts_for(viewer: Viewer, team_field: str) -> Q:
+    """`teams_of` as a condition. Its subqueries are flat, because nested ones are slow to build."""
     if not viewer.is_authenticated:
-        return Team.objects.none()
-    own = viewer.memberships.filter(left=None).values("team")
-    consortia = ConsortiumLink.objects.filter(team__in=own, accepted=True).values("consortium")
-    return Team.objects.filter(Q(pk__in=own) | Q(pk__in=consortia))
+        return Q(pk__in=[])
+    own = Membership.objects.filter(user=viewer, left=None)
+    linked = own.filter(team__consortium_links__accepted=True).values("team__consortium_links__consortium")
+    return Q((f"{team_field}__in", own.values("team"))) | Q((f"{team_field}__in", linked))
 
 
 def team_of(viewer: Viewer, challenge: Challenge, *, consortium: bool = False) -> Team | None:

@@ -50,15 +50,12 @@ def disclosure(
 ) -> Disclosure:
     """Organizers see what teams see, unless they ask for the `exact` board: the final part as it stands."""
     task = phase.task
-    analyses = Analysis.objects.filter(board__phase=phase)
-    working = analyses.filter(evaluation=task.evaluation_id, frozen=False)
     if exact and is_organizer(viewer, task.challenge):
         part = phase.parts[-1]
-        return Disclosure(phase, part, "full", working.filter(board__part=part).first(), private=True)
+        return Disclosure(phase, part, "full", _working(phase, part), private=True)
     if task.published and phase.ranked:
-        published = (
-            analyses.filter(edition__isnull=False).select_related("edition").order_by("edition__number")
-        )
+        published = Analysis.objects.filter(board__phase=phase, edition__isnull=False)
+        published = published.select_related("edition").order_by("edition__number")
         if analysis := (published.filter(edition__number=edition) if edition else published).last():
             return Disclosure(phase, Part.FINAL, "full", analysis)
     # Practice tells of the final part, so it shows nothing, not even the baselines, before its turn.
@@ -66,7 +63,7 @@ def disclosure(
     if phase.feedback_part is None or waiting or edition or (not phase.ranked and _ranked_to_come(task)):
         return Disclosure(phase, None, "none")
     detail: Detail = "totals" if task.secret_metrics and not task.published else "full"
-    analysis = working.filter(board__part=phase.feedback_part).first()
+    analysis = _working(phase, phase.feedback_part)
     return Disclosure(phase, phase.feedback_part, "guarded" if phase.guarded else detail, analysis)
 
 
@@ -116,7 +113,7 @@ def feedbacks(
         by_phase.setdefault(submission.phase_id, []).append(submission)
     found: dict[int, UploadFeedback] = {}
     for group in by_phase.values():
-        if phase := group[0].phase:
+        if (phase := group[0].phase) and not all(submission.unfinished for submission in group):
             found |= _phase_feedbacks(disclosure(viewer, phase, exact=exact), group)
     return {
         s.pk: found.get(s.pk, UploadFeedback("pending" if s.unfinished else "hidden")) for s in submissions
@@ -134,6 +131,12 @@ def gold_download(viewer: Viewer, task: Task) -> bytes | None:
     actor = viewer if isinstance(viewer, User) else None
     audit(actor, task.challenge, "gold downloaded", f"{task.current}{'' if actor else ', by a visitor'}")
     return write_table(gold_of(task.current).table)
+
+
+def _working(phase: Phase, part: str) -> Analysis | None:
+    return Analysis.objects.filter(
+        board__phase=phase, board__part=part, evaluation=phase.task.evaluation_id, frozen=False
+    ).first()
 
 
 def _ranked_to_come(task: Task) -> bool:

@@ -1,7 +1,8 @@
 """Services for a team's stored submissions: notes, withdrawal, the final entry and the write-up."""
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import BigIntegerField, Max
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from heldout.accounts.models import User
@@ -21,9 +22,8 @@ def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
     No score has a say in it, so it tells nothing of the gold.
     """
     standing = phase.submissions.charged().filter(withdrawn=None, **{"team": team} if team else {})
-    latest = standing.order_by().values_list("team").annotate(Max("pk"))
-    chosen = standing.filter(final_choice__isnull=False).values_list("team", "pk")
-    return dict(latest) | dict(chosen)
+    chosen_or_latest = Coalesce(Max("final_choice__submission"), Max("pk"), output_field=BigIntegerField())
+    return dict(standing.order_by().values_list("team").annotate(entry=chosen_or_latest))
 
 
 def may_change_entries(phase: Phase, team: Team) -> bool:

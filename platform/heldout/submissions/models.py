@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from heldout.accounts.models import User, Viewer
-from heldout.challenges.access import teams_of
+from heldout.challenges.access import acts_for
 from heldout.challenges.models import Challenge, Phase, Task, Team
 from heldout.jobs import Job, Status
 from heldout.storage import owns_files
@@ -35,7 +35,7 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
     def visible_to(self, viewer: Viewer) -> Self:
         """One's own team's, and all in the challenges that one organizes. Scores are another matter."""
         organized = Challenge.objects.organized_by(viewer)
-        return self.filter(Q(team__in=teams_of(viewer)) | Q(task__challenge__in=organized))
+        return self.filter(acts_for(viewer, "team") | Q(task__challenge__in=organized))
 
     def charged(self) -> Self:
         """A file that we failed to score costs no quota. A withdrawn one does."""

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from heldout.accounts.models import Viewer
-from heldout.challenges.models.challenge import Challenge
+from heldout.challenges.models.challenge import Challenge, Visibility
 from heldout.challenges.models.people import Team, random_token
 from heldout.jobs import Job
 from heldout.storage import owns_files
@@ -81,6 +81,11 @@ class Task(models.Model):
         """The pointer is null only inside the transaction that creates the task."""
         assert self.evaluation is not None
         return self.evaluation
+
+    @property
+    def public(self) -> bool:
+        """Whether it is visible to everyone, which spares the subqueries of `visible_to`."""
+        return self.challenge.visibility == Visibility.PUBLIC and self.phases.exists()
 
     def locked(self) -> "Task":
         """A fresh copy, locked until the transaction ends. Every change to a task's state takes this lock."""

@@ -7,7 +7,8 @@ import tracemalloc
 import pytest
 
 from heldout_scoring.errors import InvalidInput, TooLarge
-from heldout_scoring.reading import Limits, read_table
+from heldout_scoring.reading import Limits, read_prediction, read_table
+from heldout_scoring.table import Template
 from tests.reading.saving import FORMATS, as_workbook, as_zip, with_sheet_data
 
 MIB = 2**20
@@ -48,7 +49,7 @@ def test_an_oversized_file_is_not_read(tmp_path):
 
 
 def test_a_gzip_bomb_is_not_held():
-    assert peak_memory_of_refusal(gzip.compress(b"0" * MIB) * 4096) < 80 * MIB
+    assert peak_memory_of_refusal(gzip.compress(b"0" * MIB) * 4096, max_bytes=100 * MIB) < 80 * MIB
 
 
 def test_a_zip_bomb_is_not_unpacked():
@@ -76,8 +77,9 @@ def test_endless_wrapping_ends():
         '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>',
         "<row><c r='A1'><v>1</v></c><c r = 'xfd1048576'><v>1</v></c></row>",
         "<row>" + "<c><v>1</v></c>" * 5000 + '</row><row r="1048576"><c><v>1</v></c></row>',
+        '<row r="1048576"><c r="XFC1"><v>1</v></c><c><v>1</v></c></row>',
     ],
-    ids=["addressed", "oddly addressed", "unaddressed"],
+    ids=["addressed", "oddly addressed", "unaddressed", "half addressed"],
 )
 def test_a_workbook_with_a_cell_at_the_far_corner_is_refused(xml):
     assert peak_memory_of_refusal(with_sheet_data(xml)) < 8 * MIB
@@ -110,3 +112,23 @@ def test_too_many_cells_are_refused_before_they_are_parsed(data):
 def test_a_zipped_workbook_is_held_to_the_limits():
     with pytest.raises(TooLarge):
         read_table(as_zip({"t.xlsx": as_workbook(GRID)}), limits=Limits(max_cells=11))
+
+
+@pytest.mark.parametrize(
+    ("xml", "parts"),
+    [
+        ("<a>" * 1000 + "</a>" * 1000, {}),
+        (f'<row a="{"x" * 8 * MIB}"/>', {}),
+        ("", {"xl/worksheets/sheet.bin": " " * 9999 + "<worksheet><sheetData/></worksheet>"}),
+        ("", {"xl/a.xml": '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'}),
+    ],
+    ids=["deep", "long tag", "disguised sheet", "entities"],
+)
+def test_a_workbook_that_no_spreadsheet_writes_is_damaged(xml, parts):
+    with pytest.raises(InvalidInput, match="workbook is damaged"):
+        read_table(with_sheet_data(xml, parts))
+
+
+def test_a_prediction_may_not_have_millions_of_lines_too_many():
+    with pytest.raises(TooLarge, match="the task only 1 cell"):
+        read_prediction(gzip.compress(b"a,1\n" * 1_100_000), Template(("a",), ("x",), certainties=True))

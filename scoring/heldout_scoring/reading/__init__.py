@@ -1,6 +1,6 @@
 """One reader for gold standards, predictions and training data, as people really save them.
 
-source (bytes to text) -> lines (text to fields) -> layout (header, ids, values) -> tables or predictions.
+source (bytes to text) -> lines (text to fields) -> header and layout -> content -> tables or predictions.
 """
 
 from heldout_scoring.reading.limits import Limits

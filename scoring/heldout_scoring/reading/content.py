@@ -35,8 +35,7 @@ class Content:
 
     def report_cells(self, faults: Faults, used: Mask, *, complete: bool, certainties: bool) -> None:
         """Report what is wrong with the used cells. `complete` allows no empty one."""
-        used_lines = used.any(axis=1)
-        ragged = [index for index in self.ragged if used_lines[index]]
+        ragged = [index for index in self.ragged if used[index].any()]
         faults.add_kind("lines of the wrong length", len(ragged), map(self._ragged_fault, ragged))
         values = self.values
         low, high = (0, 1) if certainties else (-LARGEST_VALUE, LARGEST_VALUE)
@@ -60,7 +59,7 @@ class Content:
         repeats = np.flatnonzero((firsts[groups] != np.arange(len(keys))) & (keys != UNKNOWN))
 
         def described() -> Iterator[Fault]:
-            for index in repeats:
+            for index in map(int, repeats):
                 earlier = firsts[groups[index]]
                 place = (
                     f"as column {earlier + 1}"
@@ -96,7 +95,8 @@ class Content:
 
 
 def read_content(source: Source, limits: Limits, expected: Expected | None = None) -> Content:
-    layout = find_layout(split_lines(read_text(source, limits), limits), expected)
+    cells = len(expected.rows.names) * len(expected.columns.names) if expected else None
+    layout = find_layout(split_lines(read_text(source, limits), limits, cells), expected)
     body, width = layout.body, len(layout.columns)
     limits.check_cells(len(body.texts) * width)
     texts: list[str | None] = list(body.texts)

@@ -12,6 +12,7 @@ from heldout_scoring.writing import CORNER, LIST_HEADER
 
 SAMPLED = 12
 
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
 _ID_TITLE = re.compile(
     r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]ID)"
     r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1",
@@ -133,7 +134,7 @@ def start_by_shape(lines: Lines) -> Start:
 def _is_faulty_entry(text: str) -> bool:
     """A list's first line is no header if it starts with a number, or ends in a spreadsheet's error."""
     name, tab, value = text.partition("\t")
-    return bool(tab) and (name.strip().isdecimal() or value.startswith("#"))
+    return bool(tab) and (name.strip().isdecimal() or _SPREADSHEET_ERROR.match(value) is not None)
 
 
 def _first_fitting_line(lines: Lines) -> int:

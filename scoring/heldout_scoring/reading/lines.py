@@ -12,7 +12,7 @@ from itertools import chain
 from statistics import mode
 from typing import TypeVar
 
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, TooLarge
 from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.numbers import is_value
 
@@ -23,6 +23,7 @@ SEPARATORS = "\t;, "
 # Row numbers and the two ids of a (row, column, value) list.
 MOST_ID_FIELDS = 3
 LINES_ABOVE_TABLE = 100
+SPARE_LINES = 1_000_000
 SNIFFED_LETTERS = 200
 
 _VALUE_LETTERS = SEPARATORS + '0123456789.+-eE"NAna'
@@ -43,7 +44,7 @@ class Lines:
         return Lines(self.texts[count:], self.numbers[count:], self.separator)
 
 
-def split_lines(text: str, limits: Limits) -> Lines:
+def split_lines(text: str, limits: Limits, expected_cells: int | None) -> Lines:
     if "\r" in text:
         text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     # Counting takes time, and a cell takes at least one letter.
@@ -51,7 +52,7 @@ def split_lines(text: str, limits: Limits) -> Lines:
     if may_be_too_large:
         limits.check_cells(text.count("\n") - LINES_ABOVE_TABLE, "The file")
     has_comments, has_quotes = "#" in text, '"' in text
-    records = text.rstrip("\x1a").split("\n")
+    records = _split(text.rstrip("\x1a"), expected_cells)
     # From here on lines are replaced in place, so that the file is held only once.
     del text
     separator = _find_separator(records)
@@ -76,6 +77,18 @@ def split_lines(text: str, limits: Limits) -> Lines:
 def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
     """At most `count` items, evenly spaced."""
     return items[:: len(items) // count + 1]
+
+
+def _split(text: str, expected_cells: int | None) -> list[str]:
+    if expected_cells is None:
+        return text.split("\n")
+    # Lines cost far more memory than cells, and a small gzip can hold millions of them.
+    most = 2 * expected_cells + SPARE_LINES
+    lines = text.split("\n", most)
+    if len(lines) > most:
+        cause = f"The file has {most:,} lines or more, and the task only {expected_cells:,} cells."
+        raise TooLarge(Fault(cause, "Leave out the rows that the template lacks."))
+    return lines
 
 
 def _find_separator(raw: list[str]) -> str:

@@ -62,7 +62,7 @@ def _distinct_ids(
     keys = np.array([places.get(name, UNKNOWN) for name in names], dtype=np.intp)
     blanks = np.flatnonzero(keys == UNKNOWN)
     cause, remedy = f"A {axis} has no id.", "Give it one, or delete it."
-    unnamed = (Fault(cause, remedy, line=content.line_of(axis, index)) for index in blanks)
+    unnamed = (Fault(cause, remedy, line=content.line_of(axis, index)) for index in map(int, blanks))
     faults.add_kind(f"{axis}s without an id", len(blanks), unnamed)
     return distinct, keys
 

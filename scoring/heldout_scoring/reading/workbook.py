@@ -4,6 +4,8 @@ import csv
 import datetime
 import io
 import zipfile
+from collections.abc import Iterator
+from functools import partial
 from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -13,21 +15,17 @@ from heldout_scoring.reading.faults import some
 from heldout_scoring.reading.limits import MIB, Limits
 
 DAMAGED = Fault("The workbook is damaged.", "Save it again, or save the table as CSV.")
-# Far more than any spreadsheet program writes. It keeps a cell's address small enough for the parser.
+# Each is far more than any spreadsheet program writes.
 LONGEST_ADDRESS = 11
+LONGEST_TAG = 4 * MIB
+DEEPEST_NESTING = 100
 
 
 def workbook_as_tsv(data: bytes, archive: zipfile.ZipFile, limits: Limits) -> bytes:
     try:
         _Survey(limits).check(archive)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            sheets = {
-                sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                    skip_empty_area=False, preserve_errors=True
-                )
-                for sheet in workbook.sheets_metadata
-                if sheet.visible == SheetVisibleEnum.Visible
-            }
+            return _only_table(workbook, limits).encode("utf-8-sig")
     except (CalamineError, expat.ExpatError, LookupError, OverflowError) as error:
         raise InvalidInput(DAMAGED) from error
     except BaseException as error:
@@ -35,20 +33,31 @@ def workbook_as_tsv(data: bytes, archive: zipfile.ZipFile, limits: Limits) -> by
         if type(error).__name__ == "PanicException":
             raise InvalidInput(DAMAGED) from error
         raise
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in _only_table(sheets))
-    return text.getvalue().encode("utf-8-sig")
 
 
-def _only_table(sheets: dict[str, list[list]]) -> list[list]:
-    """Sheets of notes are passed over. Two sheets of numbers leave no way to choose."""
-    filled = [name for name, rows in sheets.items() if rows]
-    tables = [name for name in filled if any(type(cell) is float for row in sheets[name] for cell in row)]
-    names = tables or filled
-    if len(names) > 1:
-        cause = f"The workbook has {len(names)} sheets that could be the table: {some(names)}."
+def _only_table(workbook: CalamineWorkbook, limits: Limits) -> str:
+    """Hidden sheets and sheets of notes are passed over. Two sheets of numbers leave no way to choose."""
+    tables: dict[str, str] = {}
+    notes: dict[str, str] = {}
+    size = 0
+    for sheet in workbook.sheets_metadata:
+        if sheet.visible != SheetVisibleEnum.Visible:
+            continue
+        cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        if rows := cells.to_python(skip_empty_area=False, preserve_errors=True):
+            text = io.StringIO()
+            csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
+            size += text.tell()
+            limits.check_bytes(size, "The workbook's text")
+            has_numbers = any(isinstance(cell, float) for row in rows for cell in row)
+            (tables if has_numbers else notes)[sheet.name] = text.getvalue()
+    candidates = tables or notes
+    if len(candidates) > 1:
+        cause = (
+            f"The workbook has {len(candidates)} sheets that could be the table: {some(list(candidates))}."
+        )
         raise InvalidInput(Fault(cause, "Keep only one, or save it as CSV."))
-    return sheets[names[0]] if names else []
+    return next(iter(candidates.values()), "")
 
 
 def _cell_text(cell: object) -> str:
@@ -60,6 +69,15 @@ def _cell_text(cell: object) -> str:
     return str(cell)
 
 
+def _refuse_hidden_cells(chunks: Iterator[bytes]) -> None:
+    """A sheet under a name that does not end in .xml would escape the survey."""
+    end = b""
+    for chunk in chunks:
+        if b"sheetData" in end + chunk:
+            raise InvalidInput(DAMAGED)
+        end = chunk[-16:]
+
+
 class _Survey:
     """Streams through a workbook to learn how much memory it would take, before the parser takes it.
 
@@ -69,26 +87,34 @@ class _Survey:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.earlier_cells = self.text_cells = self.longest_text = 0
-        self.row = self.column = self.height = self.width = self.text = 0
+        self.earlier_cells = self.text_cells = self.longest_text = self.text = 0
 
     def check(self, archive: zipfile.ZipFile) -> None:
         for member in archive.infolist():
-            self.earlier_cells += self.height * self.width
-            self.row = self.column = self.height = self.width = 0
-            parser = expat.ParserCreate()
-            parser.StartElementHandler = self._element
-            parser.StartDoctypeDeclHandler = self._refuse_doctype
-            if "sharedstrings" in member.filename.lower():
-                parser.CharacterDataHandler = self._shared_text
             with archive.open(member) as stream:
-                is_xml = member.filename.lower().endswith(".xml") or b"<sheetData" in stream.peek(512)
-                while chunk := stream.read(MIB):
-                    if is_xml:
-                        parser.Parse(chunk)
+                chunks = iter(partial(stream.read, MIB), b"")
+                if member.filename.lower().endswith(".xml"):
+                    self._survey_part(chunks)
+                else:
+                    _refuse_hidden_cells(chunks)
         self.limits.check_bytes(self.text_cells * self.longest_text, "The workbook's text")
 
-    def _element(self, name: str, attributes: dict[str, str]) -> None:
+    def _survey_part(self, chunks: Iterator[bytes]) -> None:
+        self.depth = self.current_row = self.row = self.column = self.height = self.width = 0
+        self.parser = parser = expat.ParserCreate()
+        parser.StartElementHandler = self._open
+        parser.EndElementHandler = self._close
+        parser.StartDoctypeDeclHandler = self._refuse_doctype
+        for count, chunk in enumerate(chunks):
+            parser.Parse(chunk)
+            if count * MIB - parser.CurrentByteIndex > LONGEST_TAG:
+                raise InvalidInput(DAMAGED)
+        self.earlier_cells += self.height * self.width
+
+    def _open(self, name: str, attributes: dict[str, str]) -> None:
+        self.depth += 1
+        if self.depth > DEEPEST_NESTING:
+            raise InvalidInput(DAMAGED)
         name = name.rpartition(":")[2]
         if name == "c":
             self._move_to(attributes.get("r"))
@@ -97,15 +123,19 @@ class _Survey:
             if self.row > self.height or self.column > self.width:
                 self._grow()
         elif name == "row":
-            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
+            self.current_row, self.column = int(attributes.get("r", self.current_row + 1)), 0
         elif name == "si":
             self.text = 0
+            self.parser.CharacterDataHandler = self._shared_text
         elif name == "sst":
             self.limits.check_cells(int(attributes.get("uniqueCount", 0)), "The workbook")
 
+    def _close(self, _: str) -> None:
+        self.depth -= 1
+
     def _move_to(self, address: str | None) -> None:
         if address is None:
-            self.column += 1
+            self.row, self.column = self.current_row, self.column + 1
             return
         if len(address) > LONGEST_ADDRESS:
             raise InvalidInput(DAMAGED)

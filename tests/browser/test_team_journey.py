@@ -132,12 +132,11 @@ def test_a_waiting_result_appears_without_a_reload(start_site, visit):
     site = start_site()
     # The job is marked as another worker's, so it waits until the test lets go of it.
     site.arrange("""
-from datetime import timedelta
 from django.db import transaction
 task = f.make_task(feedback="open")
 with transaction.atomic():
     f.upload(f.make_member(task.challenge, username="member"), task, f.labels())
-    Submission.objects.update(status="running", due=timezone.now() + timedelta(hours=1))
+    Submission.objects.update(status="running", due="2200-01-01T00:00Z")
 """)
     page = visit(site)
     sign_in(page, "member", PASSWORD)
@@ -145,7 +144,7 @@ with transaction.atomic():
     expect(page.locator("#result")).to_contain_text("is being scored")
     page.evaluate("window.sameDocument = true")
 
-    site.arrange("Submission.objects.update(status='queued', due=timezone.now())")
+    site.arrange("Submission.objects.update(status='queued', due='2000-01-01T00:00Z')")
 
     expect(page.locator("#result li", has_text="Against chance")).to_contain_text("Better")
     expect(page.locator("#result")).not_to_have_attribute("hx-get", re.compile("."))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.checks import Watch, assert_usable
+from tests.browser.checks import Watch, assert_usable, sign_up
 
 pytestmark = pytest.mark.stack
 
@@ -77,3 +77,30 @@ def test_the_checks_find_a_bad_page(demo_site, browser):
         assert_usable(page)
     assert "broken" in watch.problems[0]
     page.close()
+
+
+def test_an_ended_session_leads_to_sign_in_and_back(demo_site, visit):
+    page = visit(demo_site, "participant")
+    page.goto(TASK)
+    page.locator("[type=file]").set_input_files({"name": "a.tsv", "mimeType": "text/plain", "buffer": b"a"})
+    page.context.clear_cookies(name="sessionid")
+    page.get_by_role("button", name="Check for free").click()
+    page.wait_for_url("**/accounts/login/**")
+    expect(page.locator("[name=next]")).to_have_value(TASK)
+
+
+def test_orcid_is_offered_where_it_is_set_up(start_site, visit):
+    page = visit(start_site(ORCID_CLIENT_ID="client", ORCID_SECRET="secret"))
+    page.goto("/accounts/login/")
+    assert_usable(page)
+    form = page.locator("form", has_text="Continue with ORCID")
+    fields = {"csrfmiddlewaretoken": form.locator("input").input_value()}
+
+    reply = page.request.post(form.get_attribute("action"), form=fields, max_redirects=0)
+
+    assert reply.headers["location"].startswith("https://orcid.org/oauth/authorize?client_id=client")
+    sign_up(page, "newcomer")
+    page.goto("/account/")
+    page.get_by_role("link", name="Connect ORCID").click()
+    expect(page.get_by_role("link", name="Orcid.org")).to_be_visible()
+    assert_usable(page)

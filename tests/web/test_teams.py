@@ -24,7 +24,9 @@ def test_joining_needs_the_rules_accepted_and_consent_is_a_choice(challenge):
     client.post(f"{TEAM}consent/", {"named": "on"})
     assert registration_of(user, challenge) is None
 
-    assert "Create a team" in words(client.post(f"{HOME}join/", {"accept": "on"}, follow=True))
+    assert "Create a team" in words(
+        client.post(f"{HOME}join/?next=//example.org/", {"accept": "on"}, follow=True)
+    )
     assert not registration_of(user, challenge).named
     client.post(f"{TEAM}consent/", {"named": "on"})
     assert registration_of(user, challenge).named
@@ -64,7 +66,7 @@ def test_an_invitation_by_name_is_for_that_person_once(challenge, client):
     assert stranger.get(url).status_code == stranger.post(url).status_code == 404
     assert stranger.post(f"{url}delete/").status_code == 404
     assert "You are invited to the team Kinase" in words(invited.get("/"))
-    assert invited.post(f"{HOME}join/?invitation={invitation.token}", {"accept": "on"}).url == url
+    assert invited.post(f"{HOME}join/?next={url}", {"accept": "on"}).url == url
     invited.post(url)
 
     assert team_of(invitee, challenge).name == "Kinase"

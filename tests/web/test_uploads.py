@@ -83,6 +83,7 @@ def test_a_blind_phase_says_only_accepted_until_publication():
     assert "3.000" in words(client_of(f.organizer_of(member.task)).get(f"{url}?exact=1"))
     f.publish(member.task)
     assert "Total 3.000" in words(member.get(url))
+    assert member.get(re.search(r'href="([^"]+)">See your team', member.get(url).text)[1]).status_code == 200
 
 
 @pytest.mark.parametrize(("mode", "total"), [("open", "3.000"), ("guarded", "3.00 ")])
@@ -92,6 +93,7 @@ def test_the_page_polls_until_the_verdicts_are_in(mode, total):
     f.work()
     url = member.upload(f.labels())
     assert "hx-trigger" in member.get(url).text
+    assert member.client.get(url, headers={"HX-Request": "true"}).status_code == 204
     job_run(Submission, Submission.objects.last().pk)
     assert "hx-trigger" in member.get(url).text
 

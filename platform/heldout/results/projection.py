@@ -70,7 +70,10 @@ def project_entry(entry: Mapping[str, Any], detail: Detail, ladder: Ladder | Non
         assert ladder is not None, "A guarded board's snapshot names its ladder."
         total = ladder.shown(total)
     if "vs_baseline" in entry:
-        row["vs_baseline"] = {name: _comparison(c, detail) for name, c in entry["vs_baseline"].items()}
+        # By name, because their order on the board follows the hidden digits.
+        row["vs_baseline"] = {
+            name: _comparison(c, detail) for name, c in sorted(entry["vs_baseline"].items())
+        }
     return row | {"scores": {"total": total}}
 
 

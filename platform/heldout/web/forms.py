@@ -11,8 +11,8 @@ class ConsentForm(forms.Form):
     named = forms.BooleanField(
         label="Name me as an author in the challenge’s report",
         required=False,
-        help_text="The report then gives your name, affiliation and ORCID iD beside your team, "
-        "even if the team has an alias.",
+        help_text="The results then give your name, affiliation and ORCID iD beside your team, "
+        "unless the team has an alias.",
     )
 
 

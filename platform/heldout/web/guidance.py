@@ -63,7 +63,7 @@ def joining_step(viewer: Viewer, challenge: Challenge) -> Step | None:
     """None once the person is on a team."""
     join = reverse("web:join", args=[challenge.slug])
     if not viewer.is_authenticated:
-        text = "Make an account, accept the rules and form a team. Then you get the data and can upload."
+        text = "Make an account and accept the rules to get the data. Then form a team, alone or with others."
         return Step("Take part", text, "Sign up", f"{reverse('account_signup')}?{urlencode({'next': join})}")
     registration = registration_of(viewer, challenge)
     if registration is None:

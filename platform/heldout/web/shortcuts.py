@@ -1,18 +1,15 @@
-"""What every view does: fetch or 404, page a list, report a service's refusal, send a file."""
+"""What every view does: fetch or 404, page a list, report a service's refusal."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import BytesIO
 from typing import Any
 
 from django.contrib import messages
-from django.core.files.storage import default_storage
 from django.core.paginator import Page, Paginator
 from django.db.models import Exists, OuterRef, QuerySet
 from django.forms import BaseForm
-from django.http import FileResponse, HttpRequest, QueryDict
+from django.http import HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
-from django.utils.cache import add_never_cache_headers
 
 from heldout.accounts.models import User
 from heldout.challenges.models import Challenge, Task
@@ -74,15 +71,6 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except (InvalidInput, Refusal) as error:
         messages.error(request, " ".join(_reasons(error)))
-
-
-def download(content: bytes | str, name: str) -> FileResponse:
-    """`content` is the bytes, or a name in the file store. No browser will show or run it."""
-    file = BytesIO(content) if isinstance(content, bytes) else default_storage.open(content)
-    name = " ".join(name.split())
-    response = FileResponse(file, as_attachment=True, filename=name, content_type="application/octet-stream")
-    add_never_cache_headers(response)
-    return response
 
 
 def _organizing(request: HttpRequest, challenge_field: str) -> Exists:

@@ -11,13 +11,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from heldout.challenges.access import teams_of
 from heldout.challenges.models import Phase, Task, Team
+from heldout.downloads import download
 from heldout.results.visibility import feedback, feedbacks
 from heldout.submissions import entries
 from heldout.submissions.models import Submission
 from heldout.web.forms import NoteForm
 from heldout.web.guidance import joining_step
 from heldout.web.scores import figures_of, ladder_behind
-from heldout.web.shortcuts import SignedInRequest, cleaned, download, errors_as_messages, fetch_task, paginate
+from heldout.web.shortcuts import SignedInRequest, cleaned, errors_as_messages, fetch_task, paginate
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ def submission_page(request: SignedInRequest, pk: int) -> HttpResponse:
     task = submission.task = fetch_task(request, submission.task.challenge.slug, submission.task.slug)
     phase, team, exact = submission.phase, submission.team, "exact" in request.GET
     result = feedback(request.user, submission, exact=exact)
+    if result.outcome == "pending" and "HX-Request" in request.headers:
+        # No news: the page stays as it is, and a screen reader does not read it out again.
+        return HttpResponse(status=204)
     context = {
         "task": task,
         "tab": "submissions",
@@ -72,6 +76,7 @@ def submission_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "result": result,
         "figures": figures_of(task, result),
         "ladder": ladder_behind(submission, result),
+        "level": f"{100 * (1 - task.current.plan.alpha):g}%",
         "exact": exact,
         "own": teams_of(request.user).filter(pk=submission.team_id or 0).exists(),
         "final": phase and team and _final_entry(phase, team),

@@ -4,8 +4,9 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from heldout.accounts.models import User
@@ -34,8 +35,10 @@ def join(request: SignedInRequest, challenge: str) -> HttpResponse:
         with errors_on(form):
             teams.registration_create(user=request.user, challenge=shown, named=form.cleaned_data["named"])
             messages.success(request, "You accepted the rules.")
-            invitation = shown.invitations.filter(token=request.GET.get("invitation", "")).first()
-            return redirect(invitation) if invitation else redirect("web:team", challenge)
+            onward = request.GET.get("next", "")
+            if url_has_allowed_host_and_scheme(onward, allowed_hosts=None):
+                return HttpResponseRedirect(onward)
+            return redirect("web:team", challenge)
     return render(request, "web/join.html", {"challenge": shown, "form": form, "tab": "rules"})
 
 
@@ -105,7 +108,7 @@ def consent(request: SignedInRequest, challenge: str) -> HttpResponse:
     with errors_as_messages(request):
         named = cleaned(ConsentForm(request.POST))["named"]
         teams.registration_create(user=request.user, challenge=shown, named=named)
-        messages.success(request, f"The report will {'' if named else 'not '}name you.")
+        messages.success(request, f"You {'agree' if named else 'do not agree'} to be named.")
     return redirect("web:team", challenge)
 
 

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 from django import template
@@ -47,6 +48,12 @@ def score(value: float | None, decimals: int = 3) -> str:
 def p_value(p: float) -> str:
     """With its sign, to follow a `p`."""
     return f"< {SMALLEST_P}" if p < SMALLEST_P else f"= {p:.2g}"
+
+
+@register.filter(is_safe=True)
+def sentence_case(text: str) -> str:
+    """For django-allauth's headings and buttons, which come in Title Case."""
+    return re.sub(r"(?<=\w[ -])[A-Z][a-z]+", lambda word: word[0].lower(), text)
 
 
 @register.simple_tag(takes_context=True)

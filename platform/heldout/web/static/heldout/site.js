@@ -13,6 +13,14 @@ function showLocalTimes() {
 showLocalTimes();
 document.addEventListener("htmx:afterSwap", showLocalTimes);
 
+// Once a session has ended, a live part would fill with the sign-in page. Show that page whole.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (new URL(event.detail.xhr.responseURL).pathname === "/accounts/login/") {
+    event.preventDefault();
+    location.assign(`/accounts/login/?next=${encodeURIComponent(location.pathname)}`);
+  }
+});
+
 // <form data-confirm="Question?">, or the same on the button that submits it.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;

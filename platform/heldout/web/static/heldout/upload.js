@@ -25,5 +25,7 @@ if (form) {
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     progress.hidden = true;
     broken.hidden = detail.xhr.status === 200;
+    // The file is about to be corrected, so it has to be chosen again.
+    if (form.querySelector(".faults")) input.value = "";
   });
 }

@@ -104,7 +104,7 @@ def main(data: Path, full: bool) -> None:
     with threadpool_limits(1):
         rows = [*improver(data), refresh(gold, 30), refresh(gold, 1_000), proteomics(50, 10_000)]
     if full:
-        rows += [proteomics(50, 10_000, "--full"), proteomics(50, 100_000)]
+        rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000)]
     print("## Offline commands\n")
     print(
         "CPU seconds on one core and peak memory; commands include start-up, reading, permutations and the "

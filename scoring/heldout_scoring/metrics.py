@@ -34,7 +34,7 @@ class Metric:
 
     def evaluate(self, trial: Trial, draws: Draws) -> Floats:
         """The value in each draw. It is NaN where undefined, as when a draw leaves no row to score."""
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             values = self.formula(trial, draws)
         return np.where(np.isfinite(values), np.clip(values, *self.bounds), np.nan)
 

@@ -189,3 +189,10 @@ def test_the_manuals_library_example_runs(files, monkeypatch, capsys):
     monkeypatch.chdir(files[0].parent)
     exec(manual.split("```python")[1].partition("```")[0], {})
     assert capsys.readouterr().out.startswith("1 team 00 [")
+
+
+def test_a_full_analysis_prints_near_copies(files, tmp_path):
+    gold, *teams = files
+    (copy := tmp_path / "copy.tsv").write_bytes(teams[-1].read_bytes())
+    lines = heldout("analyze", "--gold", gold, *teams, copy, "--full", "--resamples", 100).stdout.splitlines()
+    assert ["copy", "team", "03", "identical", "1.0000"] in [line.split() for line in lines]

@@ -155,7 +155,9 @@ def _print_details(analysis: Analysis) -> None:
         click.echo()
         rows = [[team["name"], f"{team['contribution']:+.4f}"] for team in teams]
         offline.print_table([["team", "contribution to the crowd"], *rows])
+    if copies := analysis.get("near_copies"):
+        click.echo()
+        rows = [[*pair["names"], pair["kind"], figure(pair["correlation"])] for pair in copies]
+        offline.print_table([["entry", "near copy", "kind", "correlation"], *rows])
     if "null" in analysis:
-        click.echo(
-            "\nAll pairs, agreement, near copies, and hard rows and columns are in --json and --report."
-        )
+        click.echo("\nAll pairs, agreement, and hard rows and columns are in --json and --report.")

@@ -118,6 +118,18 @@ def data_file_add(*, actor: Actor, data_file: DataFile, file: File) -> DataFile:
 
 
 @transaction.atomic
+def data_file_update(*, actor: Actor, data_file: DataFile) -> DataFile:
+    """Its name, role and description. The content never changes."""
+    challenge = data_file.task.challenge
+    require_organizer(actor, challenge)
+    changed = changes(data_file)
+    save_valid(data_file)
+    if changed:
+        audit(actor, challenge, "data file changed", f"{data_file.task}, {data_file.name}: {changed}")
+    return data_file
+
+
+@transaction.atomic
 def data_file_delete(*, actor: Actor, data_file: DataFile) -> None:
     challenge = data_file.task.challenge
     require_organizer(actor, challenge)

@@ -91,7 +91,7 @@ def task_update(*, actor: Actor, task: Task) -> Task:
 @transaction.atomic
 def task_delete(*, actor: Actor, task: Task) -> None:
     require_organizer(actor, task.challenge)
-    if _has_entries(task.locked()):
+    if has_entries(task.locked()):
         raise Conflict("Teams have submitted to this task, so it must stay.")
     audit(actor, task.challenge, "task deleted", task)
     task.delete()
@@ -120,7 +120,7 @@ def evaluation_propose(
                 raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
             if task.submissions.exists():
                 _require_covered(gold_of(current), gold)
-            if _has_entries(task):
+            if has_entries(task):
                 _make_candidate(task, evaluation, gold)
                 audit(actor, task.challenge, "correction proposed", f"{evaluation}: {evaluation.reason}")
             else:
@@ -178,7 +178,7 @@ def _numbered(task: Task, evaluation: Evaluation) -> Evaluation:
     return evaluation
 
 
-def _has_entries(task: Task) -> bool:
+def has_entries(task: Task) -> bool:
     return task.published is not None or task.submissions.exclude(team=None).exists()
 
 

@@ -29,6 +29,12 @@ from heldout_scoring.results import Combined
 STILL_WORKING = "The workers are still updating the boards. Try again in a moment."
 
 
+def unpublished_phases(task: Task) -> list[Phase]:
+    """The ranked ones whose results are still to come."""
+    published = Board.objects.filter(phase__task=task, analyses__edition__isnull=False).values("phase")
+    return [phase for phase in task.phases.exclude(pk__in=published) if phase.ranked]
+
+
 def publication_obstacle(task: Task) -> str | None:
     """Why the results cannot be published now, if they cannot."""
     competition = [phase for phase in task.phases.all() if phase.competition]
@@ -61,9 +67,8 @@ def gold_release(*, actor: Actor, task: Task) -> Task:
         raise Conflict("Publish the results first.")
     if task.gold_released:
         raise Conflict("The gold standard is released already.")
-    for phase in task.phases.all():
-        if phase.ranked and not phase.boards.filter(analyses__edition__isnull=False).exists():
-            raise Conflict(f"{phase} is ranked. Close it and publish its results first.")
+    if waiting := unpublished_phases(task):
+        raise Conflict(f"{waiting[0]} is ranked. Close it and publish its results first.")
     task.gold_released = timezone.now()
     task.save(update_fields=["gold_released"])
     audit(actor, task.challenge, "gold released", task)

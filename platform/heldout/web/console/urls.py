@@ -1,3 +1,77 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from heldout.web.console import (
+    challenges,
+    materials,
+    oversight,
+    people,
+    phases,
+    publishing,
+    submissions,
+    tasks,
+    teams,
+    texts,
+)
+
+app_name = "console"
+
+task_patterns = [
+    path("", tasks.gold, name="gold"),
+    path("scoring/", tasks.scoring, name="scoring"),
+    path("design/", tasks.design, name="design"),
+    path("settings/", tasks.settings, name="task_settings"),
+    path("delete/", tasks.delete, name="task_delete"),
+    path("phases/", phases.phase_list, name="phases"),
+    path("phases/new/", phases.phase_edit, name="phase_new"),
+    path("phases/<int:pk>/", phases.phase_edit, name="phase"),
+    path("phases/<int:pk>/close/", phases.phase_close, name="phase_close"),
+    path("phases/<int:pk>/delete/", phases.phase_delete, name="phase_delete"),
+    path("data/", materials.data, name="data"),
+    path("data/<int:pk>/", materials.data_edit, name="data_edit"),
+    path("data/<int:pk>/delete/", materials.data_delete, name="data_delete"),
+    path("baselines/", materials.baseline_list, name="baselines"),
+    path("baselines/<int:pk>/delete/", materials.baseline_delete, name="baseline_delete"),
+    path("submissions/", submissions.submission_list, name="submissions"),
+    path("copies/", submissions.copies, name="copies"),
+    path("versions/", publishing.versions, name="versions"),
+    path("versions/<int:number>/apply/", publishing.correction_apply, name="correction_apply"),
+    path("versions/<int:number>/discard/", publishing.correction_discard, name="correction_discard"),
+    path("results/", publishing.results, name="results"),
+    path("results/publish/", publishing.publish, name="publish"),
+    path("results/release/", publishing.release, name="release"),
+]
+challenge_patterns = [
+    path("", challenges.overview, name="overview"),
+    path("settings/", challenges.settings, name="settings"),
+    path("visibility/", challenges.visibility, name="visibility"),
+    path("export/", challenges.export, name="export"),
+    path("delete/", challenges.delete, name="delete"),
+    path("pages/", texts.pages, name="pages"),
+    path("pages/new/", texts.page_edit, name="page_new"),
+    path("pages/<int:pk>/", texts.page_edit, name="page"),
+    path("pages/<int:pk>/delete/", texts.page_delete, name="page_delete"),
+    path("announcements/", texts.announcements, name="announcements"),
+    path("markdown/", texts.markdown_preview, name="markdown"),
+    path("people/", people.people, name="people"),
+    path("people/<int:pk>/approve/", people.approve, name="approve"),
+    path("people/<int:pk>/decline/", people.decline, name="decline"),
+    path("organizers/<int:pk>/remove/", people.organizer_remove, name="organizer_remove"),
+    path("invitations/", people.invitations, name="invitations"),
+    path("invitations/<int:pk>/cancel/", people.invitation_cancel, name="invitation_cancel"),
+    path("teams/", teams.team_list, name="teams"),
+    path("teams/new-consortium/", teams.consortium_new, name="consortium_new"),
+    path("teams/<int:pk>/", teams.team_page, name="team"),
+    path("teams/<int:pk>/rename/", teams.rename, name="team_rename"),
+    path("teams/<int:pk>/disqualify/", teams.disqualify, name="disqualify"),
+    path("teams/<int:pk>/reinstate/", teams.reinstate, name="reinstate"),
+    path("teams/<int:pk>/invite/", teams.consortium_invite, name="consortium_invite"),
+    path("queue/", oversight.queue, name="queue"),
+    path("queue/<slug:kind>/<int:pk>/retry/", oversight.retry, name="retry"),
+    path("audit/", oversight.audit, name="audit"),
+    path("new-task/", tasks.task_new, name="task_new"),
+    path("tasks/<slug:task>/", include(task_patterns)),
+]
+urlpatterns = [
+    path("", challenges.home, name="home"),
+    path("<slug:challenge>/", include(challenge_patterns)),
+]

@@ -1,0 +1,115 @@
+"""The organizer's challenges: create, look over, set, open, export and delete."""
+
+from copy import copy
+from functools import partial
+from tempfile import TemporaryFile
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.db.models import Count, Q
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from heldout.archive.exporting import challenge_export
+from heldout.archive.importing import archive_import
+from heldout.challenges import content
+from heldout.challenges.models import Challenge, Registration, Visibility
+from heldout.downloads import download
+from heldout.jobs import Status
+from heldout.results.backlog import jobs_of
+from heldout.results.copies import shared_digests
+from heldout.web.console import checklist, forms
+from heldout.web.console.base import accepted, confirmed, of_challenge, show, url
+from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
+
+
+@login_required
+def home(request: SignedInRequest) -> HttpResponse:
+    importing = "import" in request.POST
+    form = forms.NewChallengeForm(None if importing else posted(request))
+    archive_form = forms.ArchiveForm(request.POST, request.FILES) if importing else forms.ArchiveForm()
+    if accepted(
+        request, form, partial(content.challenge_create, actor=request.user, challenge=form.instance)
+    ):
+        return redirect(url("task_new", form.instance))
+    if archive_form.is_valid():
+        with errors_on(archive_form):
+            challenge = archive_import(actor=request.user, file=archive_form.cleaned_data["archive"])
+            messages.success(request, "The challenge is imported.")
+            return redirect(url("overview", challenge))
+    page = paginate(request, Challenge.objects.organized_by(request.user).prefetch_related("tasks__phases"))
+    return render(request, "console/home.html", {"page": page, "form": form, "archive_form": archive_form})
+
+
+@of_challenge
+def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    user = request.user
+    tasks = challenge.tasks.select_related("evaluation").prefetch_related("phases")
+    uploads = Count("submissions", filter=Q(submissions__team__isnull=False))
+    cards = [
+        {
+            "task": task,
+            "step": checklist.next_step(user, challenge, task),
+            "checklist": checklist.unfinished_set_up(user, challenge, task),
+            "copies": shared_digests(task).count() if task else 0,
+        }
+        for task in list(tasks.annotate(uploads=uploads).order_by("pk")) or [None]
+    ]
+    people = challenge.registrations.aggregate(
+        approved=Count("pk", filter=Q(status=Registration.Status.APPROVED)),
+        pending=Count("pk", filter=Q(status=Registration.Status.PENDING)),
+    )
+    # A failed upload asks nothing of the organizers.
+    retriable = (jobs for kind, jobs in jobs_of(challenge).items() if kind != "upload")
+    failed = sum(jobs.filter(status=Status.FAILED).count() for jobs in retriable)
+    return show(request, "overview", challenge, cards=cards, people=people, failed=failed)
+
+
+@of_challenge
+def settings(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    form = forms.SettingsForm(posted(request), instance=copy(challenge))
+    save = partial(content.challenge_update, actor=request.user, challenge=form.instance)
+    if accepted(request, form, save, "The settings are saved."):
+        return redirect(url("settings", form.instance))
+    return show(request, "settings", challenge, form=form)
+
+
+@of_challenge
+def visibility(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    draft = challenge.visibility == Visibility.DRAFT
+    initial = {"visibility": Visibility.PUBLIC} if draft else {}
+    form = forms.VisibilityForm(posted(request), instance=copy(challenge), initial=initial)
+    if accepted(
+        request, form, partial(content.challenge_update, actor=request.user, challenge=form.instance)
+    ):
+        opened = form.instance.visibility != Visibility.DRAFT
+        messages.success(request, "The challenge is open." if opened else "The challenge is a draft.")
+        return redirect(url("overview", challenge))
+    tasks = challenge.tasks.prefetch_related("phases", "data_files", "baselines")
+    return show(request, "visibility", challenge, form=form, draft=draft, tasks=tasks, tab="settings")
+
+
+@of_challenge
+@require_POST
+def export(request: SignedInRequest, challenge: Challenge) -> FileResponse:
+    archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
+    challenge_export(actor=request.user, challenge=challenge, target=archive)
+    archive.seek(0)
+    return download(archive, f"{challenge.slug}.zip")
+
+
+@of_challenge
+def delete(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    return confirmed(
+        request,
+        challenge,
+        partial(content.challenge_delete, actor=request.user, challenge=challenge),
+        question=f"Delete {challenge}?",
+        consequence="Its tasks, gold standards, files and audit log are deleted for good.",
+        button="Delete the draft",
+        done="The draft is deleted.",
+        back=url("settings", challenge),
+        then=reverse("console:home"),
+    )

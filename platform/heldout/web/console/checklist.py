@@ -1,0 +1,78 @@
+"""The way from a gold file to released results, and where a challenge stands on it."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.challenges.design import design_known
+from heldout.challenges.models import Challenge, Task, Visibility
+from heldout.challenges.phases import has_closed, local_time
+from heldout.results.publication import unpublished_phases
+from heldout.web.console.base import url
+from heldout.web.guidance import Step
+
+
+@dataclass(frozen=True)
+class Item:
+    done: bool
+    step: Step
+
+
+def set_up(user: User, challenge: Challenge, task: Task | None) -> list[Item]:
+    """For one task. Whoever has added a phase has taken the steps before it, or does without them."""
+    scheduled = task is not None and any(phase.competition for phase in task.phases.all())
+    chosen = task is not None and (scheduled or task.current.number > 1)
+    checked = task is not None and (scheduled or (chosen and bool(design_known(actor=user, task=task))))
+    opened = scheduled and challenge.visibility != Visibility.DRAFT
+
+    def item(label: str, done: bool, page: str, text: str) -> Item:
+        subject = challenge if page in ("task_new", "visibility") else task
+        return Item(done, Step(label, text, label, url(page, subject) if subject else ""))
+
+    return [
+        item(
+            "Upload the gold",
+            task is not None,
+            "task_new",
+            "It is the table of true values that teams predict.",
+        ),
+        item("See how it was read", chosen, "gold", "Check its rows and columns, then choose the scoring."),
+        item("Choose the scoring", chosen, "scoring", "Set the kind, the threshold and the metrics."),
+        item("Read the design check", checked, "design", "It says which differences your gold can detect."),
+        item("Add a phase", scheduled, "phase_new", "Set the dates, the quota and what teams see."),
+        item("Open the challenge", opened, "visibility", "Look it over as a participant, then let teams in."),
+    ]
+
+
+def unfinished_set_up(user: User, challenge: Challenge, task: Task | None) -> list[Item]:
+    items = set_up(user, challenge, task)
+    return [] if items[-1].done else items
+
+
+def next_step(user: User, challenge: Challenge, task: Task | None) -> Step | None:
+    """None once nothing is left to do."""
+    for item in set_up(user, challenge, task):
+        if not item.done:
+            return item.step
+    assert task is not None
+    if task.candidate_id:
+        text = "Nothing changes for the teams until you apply it."
+        return Step("Decide on the correction", text, "See the rank changes", url("versions", task))
+    results, waiting = url("results", task), unpublished_phases(task)
+    # The competition is published as a whole, and each community phase by itself.
+    due = waiting[:1] if task.published else [phase for phase in waiting if phase.competition]
+    if running := next((phase for phase in due if not has_closed(phase)), None):
+        if running.opens > timezone.now():
+            text = f"{running} opens on {local_time(task, running.opens)}."
+            return Step("Wait for the opening", text, "See the phases", url("phases", task))
+        end = f"until {local_time(task, running.closes)}" if running.closes else "until you close it"
+        text = f"{running} takes uploads {end}. Then you review and publish."
+        return Step("Follow the submissions", text, "See the submissions", url("submissions", task))
+    if due:
+        text = f"{due[-1]} has closed. Teams see no final score until you publish."
+        return Step("Review and publish", text, "Review the results", results)
+    if not task.gold_released:
+        text = "Teams can then see where they were right. If you plan a community phase, run it first."
+        return Step("Release the gold", text, "Go to the results", results)
+    return None

@@ -1,0 +1,73 @@
+"""Form fields that Django lacks."""
+
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.html import format_html
+
+from heldout.challenges.models.challenge import time_zones
+from heldout.records import YEARS
+
+
+class WallTimeField(forms.Field):
+    """A date and time as the clocks of `zone` show it. Left as it was shown, it keeps its very instant."""
+
+    def __init__(self, *, zone: ZoneInfo, instant: datetime | None, **options: Any) -> None:
+        self.zone, self.instant = zone, instant
+        self.shown = instant.astimezone(zone).replace(tzinfo=None, microsecond=0) if instant else None
+        seconds = self.shown is not None and self.shown.second != 0
+        widget = forms.TextInput({"type": "datetime-local", "step": 1 if seconds else 60})
+        initial = self.shown and self.shown.isoformat(timespec="seconds" if seconds else "minutes")
+        super().__init__(widget=widget, initial=initial, **options)
+
+    def to_python(self, value: str | None) -> datetime | None:
+        if not value:
+            return None
+        try:
+            wall = datetime.fromisoformat(value)
+        except ValueError:
+            raise forms.ValidationError("Give a date and a time, such as 2030-05-31 17:00.") from None
+        if wall == self.shown:
+            return self.instant
+        if wall.year not in YEARS:
+            raise forms.ValidationError(f"Give a year from {YEARS[0]} to {YEARS[-1]}.")
+        local = wall.replace(tzinfo=wall.tzinfo or self.zone)
+        if local.utcoffset() != local.replace(fold=1).utcoffset():
+            raise forms.ValidationError(
+                f"The clocks change then in {self.zone}, so that time comes twice or never. Choose another."
+            )
+        return local.astimezone(UTC)
+
+
+class ZoneField(forms.ChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(choices=lambda: [(name, name) for name in sorted(time_zones())], **options)
+
+
+class LinesField(forms.CharField):
+    """One id a line, since an id may hold commas and spaces."""
+
+    widget = forms.Textarea({"rows": 2})
+
+    def clean(self, value: str | None) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, super().clean(value).splitlines())))
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = FilesInput
+
+    def clean(self, data: list[UploadedFile], initial: object = None) -> list[UploadedFile]:
+        clean_one = super().clean
+        return [clean_one(file) for file in data or [None]]
+
+
+def explained(label: str, explanation: str) -> str:
+    """The label of a radio button or a checkbox, with a line under it."""
+    return format_html('<span>{}<span class="help">{}</span></span>', label, explanation)

@@ -1,0 +1,55 @@
+"""What the workers owe a challenge, and what was done to it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Min, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from heldout.challenges.models import Challenge
+from heldout.jobs import UNFINISHED, Status
+from heldout.results.backlog import job_retry, jobs_of
+from heldout.web.console.base import of_challenge, searched, show, url
+from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate
+
+LABELS = {
+    "upload": "Scoring uploads",
+    "board": "Refreshing boards",
+    "baseline": "Fitting baselines",
+    "report": "Reports and figures",
+}
+FAILURES_SHOWN = 20
+
+
+@of_challenge
+def queue(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    counts: dict[str, Any] = {s.value: Count("pk", filter=Q(status=s)) for s in Status if s != Status.DONE}
+    kinds = [
+        jobs.aggregate(
+            **counts,
+            **({"oldest": Min("received", filter=Q(status__in=UNFINISHED))} if kind == "upload" else {}),
+        )
+        | {"kind": kind, "label": LABELS[kind]}
+        | {"failures": jobs.filter(status=Status.FAILED).order_by("-pk")[:FAILURES_SHOWN]}
+        for kind, jobs in jobs_of(challenge).items()
+    ]
+    busy = any(kind["queued"] or kind["running"] for kind in kinds)
+    return show(request, "queue", challenge, kinds=kinds, busy=busy)
+
+
+@of_challenge
+@require_POST
+def retry(request: SignedInRequest, challenge: Challenge, kind: str, pk: int) -> HttpResponse:
+    with errors_as_messages(request):
+        job_retry(actor=request.user, challenge=challenge, kind=kind, pk=pk)
+        messages.success(request, "The job is queued again.")
+    return redirect(url("queue", challenge))
+
+
+@of_challenge
+def audit(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
+    text = searched(request)
+    matches = Q(actor__icontains=text) | Q(action__icontains=text) | Q(detail__icontains=text)
+    return show(request, "audit", challenge, page=paginate(request, challenge.audit_events.filter(matches)))

@@ -1,0 +1,88 @@
+"""A task's phases."""
+
+from functools import partial
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+
+from heldout.challenges import phases
+from heldout.challenges.gold import ladder_of
+from heldout.challenges.models import Feedback, Phase, Task, Visibility
+from heldout.web.console import forms
+from heldout.web.console.base import accepted, confirmed, of_task, show, url
+from heldout.web.console.tasks import show_step
+from heldout.web.shortcuts import SignedInRequest, posted
+
+
+@of_task
+def phase_list(request: SignedInRequest, task: Task) -> HttpResponse:
+    rows = [row | {"ladder": ladder_of(row["phase"], task.current)} for row in schedule(task)]
+    return show(request, "phases", task, rows=rows)
+
+
+@of_task
+def phase_edit(request: SignedInRequest, task: Task, pk: int | None = None) -> HttpResponse:
+    phase = get_object_or_404(task.phases, pk=pk) if pk else _suggested(task)
+    form = forms.PhaseForm(posted(request), instance=phase, zone=task.challenge.time_zone)
+    if accepted(
+        request, form, partial(phases.phase_save, actor=request.user, phase=phase), "The phase is saved."
+    ):
+        opening = not pk and task.challenge.visibility == Visibility.DRAFT and task.phases.count() == 1
+        return redirect(url("visibility", task.challenge) if opening else url("phases", task))
+    sealing = not task.committed_plan and task.challenge.visibility != Visibility.DRAFT
+    return show_step(request, "phase", task, form=form, pk=pk, sealing=sealing, tab="phases")
+
+
+@of_task
+def phase_close(request: SignedInRequest, task: Task, pk: int) -> HttpResponse:
+    phase = get_object_or_404(task.phases, pk=pk)
+    return confirmed(
+        request,
+        task,
+        partial(phases.phase_close, actor=request.user, phase=phase),
+        question=f"Close {phase} now?",
+        consequence="Uploads stop at once, extensions included. The final entries are fixed.",
+        button="Close the phase",
+        done=f"{phase} is closed.",
+        back=url("phases", task),
+        then=url("results", task) if phase.ranked else "",
+    )
+
+
+@of_task
+def phase_delete(request: SignedInRequest, task: Task, pk: int) -> HttpResponse:
+    phase = get_object_or_404(task.phases, pk=pk)
+    return confirmed(
+        request,
+        task,
+        partial(phases.phase_delete, actor=request.user, phase=phase),
+        question=f"Delete {phase}?",
+        consequence="Its allowances go with it. A phase with submissions cannot be deleted.",
+        button="Delete the phase",
+        done="The phase is deleted.",
+        back=url("phases", task),
+    )
+
+
+def schedule(task: Task) -> list[dict]:
+    now = timezone.now()
+    return [
+        {
+            "phase": phase,
+            "state": "upcoming" if now < phase.opens else "closed" if phases.has_closed(phase) else "open",
+            "last_deadline": phases.deadline(phase),
+        }
+        for phase in task.phases.all()
+    ]
+
+
+def _suggested(task: Task) -> Phase:
+    """It starts as soon as it can. After publication it is for practice."""
+    last, now = task.phases.last(), timezone.now().replace(second=0, microsecond=0)
+    phase = Phase(task=task, opens=max(now, last.closes) if last and last.closes else now)
+    if task.published:
+        phase.title, phase.feedback = "Practice", Feedback.PRACTICE
+    elif last is None:
+        phase.title = "Competition"
+    return phase

@@ -1,0 +1,66 @@
+"""Every upload to a task, with its exact scores, and the copies among them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from heldout.challenges.models import Task
+from heldout.results.copies import copies_of
+from heldout.results.models import Score
+from heldout.results.reports import report_request
+from heldout.submissions.entries import final_entries
+from heldout.submissions.models import Submission
+from heldout.web.console.base import of_task, searched, show
+from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate
+from heldout_scoring.metrics import metrics_for
+
+
+@of_task
+def submission_list(request: SignedInRequest, task: Task) -> HttpResponse:
+    phases, text = list(task.phases.all()), searched(request)
+    chosen = [phase for phase in phases if phase.slug == request.GET.get("phase")] or phases
+    uploads = task.submissions.filter(Q(team__name__icontains=text) | Q(team__alias__icontains=text))
+    wanted = request.GET.get("team", "")
+    team = task.challenge.teams.filter(pk=wanted).first() if wanted.isdecimal() else None
+    uploads = uploads.filter(team=team) if team else uploads
+    page = paginate(request, uploads.filter(phase__in=chosen).select_related("team", "phase").reverse())
+    finals = {pk for phase in chosen if phase.ranked for pk in final_entries(phase).values()}
+    scores, known = exact_scores(task, page), metrics_for(task.current.kind)
+    metrics = task.current.plan.metrics if len(task.current.plan.metrics) > 1 else ()
+    rows = []
+    for upload in page:
+        deciding = scores[upload.pk].get(upload.phase.parts[-1], {})
+        live = scores[upload.pk].get("live", {}).get("total")
+        values = [deciding.get(name) for name in ("total", *metrics)]
+        rows.append({"upload": upload, "final": upload.pk in finals, "live": live, "scores": values})
+    labels = [known[name].label for name in metrics]
+    return show(request, "submissions", task, page=page, rows=rows, phases=phases, team=team, labels=labels)
+
+
+@of_task
+def copies(request: SignedInRequest, task: Task) -> HttpResponse:
+    phases = [phase for phase in task.phases.all() if phase.ranked]
+    if not phases:
+        return show(request, "copies", task)
+    latest = next((phase for phase in reversed(phases) if phase.submissions.exists()), phases[0])
+    phase = next((phase for phase in phases if phase.slug == request.GET.get("phase")), latest)
+    if request.method == "POST":
+        with errors_as_messages(request):
+            report_request(actor=request.user, phase=phase)
+        return redirect(request.get_full_path())
+    found = copies_of(actor=request.user, phase=phase)
+    page = paginate(request, found.flags)
+    busy = found.report is not None and not found.compared and found.report.report.unfinished
+    return show(request, "copies", task, phases=phases, phase=phase, copies=found, page=page, busy=busy)
+
+
+def exact_scores(task: Task, submissions: Iterable[Submission]) -> dict[int, dict[str, dict[str, float]]]:
+    """By submission id and part. For organizers alone."""
+    scores: dict[int, dict[str, dict[str, float]]] = defaultdict(dict)
+    rows = Score.objects.filter(evaluation=task.current, submission__in=list(submissions))
+    for submission, part, values in rows.values_list("submission", "part", "values"):
+        scores[submission][part] = values
+    return scores

@@ -1,29 +1,38 @@
 """The Celery application. The database holds the jobs; a message only wakes a worker."""
 
 import os
+from typing import Any
 
-from celery import Celery
+from celery import Celery, signals
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heldout.settings")
 
-
-SWEEP_SECONDS = 5
-# Hard limits hold only under prefork. A job that passes its limit loses its lease and is tried again.
-TIME_LIMITS = {"scoring": 15 * 60, "boards": 60 * 60, "mail": 60, "slow": 12 * 60 * 60}
+# By queue, the seconds after which a job counts as hung. It loses its lease and is tried again.
+TIME_LIMITS = {"scoring": 5 * 60, "boards": 60 * 60, "mail": 60, "slow": 12 * 60 * 60}
+# By default kombu waits forever on a Redis that went silent without closing the connection.
+REDIS_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 5, "health_check_interval": 10}
 
 app = Celery("heldout", include=["heldout.results.tasks"])
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
-    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.005},
+    broker_url=settings.REDIS_URL or "memory://localhost/",
+    broker_transport_options=REDIS_OPTIONS if settings.REDIS_URL else {"polling_interval": 0.005},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_ignore_result=True,
     task_default_queue="scoring",
     worker_prefetch_multiplier=1,
-    worker_hijack_root_logger=False,
+    # A lost broker takes nothing from a running job, and must not shrink what the worker takes afterwards.
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,
-    beat_schedule={
-        "sweep": {"task": "heldout.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}
-    },
+    # Celery's default of 4 s kills the new processes of a busy host.
+    worker_proc_alive_timeout=60,
+    # Without it, Celery closes the database connection before and after every task.
+    CELERY_DB_REUSE_MAX=1000,
 )
+
+
+@signals.setup_logging.connect
+def _keep_the_sites_logging(**_: Any) -> None:
+    """With a receiver here, Celery adds no handlers of its own."""

@@ -19,3 +19,9 @@ class Conflict(Refusal):
 
 class LimitReached(Refusal):
     status = 429
+
+
+class Unavailable(Refusal):
+    """A service that the site needs is down."""
+
+    status = 503

@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "heldout.results",
     "heldout.web",
     "heldout.api",
+    "heldout.server",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -125,6 +126,13 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES: dict[str, dict[str, Any]]
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db("DATABASE_URL") | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+    # By default, either side would wait for hours on a host that vanished, and on the locks that it held.
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 10,
+        "keepalives_idle": 20,
+        "tcp_user_timeout": 60_000,
+        "options": "-c lock_timeout=30s -c tcp_keepalives_idle=20 -c tcp_user_timeout=60s",
+    } | DATABASES["default"].get("OPTIONS", {})
 else:
     DATABASES = {
         "default": {
@@ -157,10 +165,11 @@ STORAGES: dict[str, dict[str, Any]] = {
 }
 if env.str("S3_BUCKET", ""):
     STORAGES["default"] = {
-        "BACKEND": "storages.backends.s3.S3Storage",
+        "BACKEND": "heldout.server.bucket.Bucket",
         "OPTIONS": {
             "bucket_name": env.str("S3_BUCKET"),
             "endpoint_url": env.str("S3_ENDPOINT_URL", "") or None,
+            "region_name": env.str("S3_REGION", "") or None,
             "access_key": env.str("S3_ACCESS_KEY", "") or None,
             "secret_key": env.str("S3_SECRET_KEY", "") or None,
         },
@@ -182,6 +191,7 @@ SOCIALACCOUNT_ADAPTER = "heldout.web.adapters.OrcidAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if SENDS_MAIL else "none"
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"} | ({"code"} if SENDS_MAIL else set())
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Heldout] "
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 MFA_TOTP_ISSUER = "Heldout"
@@ -212,15 +222,24 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Heldout API",
     "VERSION": "1",
     "DESCRIPTION": "Make a token on your account page, and send it as `Authorization: Bearer TOKEN`.",
+    # These come first in the reference.
+    "TAGS": [{"name": topic} for topic in ("submissions", "results", "teams", "challenges", "tasks")],
     "COMPONENT_SPLIT_REQUEST": True,
     # Choices stay with their fields: several unrelated ones are called `status`.
     "POSTPROCESSING_HOOKS": [],
 }
 
+_log_lines = "JsonLines" if env.str("LOG_FORMAT", "text") == "json" else "TextLines"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "formatters": {"lines": {"()": f"heldout.server.logs.{_log_lines}"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
+    # Below warnings, libraries log queries and signed requests.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "heldout": {"level": env.str("LOG_LEVEL", "WARNING").upper()},
+        "django": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
 }

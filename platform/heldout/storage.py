@@ -1,5 +1,6 @@
 """The private file store. Files are immutable, have random names, and have no public URL."""
 
+import logging
 import os
 import secrets
 import threading
@@ -17,8 +18,11 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Model
 from django.db.models.signals import post_delete
 
+from heldout.errors import Unavailable
 from heldout_scoring.reading import Limits
 from heldout_scoring.table import Table
+
+logger = logging.getLogger(__name__)
 
 TABLE_CACHE_BYTES = 256 * 2**20
 
@@ -26,14 +30,55 @@ Content = bytes | IO[bytes] | File
 M = TypeVar("M", bound=Model)
 
 
+@contextmanager
+def store_failures(*kinds: type[Exception]) -> Iterator[None]:
+    """Turns a backend's errors into an outage. One file that is missing is none."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except kinds as error:
+        logger.error("The file store failed: %r", error)
+        raise Unavailable(
+            "The site cannot reach its files. Try again in a minute; no quota was spent."
+        ) from error
+
+
 class DurableFolder(FileSystemStorage):
     """A file is on disk before the database row that names it is committed."""
 
     def _save(self, name: str, content: File) -> str:
-        name = super()._save(name, content)  # type: ignore[misc]
-        with Path(self.path(name)).open("r+b") as file:
-            os.fsync(file.fileno())
+        with store_failures(OSError):
+            name = super()._save(name, content)  # type: ignore[misc]
+            path = Path(self.path(name))
+            _flush(path, os.O_RDWR)
+            # A new file's name is part of its folder. Windows cannot open one, and has no need to.
+            if os.name == "posix":
+                _flush(path.parent, os.O_RDONLY)
         return name
+
+    def _open(self, name: str, mode: str = "rb") -> File:
+        with store_failures(OSError):
+            return super()._open(name, mode)  # type: ignore[misc]
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def store_works() -> bool:
+    try:
+        with storing() as store:
+            name = store("probes", b"probe")
+            file_read(name)
+            default_storage.delete(name)
+    except (Unavailable, OSError):
+        return False
+    return True
 
 
 # By model, how to list the stored files of one of its rows.
@@ -66,16 +111,17 @@ def storing() -> Iterator[Callable[[str, Content], str]]:
 
     def store(folder: str, content: Content) -> str:
         file = ContentFile(content) if isinstance(content, bytes) else File(content)
-        names.append(default_storage.save(f"{folder}/{secrets.token_hex(16)}", file))
-        return names[-1]
+        # Noted first: a full disk leaves part of a file.
+        names.append(f"{folder}/{secrets.token_hex(16)}")
+        return default_storage.save(names[-1], file)
 
     try:
         yield store
     except BaseException as error:
         # A lost connection leaves it open whether the rows were committed, so their files must stay.
         if not isinstance(error, OperationalError | InterfaceError):
-            for name in names:
-                with suppress(Exception):
+            with suppress(Exception):
+                for name in names:
                     default_storage.delete(name)
         raise
 

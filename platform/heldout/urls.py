@@ -11,4 +11,6 @@ urlpatterns = [
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),
+    path("readyz", health.ready),
 ]
+handler500 = health.server_error

@@ -14,6 +14,7 @@ from heldout.cli.remote import download, leaderboard, login, status, submit
 from heldout.cli.score import score
 from heldout.cli.serve import demo, serve
 from heldout.cli.verify import verify
+from heldout.cli.workers import sweep, worker
 from heldout_scoring.errors import InvalidInput
 
 
@@ -35,7 +36,8 @@ REMOTE = [login, submit, status, leaderboard, download]
 
 
 @click.group(
-    cls=Commands, commands=[demo, serve, challenge, score, analyze, design, combine, verify, *REMOTE]
+    cls=Commands,
+    commands=[demo, serve, worker, sweep, challenge, score, analyze, design, combine, verify, *REMOTE],
 )
 @click.version_option(package_name="heldout")
 def cli() -> None:

@@ -1,5 +1,6 @@
 """`heldout serve` and `heldout demo`."""
 
+import copy
 import os
 import socket
 from collections.abc import Iterator
@@ -12,7 +13,8 @@ from heldout.cli.site import data_dir_option, site_open
 from heldout_scoring.errors import InvalidInput
 
 LOOPBACK = "127.0.0.1"
-REQUEST_THREADS = 8
+# Each holds a request from its first byte to the last of its reply.
+RECEIVING_THREADS = 128
 
 port_option = click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 
@@ -46,8 +48,6 @@ def demo(data_dir: Path | None, port: int) -> None:
 @contextmanager
 def _site(data_dir: Path | None, host: str, port: int, processes: int) -> Iterator[None]:
     os.environ.setdefault("HELDOUT_URL", f"http://{LOOPBACK}:{port}")
-    # Many threads share few cores, so each keeps its linear algebra to itself.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
@@ -85,10 +85,11 @@ def _serve(host: str, port: int, processes: int) -> None:
         address=host,
         port=port,
         workers=processes,
-        blocking_threads=REQUEST_THREADS,
+        blocking_threads=RECEIVING_THREADS,
         # On deadline night a request should wait its turn, not be turned away.
         backpressure_timeout=10_000,
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
+        log_dictconfig=copy.deepcopy(settings.LOGGING),
     ).serve()

@@ -1,6 +1,8 @@
 """What the commands that open a site's database have in common."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,14 +19,31 @@ def site_open(data_dir: Path | None, *, migrate: bool = True) -> None:
     if data_dir:
         os.environ["HELDOUT_DATA_DIR"] = str(data_dir.resolve())
     os.environ["DJANGO_SETTINGS_MODULE"] = "heldout.settings"
+    # Many threads and processes share few cores, so each keeps its linear algebra to itself.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
     import django
-    from django.conf import settings
-    from django.core.management import call_command
-    from filelock import FileLock
 
+    click.get_current_context().with_resource(_plain_errors())
     django.setup()
     if migrate:
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
-            call_command("migrate", verbosity=0)
-            call_command("createcachetable", verbosity=0)
+        from heldout.server.schema import schema_update
+
+        schema_update()
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """A wrong setting or a service that is down needs a message, not a traceback."""
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError
+
+    from heldout.errors import Refusal
+    from heldout_scoring.errors import InvalidInput
+
+    try:
+        yield
+    except OperationalError as error:
+        raise click.ClickException(f"The database failed: {error}") from error
+    except (ImproperlyConfigured, Refusal) as error:
+        raise InvalidInput(str(error)) from error

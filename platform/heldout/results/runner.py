@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -12,14 +13,18 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from heldout import broker
 from heldout.accounts.models import Mail
 from heldout.accounts.services import mail_queue, mail_send
-from heldout.challenges.models import Allowance, Refresh
+from heldout.celery_app import TIME_LIMITS
+from heldout.challenges.models import Allowance, Refresh, Task
+from heldout.errors import Unavailable
 from heldout.jobs import Job, Status, lease_end, queued
 from heldout.results.boards import phase_refresh
 from heldout.results.models import Report
 from heldout.results.reports import report_build
 from heldout.results.scoring import boards_follow, submission_score
+from heldout.storage import store_works
 from heldout.submissions.baselines import baseline_fit
 from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.errors import InvalidInput
@@ -41,6 +46,8 @@ OUR_FAULT = "This is a fault of the site, not of your file."
 REWAKE_SECONDS = 10
 MAX_BACKOFF_SECONDS = 600
 SWEEP_BATCH = 1000
+OUTAGE_SECONDS = 5
+OVERDUE = timedelta(minutes=5)
 
 
 def job_run(model: type[Job], pk: int) -> None:
@@ -54,32 +61,42 @@ def job_run(model: type[Job], pk: int) -> None:
             return
         job = row.get()
     ours = row.filter(status=Status.RUNNING, attempts=job.attempts)
+    started, fields = time.monotonic(), {"job": model.__name__, "id": pk, "attempt": job.attempts}
     try:
-        with _heartbeat(ours) as progress:
-            store = HANDLERS[model](job, progress)
-        _finish(job, ours, store)
+        with _heartbeat(ours, until=started + TIME_LIMITS[job.queue]) as progress:
+            _finish(job, ours, HANDLERS[model](job, progress))
     except InvalidInput as error:
+        logger.warning("%s %s cannot be done: %s", model.__name__, pk, error, extra={"fields": fields})
         _fail(job, ours, str(error))
-    except Exception:
-        logger.exception("%s %s failed on attempt %s.", model.__name__, pk, job.attempts)
+    except Exception as error:
+        if isinstance(error, Unavailable) and not store_works():
+            # An outage is not the job's fault, and must not void an upload that met its deadline.
+            later = timezone.now() + timedelta(seconds=OUTAGE_SECONDS)
+            ours.update(status=Status.QUEUED, attempts=job.attempts - 1, due=later)
+            return
+        logger.exception("%s %s failed.", model.__name__, pk, extra={"fields": fields})
         _retry(job, ours, delay=min(2**job.attempts * 2, MAX_BACKOFF_SECONDS))
+    else:
+        fields["ms"] = round(1000 * (time.monotonic() - started))
+        logger.info("%s %s ran.", model.__name__, pk, extra={"fields": fields})
 
 
 def sweep() -> None:
-    """Take back the jobs of silent workers, and wake the workers for every job that is due."""
-    now = timezone.now()
+    """Take back the jobs of silent workers, and wake the workers for the jobs that they may have missed."""
     _refresh_closed_phases()
     for model in HANDLERS:
-        due = model._default_manager.filter(due__lte=now).only("status", "attempts").order_by("pk")
-        for job in due.filter(status=Status.RUNNING):
+        silent = _due(model).filter(status=Status.RUNNING)
+        for job in silent:
             logger.warning("%s %s lost its worker.", model.__name__, job.pk)
-            _retry(job, due.filter(pk=job.pk, status=Status.RUNNING), delay=0)
-        waiting = list(due.filter(status=Status.QUEUED)[:SWEEP_BATCH])
-        if waiting:
-            again = now + timedelta(seconds=REWAKE_SECONDS)
-            due.filter(pk__in=[job.pk for job in waiting], status=Status.QUEUED).update(due=again)
-        for job in waiting:
-            job.wake()
+            _retry(job, silent.filter(pk=job.pk, attempts=job.attempts), delay=0)
+    for queue in TIME_LIMITS:
+        _rewake([model for model in HANDLERS if model.queue == queue])
+
+
+def jobs_overdue() -> bool:
+    """Whether an upload has waited so long for its score that the workers must be gone or far behind."""
+    unscored = Submission.objects.filter(due__isnull=False, received__lt=timezone.now() - OVERDUE)
+    return unscored.exists()
 
 
 def leases_expire() -> None:
@@ -103,8 +120,40 @@ def jobs_run_pending(*, slow: bool = True) -> None:
             return
 
 
+def _due(model: type[Job]) -> QuerySet[Any]:
+    return model._default_manager.filter(due__lte=timezone.now()).only("status", "attempts").order_by("pk")
+
+
+def _rewake(models: list[type[Job]]) -> None:
+    """Of one queue. While the broker holds a wake-up for each waiting job, more would only pile up."""
+    missed = [job for model in models for job in _due(model).filter(status=Status.QUEUED)[:SWEEP_BATCH]]
+    if not missed:
+        return
+    backlog = broker.backlog(models[0].queue)
+    waiting = (model._default_manager.filter(due__isnull=False, status=Status.QUEUED) for model in models)
+    if backlog is None or backlog >= sum(jobs.count() for jobs in waiting):
+        return
+    again = timezone.now() + timedelta(seconds=REWAKE_SECONDS)
+    with transaction.atomic():
+        for model in models:
+            # Waiting for a row's lock while holding others could deadlock with a service.
+            rows = model._default_manager.select_for_update(no_key=True, skip_locked=True)
+            ids = [job.pk for job in missed if isinstance(job, model)]
+            free = list(rows.filter(pk__in=ids, status=Status.QUEUED).values_list("pk", flat=True))
+            model._default_manager.filter(pk__in=free).update(due=again)
+        for job in missed:
+            job.wake()
+
+
+def _task_lock(job: Job) -> None:
+    """Services lock a task before its rows. In the other order, PostgreSQL would find deadlocks."""
+    if isinstance(job, Submission | Baseline):
+        Task.objects.filter(pk=job.task_id).select_for_update(no_key=True).exists()
+
+
 @transaction.atomic
 def _finish(job: Job, ours: QuerySet[Any], store: Store | None) -> None:
+    _task_lock(job)
     if not ours.select_for_update(no_key=True).exists():
         return
     if store:
@@ -123,6 +172,7 @@ def _retry(job: Job, ours: QuerySet[Any], *, delay: float) -> None:
 
 @transaction.atomic
 def _fail(job: Job, ours: QuerySet[Any], message: str) -> None:
+    _task_lock(job)
     if not isinstance(job, Submission):
         ours.update(status=Status.FAILED, due=None, error=message)
     # The cause stays in the log: it may tell of the gold.
@@ -137,8 +187,8 @@ def _fail(job: Job, ours: QuerySet[Any], message: str) -> None:
 
 
 @contextmanager
-def _heartbeat(ours: QuerySet[Any]) -> Iterator[Progress]:
-    """Renews the lease and records the progress, for as long as this process lives."""
+def _heartbeat(ours: QuerySet[Any], *, until: float) -> Iterator[Progress]:
+    """Renews the lease and records the progress, while this process lives and the job is not hung."""
     share = 0.0
     done = threading.Event()
 
@@ -147,7 +197,7 @@ def _heartbeat(ours: QuerySet[Any]) -> Iterator[Progress]:
         share = value
 
     def beat() -> None:
-        while not done.wait(min(2, settings.JOB_LEASE_SECONDS / 4)):
+        while not done.wait(min(2, settings.JOB_LEASE_SECONDS / 4)) and time.monotonic() < until:
             with suppress(Error):
                 ours.update(due=lease_end(), progress=share)
             connection.close()

@@ -10,12 +10,16 @@ from django.template.defaultfilters import filesizeformat
 FORM_BYTES = 2**20
 
 
+def body_bytes_allowed() -> int:
+    return settings.MAX_UPLOAD_BYTES + FORM_BYTES
+
+
 def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Django reads no more of a body than its Content-Length, so the header is all there is to check."""
+    """The gateway gives every request a Content-Length, so the header is all there is to check."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         length = request.META.get("CONTENT_LENGTH", "")
-        if length.isdigit() and int(length) > settings.MAX_UPLOAD_BYTES + FORM_BYTES:
+        if length.isdigit() and int(length) > body_bytes_allowed():
             detail = f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}. Nothing was stored."
             if request.path.startswith("/api/"):
                 return JsonResponse({"detail": detail, "faults": []}, status=413)

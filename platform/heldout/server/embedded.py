@@ -9,14 +9,14 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from heldout.celery_app import app
-from heldout.jobs import wake_embedded_workers
+from heldout.broker import wake_embedded_workers
+from heldout.celery_app import TIME_LIMITS, app
 from heldout.results import runner, tasks
 from heldout.server.child import Child
+from heldout.server.sweeper import sweep_forever
 
 logger = logging.getLogger(__name__)
 
-SWEEP_SECONDS = 1
 SLOW_NICENESS = 10
 
 
@@ -48,9 +48,10 @@ class Lane:
 
 def workers_start() -> None:
     sweep_now = threading.Event()
-    boards = Child(niceness=0)
+    boards = Child(time_limit=TIME_LIMITS["boards"])
     boards.start()
-    runners = {"boards": boards.run, "slow": Child(SLOW_NICENESS).run, "mail": tasks.run_here}
+    slow = Child(time_limit=TIME_LIMITS["slow"], niceness=SLOW_NICENESS)
+    runners = {"boards": boards.run, "slow": slow.run, "mail": tasks.run_here}
     tasks.ELSEWHERE.update({queue: Lane(run, sweep_now) for queue, run in runners.items()})
     worker = app.WorkController(
         pool_cls="threads",
@@ -64,14 +65,4 @@ def workers_start() -> None:
     wake_embedded_workers()
     runner.leases_expire()
     threading.Thread(target=worker.start, daemon=True).start()
-    threading.Thread(target=_sweep_forever, args=[sweep_now], daemon=True).start()
-
-
-def _sweep_forever(sweep_now: threading.Event) -> None:
-    while True:
-        sweep_now.clear()
-        try:
-            tasks.sweep()
-        except Exception:
-            logger.exception("The sweep failed.")
-        sweep_now.wait(SWEEP_SECONDS)
+    threading.Thread(target=sweep_forever, kwargs={"sooner": sweep_now}, daemon=True).start()

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from heldout.accounts.models import User
+from heldout.arrival import time_of_receipt
 from heldout.challenges.access import require_data_access, require_participant, team_of
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
@@ -61,8 +62,8 @@ def prediction_check(*, user: User, task: Task, file: File) -> Table:
 
 
 def submission_create(*, user: User, task: Task, file: File, note: str = "") -> tuple[Submission, bool]:
-    """The submission, and whether it is new. The file has arrived in full, so now is its time of receipt."""
-    received = timezone.now()
+    """The submission, and whether it is new."""
+    received = time_of_receipt()
     slot = slot_of(user, task, received)
     submission = Submission(
         task=task, phase=slot.phase, team=slot.team, uploader=user, received=received, note=valid_note(note)

@@ -1,0 +1,47 @@
+"""The file store in S3."""
+
+from typing import Any
+
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.core.files.base import File
+from storages.backends.s3 import S3Storage
+
+from heldout.storage import store_failures
+
+FAILURES = (Boto3Error, BotoCoreError, ClientError)
+
+
+class Bucket(S3Storage):
+    def get_default_settings(self) -> dict[str, Any]:
+        return super().get_default_settings() | {
+            # By boto3's defaults, a silent store would hold a request for five minutes.
+            "client_config": Config(
+                connect_timeout=3,
+                read_timeout=10,
+                retries={"mode": "standard", "total_max_attempts": 2},
+                # Many stores other than Amazon's refuse the checksums that boto3 otherwise adds.
+                request_checksum_calculation="when_required",
+                response_checksum_validation="when_required",
+            ),
+            "transfer_config": TransferConfig(use_threads=False, num_download_attempts=2),
+            # With the default of 0, a download of any size stays in memory.
+            "max_memory_size": 8 * 2**20,
+        }
+
+    def _save(self, name: str, content: File) -> str:
+        with store_failures(*FAILURES):
+            return super()._save(name, content)
+
+    def _open(self, name: str, mode: str = "rb") -> File:
+        with store_failures(*FAILURES):
+            file = super()._open(name, mode)
+            # Download now, so that a failure cannot come in the middle of a reply.
+            file.seek(0)
+            return file
+
+    def delete(self, name: str) -> None:
+        with store_failures(*FAILURES):
+            super().delete(name)

@@ -1,0 +1,42 @@
+"""Log lines, as text or JSON. Whichever library wrote one, it leaves without secrets."""
+
+import json
+import logging
+import re
+from datetime import UTC, datetime
+
+# Links that let their holder in, the query of any address, and the password in a service's URL.
+SECRETS = re.compile(
+    r"""(/(?:invitations|confirm-email|password/reset/key|tokens)/|(?<=/)\?|://[^/\s:@]*:(?=[^/\s]*@))
+        (?:(?<=:)[^/\s]*(?=@)|[^/\s'"]+)""",
+    re.VERBOSE,
+)
+
+
+def redacted(text: str) -> str:
+    return SECRETS.sub(r"\1[hidden]", text)
+
+
+class TextLines(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redacted(super().format(record))
+
+
+class JsonLines(logging.Formatter):
+    """A record's `extra={"fields": {...}}` become keys."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "process": record.process,
+            "message": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps({key: redacted(v) if isinstance(v, str) else v for key, v in line.items()})

@@ -1,0 +1,53 @@
+"""Keeps the database's tables at this version's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from heldout_scoring.errors import InvalidInput
+
+# Any number that no other user of the database locks.
+ADVISORY_LOCK = int.from_bytes(b"heldout")
+
+
+def schema_is_current() -> bool:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    replaced = {key for migration in loader.replacements.values() for key in migration.replaces}
+    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys() - replaced
+    if any(app in loader.migrated_apps for app, _ in unknown):
+        raise InvalidInput("A later version of Heldout has upgraded this database. Install that version.")
+    return not executor.migration_plan(loader.graph.leaf_nodes())
+
+
+def schema_update() -> None:
+    with schema_locked():
+        tables = {
+            cache["LOCATION"]
+            for cache in settings.CACHES.values()
+            if cache["BACKEND"].endswith("DatabaseCache")
+        }
+        if not schema_is_current() or tables - set(connection.introspection.table_names()):
+            call_command("migrate", verbosity=0)
+
+
+@contextmanager
+def schema_locked() -> Iterator[None]:
+    """One process at a time may change the tables, on whichever host."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            yield
+        return
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SET lock_timeout = 0")
+            cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        yield
+    finally:
+        # Which lets go of the lock.
+        connection.close()

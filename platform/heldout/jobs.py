@@ -31,6 +31,7 @@ class Job(models.Model):
 
     status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
     attempts = models.PositiveSmallIntegerField(default=0, editable=False)
+    queued_at = models.DateTimeField(default=timezone.now, editable=False)
     # When the sweep steps in: to wake a queued job, or to take back a running one. Null once finished.
     due = models.DateTimeField(null=True, default=timezone.now, db_index=True, editable=False)
     # Counts the requests, so that one made during a run leads to one more run.
@@ -59,4 +60,5 @@ class Job(models.Model):
 
 
 def queued() -> dict[str, Any]:
-    return {"status": Status.QUEUED, "attempts": 0, "due": timezone.now(), "progress": 0, "error": ""}
+    now = timezone.now()
+    return {"status": Status.QUEUED, "attempts": 0, "queued_at": now, "due": now, "progress": 0, "error": ""}

@@ -133,7 +133,7 @@ def test_a_public_report_names_no_row_or_column_and_replaces_a_private_one(odd, 
     analysis = json.loads(files["analysis.json"])
     assert not {"hard_rows", "hard_columns", "near_copies"} & set(analysis)
     assert analysis["positives"] is None
-    assert analysis["entries"][0]["scores"]["pcc"] == round(odd.analysis["entries"][0]["scores"]["pcc"], 5)
+    assert analysis["entries"][0]["scores"]["pcc"] == round(odd.analysis["entries"][0]["scores"]["pcc"], 7)
     with pytest.raises(ValueError, match="public report"):
         odd.write(folder, public=True, include_inputs=True)
 

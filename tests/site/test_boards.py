@@ -30,6 +30,7 @@ from heldout.submissions.models import Submission
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.plan import Plan
+from heldout_scoring.rounding import rounded_for_public
 from heldout_scoring.table import Table
 from tests.factories import (
     COLUMNS,
@@ -256,7 +257,10 @@ def test_until_the_gold_is_released_only_a_teams_final_entry_shows_its_final_sco
     final_choose(actor=member, submission=chosen)
     publish(task)
 
-    assert (heard(member, chosen).outcome, heard(member, other).outcome) == ("shown", "hidden")
+    total = Score.objects.get(submission=chosen).total
+    assert heard(member, chosen).scores["total"] == board(task)["entries"][0]["scores"]["total"] != total
+    assert heard(member, chosen).scores["total"] == pytest.approx(total, abs=1e-6)
+    assert heard(member, other).outcome == "hidden"
     publication.gold_release(actor=organizer_of(task), task=task)
     assert heard(member, other).scores == Score.objects.get(submission=other).values
     assert gold_download(VISITOR, task.locked()).startswith(b"id\tS00")
@@ -282,7 +286,7 @@ def test_practice_opens_only_after_publication_and_is_guarded_until_the_gold_is_
     publication.gold_release(actor=organizer_of(task), task=task)
     work()
     assert "aupr" in heard(member, practice).scores
-    assert board(task) == published
+    assert rounded_for_public(board(task)) == published
 
 
 def test_a_correction_switches_everything_at_once_and_keeps_the_old_version(settings):

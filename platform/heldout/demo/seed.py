@@ -84,7 +84,7 @@ class _Demo:
 
     def published_translation(self) -> None:
         summary = "A finished challenge: results, gold standard and report are public, and practice is open."
-        task = self._translation("translation", "Species translation", summary, seed=1)
+        task = self._translation("translation", "Species translation", summary, seed=17)
         phase = self._phase(task, "competition", Feedback.BLIND, days_ago=30)
         self._upload(task, rounds=1)
         phase_close(actor=self.organizer, phase=phase)
@@ -95,7 +95,7 @@ class _Demo:
 
     def live_translation(self) -> None:
         summary = "A running challenge with a guarded leaderboard. Join it and upload a prediction."
-        task = self._translation("translation-live", "Species translation, live", summary, seed=2)
+        task = self._translation("translation-live", "Species translation, live", summary, seed=21)
         self._phase(task, "leaderboard", Feedback.GUARDED, days_ago=7, days_left=365)
         self._upload(task, rounds=3)
         body = "Each team has ten uploads. The board moves when one is clearly better than the last."

@@ -7,17 +7,17 @@ from heldout_scoring.table import Table
 
 # From strong to no better than chance.
 SKILLS = {
-    "Kinase Collective": 2.7,
-    "Orthologists": 2.55,
-    "Bayes Camp": 2.3,
-    "Signal & Noise": 2.1,
-    "Pathfinders": 1.9,
-    "The Replicates": 1.7,
-    "Gradient Ascent": 1.5,
-    "Phospho Force": 1.25,
-    "Latent Lab": 1.0,
-    "Loose Ligands": 0.7,
-    "Overfitters": 0.35,
+    "Kinase Collective": 4.2,
+    "Orthologists": 3.7,
+    "Bayes Camp": 3.2,
+    "Signal & Noise": 2.8,
+    "Pathfinders": 2.4,
+    "The Replicates": 2.0,
+    "Gradient Ascent": 1.7,
+    "Phospho Force": 1.4,
+    "Latent Lab": 1.1,
+    "Loose Ligands": 0.75,
+    "Overfitters": 0.4,
     "Coin Flippers": 0.0,
 }
 

@@ -39,8 +39,8 @@ HANDLERS: dict[type[Job], Callable[[Any, Progress], Store | None]] = {
     Submission: lambda submission, _: submission_score(submission),
     Refresh: lambda refresh, _: phase_refresh(refresh),
     Mail: lambda mail, _: mail_send(mail),
-    Baseline: baseline_fit,
     Report: report_build,
+    Baseline: baseline_fit,
 }
 OUR_FAULT = "This is a fault of the site, not of your file."
 REWAKE_SECONDS = 10

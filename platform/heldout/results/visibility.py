@@ -19,6 +19,7 @@ from heldout.results.models import Analysis, Edition, Score
 from heldout.results.projection import Detail, Standings, project, project_entry, project_tests
 from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of
 from heldout.submissions.models import Submission
+from heldout_scoring.rounding import rounded_for_public
 from heldout_scoring.writing import write_table
 
 
@@ -72,7 +73,8 @@ def standings(shown: Disclosure) -> Standings | None:
     if shown.analysis is None:
         return None
     snapshot = snapshot_of(shown.analysis)
-    return _projected(shown.analysis.stamp, shown.detail, snapshot)
+    rounded = shown.analysis.edition_id is not None and not shown.gold_level
+    return _projected(shown.analysis.stamp, shown.detail, rounded, snapshot)
 
 
 def default_phase(task: Task) -> Phase | None:
@@ -146,11 +148,12 @@ def _ranked_to_come(task: Task) -> bool:
 
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: 1 + len(board["entries"])),
-    key=lambda stamp, detail, snapshot: (stamp, detail),
+    key=lambda stamp, detail, rounded, snapshot: (stamp, detail, rounded),
     lock=threading.Lock(),
 )
-def _projected(stamp: UUID, detail: Detail, snapshot: Snapshot) -> Standings:
-    return project(snapshot, detail)
+def _projected(stamp: UUID, detail: Detail, rounded: bool, snapshot: Snapshot) -> Standings:
+    board = project(snapshot, detail)
+    return rounded_for_public(board) if rounded else board
 
 
 def _phase_feedbacks(shown: Disclosure, submissions: list[Submission]) -> dict[int, UploadFeedback]:

@@ -28,11 +28,11 @@ from heldout_scoring.report.manifest import (
 )
 from heldout_scoring.report.page import text_files
 from heldout_scoring.results import Analysis
+from heldout_scoring.rounding import rounded_for_public
 from heldout_scoring.scores import resolve
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 
-PUBLIC_DIGITS = 5
 FEATURED_TEAMS = 3
 
 
@@ -116,21 +116,10 @@ def without_near_copies(analysis: Analysis) -> Analysis:
 
 
 def public_analysis(analysis: Analysis) -> Analysis:
-    """Without what tells of the gold's rows and columns, and without the near copies.
-
-    It is rounded, since the last digits of a score can spell out labels to a team that planned for it.
-    """
+    """Without what tells of the gold's rows and columns, and without the near copies."""
     hidden = ("hard_rows", "hard_columns")
     kept = {key: value for key, value in without_near_copies(analysis).items() if key not in hidden}
-    return _rounded(kept | {"positives": None, "notices": []})
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_rounded(inner) for inner in value]
-    return float(f"{value:.{PUBLIC_DIGITS}g}") if isinstance(value, float) else value
+    return rounded_for_public(kept | {"positives": None, "notices": []})
 
 
 def report_charts(

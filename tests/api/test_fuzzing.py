@@ -1,5 +1,11 @@
 """Schemathesis makes up requests for every call. None may crash, and every reply must fit the schema."""
 
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import product
+from urllib.parse import urlencode
+
 import pytest
 import schemathesis
 from django.core import signals
@@ -15,7 +21,7 @@ from heldout.challenges import content, teams
 from heldout.challenges.models import DataFile, Page
 from heldout_scoring.writing import write_table
 from tests import factories as make
-from tests.api.calling import api_schema, token_of
+from tests.api.calling import Client, api_schema, token_of
 
 pytestmark = [pytest.mark.stack, pytest.mark.django_db]
 
@@ -40,10 +46,28 @@ def application():
         signal.connect(close_old_connections)
 
 
-def populated():
-    """Two callers' tokens, and real values for the fields that name things, so that requests get far."""
+@dataclass
+class Site:
+    """Two callers' tokens, and real values for addresses and fields, so that requests get far."""
+
+    tokens: list
+    names: dict
+    rows: dict
+    fields: dict
+    files: dict
+
+    def names_for(self, operation):
+        collection = operation.path.partition("/{id}")[0].rpartition("/")[2]
+        return self.names | {"id": self.rows[collection].pk if collection in self.rows else 1}
+
+
+@pytest.fixture
+def site():
     challenge = make.make_challenge(time_zone="Pacific/Kiritimati")
-    task, organizer = make.make_task(challenge, feedback="open"), make.organizer_of(challenge)
+    task, organizer = (
+        make.make_task(challenge, feedback="open", phase={"closes": datetime(2900, 1, 1, tzinfo=UTC)}),
+        make.organizer_of(challenge),
+    )
     member = make.make_member(challenge)
     upload, baseline = make.upload(member, task), make.add_baseline(task)
     content.page_save(actor=organizer, page=Page(challenge=challenge, slug="page", title="Page", body="Text"))
@@ -57,41 +81,98 @@ def populated():
     names |= {"team": upload.team_id, "token": invitation.token}
     ids = {"submissions": upload, "baselines": baseline, "data": data, "teams": upload.team}
     ids |= {"consortium-links": consortium.links.get(), "registrations": member.registrations.get()}
-    fields = {"file": write_table(make.prediction(task)), "gold": write_table(make.labels())}
+    files = {"file": write_table(make.prediction(task)), "gold": write_table(make.labels())}
+    fields = {"slug": "new", "title": "New", "name": "New", "body": "Text", "opens": "2990-01-01T00:00Z"}
+    fields |= {"username": make.make_user().username, "extra_uploads": 1}
     fields |= {"team": upload.team_id, "consortium": consortium.pk, "method": "naive", "reason": "A reason."}
-    return [token_of(organizer), token_of(member)], names, ids, fields
+    return Site([token_of(organizer), token_of(member)], names, ids, fields, files)
 
 
-@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode), ids=lambda mode: mode.value)
-@pytest.mark.parametrize(
-    "operation", [found.ok() for found in api_schema().get_all_operations()], ids=lambda o: o.label
-)
-def test_no_request_crashes_and_replies_fit_the_schema(application, operation, mode):
-    tokens, names, ids, fields = populated()
-    collection = operation.path.partition("/{id}")[0].rpartition("/")[2]
-    names |= {"id": ids[collection].pk} if collection in ids else {}
+def operations():
+    return [found.ok() for found in api_schema().get_all_operations()]
 
-    @settings(
-        max_examples=40 if operation.body else 8,
-        suppress_health_check=list(HealthCheck),
-        phases=[Phase.generate],
-    )
-    @given(operation.as_strategy(generation_mode=mode), st.data())
-    def call(case, data):
-        real = data.draw(st.integers(0, 7)) < 7
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def fuzz(operation, application, site):
+    statuses = []
+    cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
+    examples = 40 if operation.body else 8
+
+    @settings(max_examples=examples, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+    @given(cases, st.integers(0, 7).map(lambda draw: draw < 7))
+    def call(case, real):
         if real:
+            names = site.names_for(operation)
             case.path_parameters = {
-                name: names.get(name, value) for name, value in case.path_parameters.items()
+                name: names.get(name, made) for name, made in case.path_parameters.items()
             }
-        if isinstance(case.body, dict) and case.body:
-            case.body |= {name: fields[name] for name in case.body.keys() & fields.keys() if real}
-            if case.media_type == "application/json" and data.draw(st.booleans()):
-                case.body[data.draw(st.sampled_from(sorted(case.body)))] = data.draw(st.sampled_from(AWKWARD))
-        for token in tokens:
-            with transaction.atomic():
-                case.call_and_validate(
-                    app=application, headers={"Authorization": f"Bearer {token}"}, checks=CHECKS
-                )
-                transaction.set_rollback(True)
+            if isinstance(case.body, dict) and case.media_type == "multipart/form-data":
+                case.body |= {name: site.files[name] for name in case.body.keys() & site.files.keys()}
+        for token in site.tokens:
+            with undone():
+                headers = {"Authorization": f"Bearer {token}"}
+                reply = case.call_and_validate(app=application, headers=headers, checks=CHECKS)
+            statuses.append(reply.status_code)
 
     call()
+    return statuses
+
+
+def test_no_made_up_request_crashes_and_replies_fit_the_schema(application, site, subtests):
+    served = []
+    for operation in operations():
+        with subtests.test(operation.label):
+            served.append(min(fuzz(operation, application, site)) < 300)
+    # Refusals alone would show little.
+    assert sum(served) > 0.7 * len(served)
+
+
+def body_fields(operation):
+    """The media type of the call's body, and the names of its fields."""
+    body = operation.definition.raw["requestBody"]["content"]
+    media_type = min(body)
+    name = body[media_type]["schema"]["$ref"].rpartition("/")[2]
+    return media_type, list(api_schema().raw_schema["components"]["schemas"][name]["properties"])
+
+
+def send(operation, site, token, changed):
+    """A request that is good, except for what is changed."""
+    path, client = (
+        operation.path.format(**site.names_for(operation)),
+        Client(headers={"Authorization": f"Bearer {token}"}),
+    )
+    media_type, names = body_fields(operation)
+    body = {name: site.fields[name] for name in names if name in site.fields} | changed
+    if media_type == "multipart/form-data":
+        files = {name: ContentFile(site.files[name], "a.tsv") for name in names if name in site.files}
+        body = files | {name: str(value) for name, value in body.items()}
+    with undone():
+        return getattr(client, operation.method)(
+            path, body, format="json" if "json" in media_type else "multipart"
+        )
+
+
+def test_no_awkward_field_crashes_a_good_request(site, subtests):
+    for operation in (operation for operation in operations() if operation.body):
+        token = min(site.tokens, key=lambda token: send(operation, site, token, {}).status_code)
+        for name, value in product(body_fields(operation)[1], AWKWARD):
+            with subtests.test(f"{operation.label} {name}={value!r}"):
+                assert send(operation, site, token, {name: value}).status_code < 500
+
+
+def test_no_awkward_query_or_id_crashes(site, subtests):
+    client = Client(headers={"Authorization": f"Bearer {site.tokens[0]}"})
+    for operation in operations():
+        names = site.names_for(operation)
+        path = operation.path.format(**names)
+        urls = [f"{path}?{urlencode({p.name: value})}" for p in operation.query for value in AWKWARD]
+        urls += [operation.path.format(**names | {p.name: 10**30}) for p in operation.path_parameters]
+        for url in urls:
+            with subtests.test(f"{operation.method} {url}"), undone():
+                assert getattr(client, operation.method)(url).status_code < 500

@@ -129,10 +129,11 @@ def test_a_file_comes_back_as_a_download():
     assert reply["Content-Disposition"] == 'attachment; filename="page.html"'
 
 
-def test_the_template_is_for_all_and_the_gold_waits_for_its_release():
+def test_the_template_is_for_participants_and_the_gold_waits_for_its_release():
     task = make.make_task()
     visitor, team, url = client_of(), team_on(task), f"{address(task)}gold/"
-    template = ok(visitor.get(f"{address(task)}template/", HTTP_ACCEPT="text/tab-separated-values"))
+    ok(client_of(make.make_user()).get(f"{address(task)}template/"), 403)
+    template = ok(team.get(f"{address(task)}template/", HTTP_ACCEPT="text/tab-separated-values"))
     assert template.decode().splitlines()[0].split("\t")[1:] == list(make.COLUMNS)
     ok(team.get(url), 404)
     gold = ok(client_of(make.organizer_of(task)).get(url))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, JsonResponse
@@ -30,7 +30,7 @@ class Resource(GenericViewSet):
 
     @property
     def viewer(self) -> Viewer:
-        return cast(Viewer, self.request.user)
+        return self.request.user
 
     @property
     def actor(self) -> User:

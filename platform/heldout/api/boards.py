@@ -13,6 +13,7 @@ from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
+from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part, Phase
 from heldout.downloads import download
@@ -126,10 +127,12 @@ class TaskResults(Resource):
         }
         return reply
 
-    @extend_schema(responses=file_reply(TSV), tags=["submissions"])
+    @extend_schema(responses=file_reply(TSV), tags=["submissions"], auth=[{"token": []}])
     def template(self, request: Request, **path: str) -> FileResponse:
-        """The row and column ids that a prediction needs."""
-        return download(template_file(self.task), f"{self.task.slug}-template.tsv", TSV)
+        """The row and column ids that a prediction needs, for those who have accepted the rules."""
+        task = self.task
+        require_data_access(self.actor, task.challenge)
+        return download(template_file(task), f"{task.slug}-template.tsv", TSV)
 
     @extend_schema(responses=file_reply(TSV))
     def gold(self, request: Request, **path: str) -> FileResponse:

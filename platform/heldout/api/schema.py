@@ -1,7 +1,7 @@
 """The OpenAPI schema, beyond what drf-spectacular finds by itself."""
 
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
@@ -16,6 +16,9 @@ from rest_framework import serializers
 
 from heldout.api.errors import ErrorSerializer
 from heldout.downloads import BINARY
+
+if TYPE_CHECKING:
+    from heldout.api.base import Resource
 
 JsonSchema = dict[str, Any]
 
@@ -57,8 +60,19 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 
 class Schema(AutoSchema):
+    view: "Resource"
+
     def get_tags(self) -> list[str]:
         return [self.view.topic]
+
+    def get_summary(self) -> str:
+        return super().get_description().partition("\n")[0].partition(". ")[0].rstrip(".")
+
+    def get_auth(self) -> list:
+        """The empty scheme stands for a visitor, who finds nothing behind an organizers' call."""
+        return [
+            scheme for scheme in super().get_auth() if scheme or self.view.action in self.view.open_actions
+        ]
 
     def get_operation_id(self) -> str:
         return f"{self.view.basename}_{self.view.action}".replace("-", "_")

@@ -141,7 +141,7 @@ class TaskScoring(Resource):
         """The pending correction, and how it would change the ranks."""
         task = self.task
         changes = publication.correction_preview(task=task, actor=self.actor)
-        preview = changes and {phase.slug: rows for phase, rows in changes.items()}
+        preview = None if changes is None else {phase.slug: rows for phase, rows in changes.items()}
         return Response(CorrectionSerializer({"version": task.candidate, "preview": preview}).data)
 
     @extend_schema(request=None)

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Json = Mapping[str, Any]
 
 UNFINISHED = ("queued", "scoring")
+# The verdicts come with the next refresh of the board, which a busy site may take long over.
+VERDICT_SECONDS = 3
 WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
 
 url_option = click.option(
@@ -54,10 +56,8 @@ def login(url: str, as_json: bool) -> None:
     site = client.Site(address, token)
     username = site.get("account")["username"]
     client.token_store(site, token)
-    if as_json:
-        print_json({"url": address, "username": username})
-    else:
-        _say(f"Logged in to {address} as {username}. The token is in {client.token_file()}.")
+    words = f"Logged in to {address} as {username}. The token is in {client.token_file()}."
+    _answer(as_json, {"url": address, "username": username}, words)
 
 
 @click.command()
@@ -86,17 +86,17 @@ def submit(
     if check:
         checked, _ = site.upload(f"{path}/validate", file)
         tell(map(printable, checked["notices"]))
-        print_json(checked) if as_json else _say("The file can be scored. Nothing was submitted.")
+        _answer(as_json, checked, "The file can be scored. Nothing was submitted.")
         return
     submission, new = site.upload(f"{path}/submissions", file, note=note)
     news = "Accepted as submission" if new else "No upload was spent: the values equal those of submission"
     tell(map(printable, [*submission["notices"], f"{news} {submission['id']}."]))
-    pause, end = 0.02, time.monotonic() + wait
-    while submission["status"] in UNFINISHED and time.monotonic() < end:
-        time.sleep(pause)
-        pause = min(pause * 1.3, 2)
-        submission = site.get(f"submissions/{submission['id']}")
-    print_json(submission) if as_json else _print_submission(submission)
+    submission = _polled(site, submission, wait, lambda seen: seen["status"] in UNFINISHED)
+    if as_json:
+        print_json(submission)
+    else:
+        patience = min(wait, VERDICT_SECONDS)
+        _print_submission(_polled(site, submission, patience, lambda seen: seen["tests_pending"]))
     if submission["status"] == "failed" or (wait and submission["status"] in UNFINISHED):
         raise click.exceptions.Exit(1)
 
@@ -189,9 +189,7 @@ def download(
     for source, target in targets.items():
         tell([f"Fetching {target.name}"])
         site.save(source, target)
-    print_json({"files": list(map(str, targets.values()))}) if as_json else _say(
-        f"Saved in {folder.resolve()}."
-    )
+    _answer(as_json, {"files": list(map(str, targets.values()))}, f"Saved in {folder.resolve()}.")
 
 
 def safe_name(name: str) -> str:
@@ -222,13 +220,29 @@ def _task_path(challenge: str | None, task: str | None) -> str:
     return f"challenges/{quote(challenge, safe='')}/tasks/{quote(task, safe='')}"
 
 
+def _polled(site: Site, submission: Json, seconds: float, pending: Callable[[Json], bool]) -> Json:
+    pause, end = 0.02, time.monotonic() + seconds
+    while pending(submission) and time.monotonic() < end:
+        time.sleep(pause)
+        pause = min(pause * 1.3, 2)
+        submission = site.get(f"submissions/{submission['id']}")
+    return submission
+
+
 def _say(text: str) -> None:
     click.echo(printable(text))
 
 
+def _answer(as_json: bool, result: Json, words: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        _say(words)
+
+
 def _print_submission(submission: Json) -> None:
     if scores := submission["scores"]:
-        print_table([["submission", *scores], [str(submission["id"]), *map(figure, scores.values())]])
+        print_table([[name, _score(submission, name)] for name in sorted(scores, key="total".__ne__)])
         tests = submission["tests"] or {}
         for name, comparison in tests.get("vs_baseline", {}).items():
             _say(f"Against the baseline {name}: {comparison['verdict']}.")
@@ -244,9 +258,18 @@ def _print_submission(submission: Json) -> None:
         _say("It was accepted. This phase shows no score for it.")
 
 
+def _score(submission: Json, name: str) -> str:
+    """A guarded board's total is rounded already."""
+    return (
+        figure(submission["scores"][name])
+        if submission["held_total"] is None
+        else str(submission["held_total"])
+    )
+
+
 def _upload_row(upload: Json) -> list[str]:
     state = "withdrawn" if upload["withdrawn"] else upload["status"] + ", final entry" * upload["final"]
-    total = figure(upload["scores"]["total"]) if upload["scores"] else upload["outcome"]
+    total = _score(upload, "total") if upload["scores"] else upload["outcome"]
     place = [str(upload["id"]), _minute(upload["received"]), upload["phase"]]
     return [*place, state, total, upload["file_name"], upload["note"]]
 

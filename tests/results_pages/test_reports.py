@@ -92,6 +92,11 @@ def test_a_report_from_publication_to_the_release_of_the_gold(client, tmp_path, 
     assert checked.numbers > 100
     assert not checked.faults
     assert gold_downloads() == 1
+    board = json.loads(content(organizer.get(address(task, "leaderboard.json?exact=1"))))["entries"]
+    for reported, shown in zip(
+        json.loads((complete / "analysis.json").read_text())["entries"], board, strict=True
+    ):
+        assert reported.items() <= shown.items()
     assert not drawn
 
     before = dict(Report.objects.get(analysis__frozen=True).files)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from heldout.challenges.models import ConsortiumLink, Membership, Registration, Task
+from heldout.challenges.models import ConsortiumLink, Membership, Phase, Registration, Task
 from heldout.results.models import Edition
+from heldout.results.visibility import default_phase
 from heldout_scoring.report.about import Author, TeamInfo
 from heldout_scoring.report.sheet import latex
 
@@ -47,14 +48,21 @@ def _authors(task: Task) -> dict[int, list[Author]]:
 @dataclass(frozen=True)
 class Citation:
     edition: Edition
+    phase: Phase
 
     @property
     def title(self) -> str:
         return f"{self.edition.task.challenge}: {self.edition.task}"
 
     @property
+    def path(self) -> str:
+        """The bare address leads to the last competition phase."""
+        other = self.phase != default_phase(self.edition.task)
+        return self.edition.get_absolute_url() + f"?phase={self.phase.slug}" * other
+
+    @property
     def address(self) -> str:
-        return settings.SITE_URL + self.edition.get_absolute_url()
+        return settings.SITE_URL + self.path
 
     def __str__(self) -> str:
         edition = self.edition

@@ -16,7 +16,7 @@ from heldout.results.resamples import board_entries
 from heldout.results.snapshots import snapshot_of
 from heldout.results.visibility import Disclosure
 from heldout_scoring.analysis import analyze
-from heldout_scoring.report import difference_figures, prediction_figures
+from heldout_scoring.report import difference_figures, prediction_figures, public_analysis
 
 NEW_PAIRS_PER_MINUTE = 30
 
@@ -53,6 +53,7 @@ def _compare(shown: Disclosure, analysis: Analysis, names: tuple[str, str]) -> P
     members = {name: member for name, member in snapshot_of(analysis)["members"].items() if name in names}
     entries = {e.name: replace(e, role="team") for e in board_entries(evaluation, part, members)}
     result = analyze(gold, list(entries.values()), evaluation.plan)
+    result = result if shown.gold_level else public_analysis(result)
     first, second = result["entries"]
     charts = difference_figures(result) if shown.detail == "full" else []
     if shown.gold_level:

@@ -26,8 +26,8 @@ def about_of(analysis: Analysis) -> About:
     return About(
         title=f"{task.challenge}: {task}",
         edition=f"{phase}, {f'edition {edition.number}' if edition else 'draft'}",
-        address=Citation(edition).address if edition else "",
-        citation=str(Citation(edition)) if edition else "",
+        address=Citation(edition, phase).address if edition else "",
+        citation=str(Citation(edition, phase)) if edition else "",
         teams=tuple(team_credits(task, teams).values()),
     )
 

@@ -114,7 +114,7 @@ class Board:
         ranking = self.method.get("metrics", ())
         self.metrics: list[ScoreColumn] = [self.columns[name] for name in ranking if name in self.columns]
         rows = rows_with_crowd(standings)
-        self.axis = Axis(rows, standings["higher_is_better"])
+        self.axis = Axis(rows, self.total)
         self.lines = [Line(self, row, place) for place, row in enumerate(rows)]
         self.by_key = {line.key: line for line in self.lines}
         self.teams = [line for line in self.lines if line.role == "team"]
@@ -133,6 +133,11 @@ class Board:
     @property
     def baseline_columns(self) -> bool:
         return 1 < len(self.baselines) <= MAX_BASELINE_COLUMNS
+
+    @property
+    def fits(self) -> bool:
+        """Whether a wide window needs no sideways scrolling, so that the header can stay in view."""
+        return len(self.metrics) + self.by_mean_rank + self.baseline_columns * len(self.baselines) / 3 < 6
 
     @cached_property
     def guides(self) -> list[tuple[str, str]]:
@@ -180,15 +185,14 @@ class Board:
 def board_of(shown: Disclosure, entries_url: str, query: str) -> Board | None:
     """None if nothing is shown, or nobody is on the board."""
     found = standings(shown)
-    if not (shown.analysis and found and found["entries"]):
-        return None
-    return _laid_out(found, shown.analysis.stamp, entries_url, query)
+    return _laid_out(found, entries_url, query) if found and found["entries"] else None
 
 
+# Standings are shared and never change, and a cached Board keeps its own alive, so their id names them.
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: len(board.lines)),
-    key=lambda found, stamp, *links: (stamp, found["detail"], *links),
+    key=lambda found, *links: (id(found), *links),
     lock=threading.Lock(),
 )
-def _laid_out(found: Standings, _stamp: object, entries_url: str, query: str) -> Board:
+def _laid_out(found: Standings, entries_url: str, query: str) -> Board:
     return Board(found, entries_url, query)

@@ -22,6 +22,8 @@ class ScoreColumn:
     label: str
     description: str
     higher_is_better: bool
+    # The direction in which it can be bad without limit, or 0.
+    open_end: int
     # A typical size, which sets the decimals unless a ladder does.
     scale: float
     decimals: int | None = None
@@ -45,7 +47,8 @@ def score_columns(standings: Standings) -> dict[str, ScoreColumn]:
         sizes = [abs(entry["scores"]["total"]) for entry in entries]
         scale = median_low(sizes) if standings["method"]["kind"] == "regression" else 1
         decimals = ladder["decimals"] if ladder else None
-        return {"total": ScoreColumn("total", "Total", "", standings["higher_is_better"], scale, decimals)}
+        higher = standings["higher_is_better"]
+        return {"total": ScoreColumn("total", "Total", "", higher, int(not higher), scale, decimals)}
     analysis = cast(Analysis, standings["method"] | {"entries": entries})
     metrics, ranking = metrics_for(analysis["kind"]), analysis["metrics"]
     descriptions = {name: metric.description for name, metric in metrics.items()}
@@ -58,6 +61,7 @@ def score_columns(standings: Standings) -> dict[str, ScoreColumn]:
             words.score_label(analysis, name),
             descriptions[name],
             analysis["higher_is_better"][name],
+            words.open_end(analysis, name),
             words.score_scale(analysis, name),
         )
         for name in names
@@ -71,11 +75,10 @@ def total_interval(row: Row) -> list[float] | None:
 class Axis:
     """One scale of totals for every row. It ends before scores so bad that they would squeeze the rest."""
 
-    def __init__(self, rows: list[Row], higher_is_better: bool) -> None:
+    def __init__(self, rows: list[Row], column: ScoreColumn) -> None:
         totals = [row["scores"]["total"] for row in rows]
         spans = [total_interval(row) or [total, total] for row, total in zip(rows, totals, strict=True)]
-        # Only errors, where lower is better, can be bad without limit.
-        cut = outliers(totals, [high - low for low, high in spans], 0 if higher_is_better else 1)
+        cut = outliers(totals, [high - low for low, high in spans], column.open_end)
         ends = [end for span, beyond in zip(spans, cut, strict=True) if not beyond for end in span]
         locator = MaxNLocator(5, steps=[1, 2, 5, 10])
         self.low, self.high = locator.nonsingular(min(ends), max(ends))
@@ -94,5 +97,5 @@ class Axis:
         return {
             "at": self.place(total),
             "ends": [self.place(end) for end in interval or ()],
-            "beyond": total > self.high,
+            "beyond": (total > self.high) - (total < self.low),
         }

@@ -31,6 +31,7 @@ def results(scope: Scope) -> HttpResponse:
         return scope.render("no_results", tab="results")
     edition, result = report.report.analysis.edition, report.result
     editions = list(scope.task.editions.defer("combined").filter(analyses__board__phase=scope.phase))
+    board = scope.board if report.shows(scope.shown) else None
     sections: dict[str, list[Picture]] = {title: [] for title in SECTIONS}
     for picture in report.pictures:
         sections[section_of(picture["slug"])].append(picture)
@@ -38,12 +39,13 @@ def results(scope: Scope) -> HttpResponse:
         "results",
         tab="results",
         report=report,
-        own=scope.board and scope.board.by_key.get(f"team-{scope.own_team}"),
+        board=board,
+        own=board and board.by_key.get(f"team-{scope.own_team}"),
         behind=not report.shows(scope.shown) and not scope.edition,
         edition=edition,
         editions=editions,
         newer=editions[-1] if edition and edition != editions[-1] else None,
-        citation=edition and Citation(edition),
+        citation=edition and Citation(edition, scope.phase),
         summary=summary(result) if result else [],
         near_copies=result.get("near_copies") if result else [],
         sections=[(title, pictures) for title, pictures in sections.items() if pictures],

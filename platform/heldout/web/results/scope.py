@@ -34,6 +34,10 @@ class Scope:
         return self.shown.phase
 
     @property
+    def ranked_phases(self) -> list[Phase]:
+        return [phase for phase in self.task.phases.all() if phase.ranked]
+
+    @property
     def own_team(self) -> int | None:
         return self.phase.own_team  # type: ignore[attr-defined]
 

@@ -221,3 +221,8 @@ def test_a_lists_first_line_is_not_lost_as_a_header():
 
 def test_a_row_of_totals_is_pointed_out():
     assert "Total was read as an id" in read_table(b"id,x\na,1\nb,1\nTotal,2\n").notices[0]
+
+
+def test_a_guess_about_a_golds_layout_is_pointed_out():
+    assert "Line 1 was read as the first entry" in read_table(b"Clone,2024\na,1\nb,0\n").notices[0]
+    assert "row numbers" in read_table(b",id,x\n1,7,0.5\n2,9,1\n").notices[0]

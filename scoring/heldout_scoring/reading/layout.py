@@ -59,6 +59,11 @@ def find_layout(lines: Lines, expected: Expected | None) -> Layout:
         body = replace(body, texts=list(map(_without_first_field, body.texts)))
         sample = _sample(body)
     is_cell_list = width == 3 and _is_cell_list(header, body, _column(sample, 1), expected)
+    if numbered:
+        notices.append("The first column was taken for row numbers, and the second for the ids.")
+    # Only a line that starts with text could be a header whose one column is named by a number.
+    if not header and width == 2 and not is_number(fields_of(top)[0]):
+        notices.append(f"Line {line} was read as the first entry. If it is a header, start it with id.")
     if is_cell_list or (not header and width == 2):
         return Layout(body, is_cell_list, [LIST_HEADER[-1]], line, notices)
     if len(header) < 2 or (not expected and _looks_like_values(header)):

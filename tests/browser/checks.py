@@ -2,6 +2,8 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
+from tests.factories import PASSWORD
+
 
 class Watch:
     """Collects a page's console errors, and blocks and collects its requests to other sites."""
@@ -51,7 +53,7 @@ def sign_in(page, username, password):
     page.get_by_role("button", name="Sign out").wait_for()
 
 
-def sign_up(page, username, password="a long test password"):
+def sign_up(page, username, password=PASSWORD):
     page.goto("/accounts/signup/")
     page.fill("[name=username]", username)
     page.fill("[name=email]", f"{username}@example.org")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.checks import Watch, assert_usable, sign_up
+from tests.factories import PASSWORD
 
 pytestmark = pytest.mark.stack
 
@@ -32,7 +33,7 @@ PAGES = {
         "/accounts/email/",
         "/accounts/password/change/",
         "/accounts/2fa/",
-        "/accounts/2fa/totp/activate/",
+        "/accounts/reauthenticate/",
     ],
     "organizer": [TASK],
 }
@@ -89,7 +90,7 @@ def test_an_ended_session_leads_to_sign_in_and_back(demo_site, visit):
     expect(page.locator("[name=next]")).to_have_value(TASK)
 
 
-def test_orcid_is_offered_where_it_is_set_up(start_site, visit):
+def test_orcid_and_a_second_factor_are_offered(start_site, visit):
     page = visit(start_site(ORCID_CLIENT_ID="client", ORCID_SECRET="secret"))
     page.goto("/accounts/login/")
     assert_usable(page)
@@ -100,6 +101,11 @@ def test_orcid_is_offered_where_it_is_set_up(start_site, visit):
 
     assert reply.headers["location"].startswith("https://orcid.org/oauth/authorize?client_id=client")
     sign_up(page, "newcomer")
+    page.goto("/accounts/2fa/totp/activate/")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.get_by_alt_text("QR code")).to_be_visible()
+    assert_usable(page)
     page.goto("/account/")
     page.get_by_role("link", name="Connect ORCID").click()
     expect(page.get_by_role("link", name="Orcid.org")).to_be_visible()

@@ -83,6 +83,7 @@ def test_with_no_mail_server_sign_up_works_and_no_mail_is_promised(client):
 def test_a_second_factor_is_set_up_and_then_asked_for(client):
     f.make_user("newcomer")
     client.post("/accounts/login/", SIGN_IN)
+    client.post("/accounts/reauthenticate/", {"password": f.PASSWORD})
     secret = re.search(
         r'id="authenticator_secret" value="(\w+)"', client.get("/accounts/2fa/totp/activate/").text
     )[1]

@@ -24,9 +24,7 @@ def test_joining_needs_the_rules_accepted_and_consent_is_a_choice(challenge):
     client.post(f"{TEAM}consent/", {"named": "on"})
     assert registration_of(user, challenge) is None
 
-    assert "Create a team" in words(
-        client.post(f"{HOME}join/?next=//example.org/", {"accept": "on"}, follow=True)
-    )
+    assert client.post(f"{HOME}join/?next=//example.org/", {"accept": "on"}).url == TEAM
     assert not registration_of(user, challenge).named
     client.post(f"{TEAM}consent/", {"named": "on"})
     assert registration_of(user, challenge).named

@@ -80,7 +80,8 @@ def test_a_blind_phase_says_only_accepted_until_publication():
         text = words(member.get(path))
         assert "accepted" in text.lower()
         assert not re.search(r"\d\.\d\d|chance", text)
-    assert "3.000" in words(client_of(f.organizer_of(member.task)).get(f"{url}?exact=1"))
+    exact = words(client_of(f.organizer_of(member.task)).get(f"{url}?exact=1"))
+    assert re.search("Participants do not get this view.*Total 3.000", exact)
     f.publish(member.task)
     assert "Total 3.000" in words(member.get(url))
     assert member.get(re.search(r'href="([^"]+)">See your team', member.get(url).text)[1]).status_code == 200

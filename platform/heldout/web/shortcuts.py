@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import Exists, OuterRef, QuerySet
 from django.forms import BaseForm
-from django.http import HttpRequest, QueryDict
+from django.http import Http404, HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 
 from heldout.accounts.models import User
@@ -32,10 +32,13 @@ def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
 
 
 def fetch_task(request: HttpRequest, challenge: str, task: str) -> Task:
-    """In one query, with its challenge, its evaluation and `.organizing`."""
-    tasks = Task.objects.visible_to(request.user).select_related("challenge", "evaluation")
+    """With its challenge, its evaluation, its phases and `.organizing`."""
+    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
     tasks = tasks.annotate(organizing=_organizing(request, "challenge"))
-    return get_object_or_404(tasks, challenge__slug=challenge, slug=task)
+    found = get_object_or_404(tasks, challenge__slug=challenge, slug=task)
+    if not (found.public or Task.objects.visible_to(request.user).contains(found)):
+        raise Http404
+    return found
 
 
 def paginate(request: HttpRequest, items: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Prefetch
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -36,9 +35,11 @@ def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResp
     if step := joining_step(user, shown.challenge):
         return render(request, "web/submissions.html", {"task": shown, "step": step})
     teams = teams_of(user).filter(challenge=shown.challenge).in_bulk()
-    phases = shown.phases.in_bulk()
+    phases = {phase.pk: phase for phase in shown.phases.all()}
     own = shown.submissions.filter(team__in=teams)
-    page = paginate(request, own.prefetch_related(Prefetch("phase", shown.phases.all())).order_by("-pk"))
+    page = paginate(request, own.order_by("-pk"))
+    for submission in page:
+        submission.phase = phases[submission.phase_id or 0]
     results = feedbacks(user, list(page))
     finals = [
         _final_entry(phases[phase], teams[team])

@@ -5,7 +5,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import prefetch_related_objects
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -95,7 +94,7 @@ def write_up(request: SignedInRequest, challenge: str, task: str) -> HttpRespons
     if team is None:
         return redirect("web:team", challenge)
     saved = shown.write_ups.filter(team=team).values("text", "code_url").first()
-    form = WriteUpForm(posted(request), initial=saved)
+    form = WriteUpForm(posted(request), initial=dict(saved or {}))
     if form.is_valid():
         with errors_on(form):
             write_up_save(actor=request.user, task=shown, team=team, **form.cleaned_data)
@@ -106,7 +105,6 @@ def write_up(request: SignedInRequest, challenge: str, task: str) -> HttpRespons
 
 
 def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
-    prefetch_related_objects([task], "phases")
     step, turn = next_step(request.user, task)
     commitment, metrics = commitment_of(task), metrics_of(task)
     return {

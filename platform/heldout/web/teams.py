@@ -59,7 +59,7 @@ def team_page(request: HttpRequest, challenge: str) -> HttpResponse:
                 teams.team_create(actor=user, team=form.instance)
             messages.success(request, "Saved." if team else "Your team is ready.")
             return redirect("web:team", challenge)
-    context = {
+    context: dict[str, object] = {
         "challenge": shown,
         "team": team,
         "form": form,

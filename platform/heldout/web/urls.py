@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from heldout.web import account, challenges, submissions, tasks, teams
 
@@ -13,7 +13,7 @@ task_patterns = [
     path("write-up/", tasks.write_up, name="write_up"),
     path("submissions/", submissions.submission_list, name="submissions"),
 ]
-challenge_patterns = [
+challenge_patterns: list[URLPattern | URLResolver] = [
     path("", challenges.overview, name="challenge"),
     path("rules/", challenges.rules, name="rules"),
     path("data/", challenges.data, name="data"),

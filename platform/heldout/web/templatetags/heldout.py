@@ -57,9 +57,10 @@ def sentence_case(text: str) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: template.Context, url: str, label: str) -> SafeString:
-    """A link in a nav. It is marked if it leads to this page, or if the view names its label as `tab`."""
-    here = context["request"].path == url or context.get("tab") == label.lower()
+def tab(context: template.Context, url: str, label: str, below: bool = False) -> SafeString:
+    """A link in a nav. It is marked on its page, on those `below` it, or if the view gives its label as `tab`."""
+    path = context["request"].path
+    here = path == url or (below and path.startswith(url)) or context.get("tab") == label.lower()
     return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' * here), label)
 
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Refresh
 from heldout.errors import Conflict
-from heldout.jobs import Status
+from heldout.jobs import Job, Status
 from heldout.results.models import Report
 from heldout.submissions.models import Baseline, Submission
 
@@ -26,7 +26,7 @@ def jobs_of(challenge: Challenge) -> dict[str, QuerySet]:
 
 
 @transaction.atomic
-def job_retry(*, actor: Actor, challenge: Challenge, kind: str, pk: int) -> None:
+def job_retry(*, actor: Actor, challenge: Challenge, kind: str, pk: int) -> Job:
     require_organizer(actor, challenge)
     if kind == "upload":
         raise Conflict("A failed upload costs no quota, and its team was asked to send it again.")
@@ -36,3 +36,4 @@ def job_retry(*, actor: Actor, challenge: Challenge, kind: str, pk: int) -> None
         raise Conflict("That job has not failed, or was tried again already.")
     job.request()
     audit(actor, challenge, "job retried", f"{kind}: {job}")
+    return job

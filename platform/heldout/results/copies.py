@@ -53,11 +53,15 @@ def copies_of(*, actor: User, phase: Phase) -> Copies:
     return Copies(flags, report, compared=report.shows(shown))
 
 
-def shared_digests(task: Task) -> QuerySet[Submission, str]:
-    """Those that several teams sent. A consortium may well send the file of one of its teams."""
-    groups = _ranked_uploads(task).order_by().values("digest", "team__is_consortium")
-    shared = groups.annotate(teams=Count("team", distinct=True)).filter(teams__gt=1)
-    return shared.values_list("digest", flat=True)
+def open_cases(task: Task) -> int:
+    """How many sets of values were sent by several teams that still compete."""
+    return _shared_digests(_ranked_uploads(task).filter(team__disqualification="")).count()
+
+
+def _shared_digests(uploads: QuerySet[Submission]) -> QuerySet:
+    # A consortium may well send the file of one of its teams.
+    groups = uploads.order_by().values("digest", "team__is_consortium")
+    return groups.annotate(teams=Count("team", distinct=True)).filter(teams__gt=1).values("digest")
 
 
 def _ranked_uploads(task: Task) -> QuerySet[Submission]:
@@ -66,7 +70,8 @@ def _ranked_uploads(task: Task) -> QuerySet[Submission]:
 
 def _identical(task: Task) -> list[Flag]:
     uploads: dict[str, dict[Team, int]] = defaultdict(dict)
-    for upload in _ranked_uploads(task).filter(digest__in=shared_digests(task)).select_related("team"):
+    ranked = _ranked_uploads(task)
+    for upload in ranked.filter(digest__in=_shared_digests(ranked)).select_related("team"):
         assert upload.team is not None
         uploads[upload.digest].setdefault(upload.team, upload.pk)
     baselines = dict(task.submissions.filter(team=None).values_list("digest", "baseline__name"))

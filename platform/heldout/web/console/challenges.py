@@ -19,7 +19,7 @@ from heldout.challenges.models import Challenge, Registration, Visibility
 from heldout.downloads import download
 from heldout.jobs import Status
 from heldout.results.backlog import jobs_of
-from heldout.results.copies import shared_digests
+from heldout.results.copies import open_cases
 from heldout.web.console import checklist, forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, show, url
 from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
@@ -53,7 +53,7 @@ def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
             "task": task,
             "step": checklist.next_step(user, challenge, task),
             "checklist": checklist.unfinished_set_up(user, challenge, task),
-            "copies": shared_digests(task).count() if task else 0,
+            "copies": open_cases(task) if task else 0,
         }
         for task in list(tasks.annotate(uploads=uploads).order_by("pk")) or [None]
     ]
@@ -64,7 +64,8 @@ def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     # A failed upload asks nothing of the organizers.
     retriable = (jobs for kind, jobs in jobs_of(challenge).items() if kind != "upload")
     failed = sum(jobs.filter(status=Status.FAILED).count() for jobs in retriable)
-    return show(request, "overview", challenge, cards=cards, people=people, failed=failed)
+    teams = challenge.teams.filter(is_consortium=False).count()
+    return show(request, "overview", challenge, cards=cards, people=people, teams=teams, failed=failed)
 
 
 @of_challenge
@@ -88,7 +89,8 @@ def visibility(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
         messages.success(request, "The challenge is open." if opened else "The challenge is a draft.")
         return redirect(url("overview", challenge))
     tasks = challenge.tasks.prefetch_related("phases", "data_files", "baselines")
-    return show(request, "visibility", challenge, form=form, draft=draft, tasks=tasks, tab="settings")
+    items = checklist.unfinished_set_up(request.user, challenge, tasks.last()) if draft else []
+    return show(request, "visibility", challenge, form=form, draft=draft, tasks=tasks, items=items)
 
 
 @of_challenge

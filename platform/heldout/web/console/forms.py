@@ -22,6 +22,7 @@ from heldout.challenges.models import (
 from heldout.challenges.models.challenge import time_zones
 from heldout.submissions.baselines import methods_for
 from heldout.web.console.fields import FilesField, WallTimeField, ZoneField, explained
+from heldout_baselines.proteomics.catalogue import ROLES
 from heldout_scoring.ladder import DEFAULT_UPLOADS
 
 SLUG_LENGTH = 50
@@ -50,7 +51,7 @@ class SluggedForm(forms.ModelForm):
         label="Short name",
         required=False,
         max_length=SLUG_LENGTH,
-        help_text="Part of the address. Leave it empty to make it from the title.",
+        help_text="For the address. Empty to follow the title.",
     )
 
     def clean_slug(self) -> str:
@@ -157,11 +158,16 @@ class DataUploadForm(forms.Form):
 class DataFileForm(forms.ModelForm):
     class Meta:
         model = DataFile
-        fields = ["name", "role", "description"]
-        help_texts = {
-            "role": "What a fitted proteomics baseline takes the file for: mrna, cna, protein, target, "
-            "second_lab, tfs or gene_sets. The phosphorylation baselines go by the file’s name."
-        }
+        fields = ["name", "description", "role"]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # An archive or the API may have given it a role that no method of ours knows.
+        roles = {self.instance.role: "Its present role."} | ROLES | {"": "Baselines go by the file’s name."}
+        choices = [(role, explained(role or "None", text)) for role, text in sorted(roles.items())]
+        self.fields["role"] = forms.ChoiceField(
+            label="Role for a fitted baseline", required=False, widget=forms.RadioSelect, choices=choices
+        )
 
 
 class ZonedForm(forms.ModelForm):

@@ -7,24 +7,26 @@ from django.shortcuts import get_object_or_404, redirect
 
 from heldout.challenges import content
 from heldout.challenges.models import DataFile, Task
+from heldout.errors import Refusal
 from heldout.submissions import baselines
 from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_task, show, url
 from heldout.web.console.submissions import exact_scores
-from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
+from heldout.web.shortcuts import SignedInRequest, paginate, posted
+from heldout_scoring.errors import InvalidInput
 
 
 @of_task
 def data(request: SignedInRequest, task: Task) -> HttpResponse:
     form = forms.DataUploadForm(posted(request), request.FILES or None)
-
-    def add() -> None:
+    if form.is_valid():
         for file in form.cleaned_data["files"]:
-            with errors_on(form):
+            try:
                 content.data_file_add(actor=request.user, data_file=DataFile(task=task), file=file)
-
-    if accepted(request, form, add) and not form.errors:
-        return redirect(request.path)
+            except (InvalidInput, Refusal) as error:
+                form.add_error(None, f"{file.name} was not added. {error}")
+        if not form.errors:
+            return redirect(request.path)
     return show(request, "data", task, form=form, page=paginate(request, task.data_files.all()))
 
 

@@ -1,7 +1,5 @@
 """What the workers owe a challenge, and what was done to it."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.db.models import Count, Min, Q
 from django.http import HttpResponse
@@ -11,6 +9,7 @@ from django.views.decorators.http import require_POST
 from heldout.challenges.models import Challenge
 from heldout.jobs import UNFINISHED, Status
 from heldout.results.backlog import job_retry, jobs_of
+from heldout.submissions.models import Baseline
 from heldout.web.console.base import of_challenge, searched, show, url
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate
 
@@ -25,14 +24,14 @@ FAILURES_SHOWN = 20
 
 @of_challenge
 def queue(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
-    counts: dict[str, Any] = {s.value: Count("pk", filter=Q(status=s)) for s in Status if s != Status.DONE}
+    counts = {status.value: Count("pk", filter=Q(status=status)) for status in (*UNFINISHED, Status.FAILED)}
     kinds = [
-        jobs.aggregate(
-            **counts,
-            **({"oldest": Min("received", filter=Q(status__in=UNFINISHED))} if kind == "upload" else {}),
-        )
-        | {"kind": kind, "label": LABELS[kind]}
-        | {"failures": jobs.filter(status=Status.FAILED).order_by("-pk")[:FAILURES_SHOWN]}
+        {
+            "kind": kind,
+            "label": LABELS[kind],
+            "failures": jobs.filter(status=Status.FAILED).order_by("-pk")[:FAILURES_SHOWN],
+            **jobs.aggregate(**counts, oldest=Min("queued_at", filter=Q(status__in=UNFINISHED))),
+        }
         for kind, jobs in jobs_of(challenge).items()
     ]
     busy = any(kind["queued"] or kind["running"] for kind in kinds)
@@ -43,8 +42,10 @@ def queue(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
 @require_POST
 def retry(request: SignedInRequest, challenge: Challenge, kind: str, pk: int) -> HttpResponse:
     with errors_as_messages(request):
-        job_retry(actor=request.user, challenge=challenge, kind=kind, pk=pk)
+        job = job_retry(actor=request.user, challenge=challenge, kind=kind, pk=pk)
         messages.success(request, "The job is queued again.")
+        if isinstance(job, Baseline):
+            return redirect(url("baselines", job.task))
     return redirect(url("queue", challenge))
 
 

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from heldout.challenges import phases
+from heldout.challenges.design import design_known
 from heldout.challenges.gold import ladder_of
 from heldout.challenges.models import Feedback, Phase, Task, Visibility
 from heldout.web.console import forms
@@ -31,7 +32,8 @@ def phase_edit(request: SignedInRequest, task: Task, pk: int | None = None) -> H
         opening = not pk and task.challenge.visibility == Visibility.DRAFT and task.phases.count() == 1
         return redirect(url("visibility", task.challenge) if opening else url("phases", task))
     sealing = not task.committed_plan and task.challenge.visibility != Visibility.DRAFT
-    return show_step(request, "phase", task, form=form, pk=pk, sealing=sealing, tab="phases")
+    design = design_known(actor=request.user, task=task)
+    return show_step(request, "phase", task, form=form, pk=pk, design=design, sealing=sealing, tab="phases")
 
 
 @of_task

@@ -16,6 +16,7 @@ KINDS = {
     "certainty": "Teams say how sure they are, from 0 to 1, that each cell is positive.",
     "regression": "Teams predict the values themselves.",
 }
+USUAL = {"certainty": "AUPR, PCC and BAC", "regression": "the Pearson that suits the gold’s shape"}
 RANK_RULES = [
     ("sum", explained("By the sum of the metrics", "As in the IMPROVER challenge.")),
     ("mean_rank", explained("By the mean rank on the metrics", "Always used if their directions differ.")),
@@ -73,7 +74,7 @@ class ScoringForm(forms.Form):
                 required=False,
                 widget=forms.CheckboxSelectMultiple,
                 choices=[(name, explained(metric.label, metric.description)) for name, metric in metrics],
-                help_text="Tick none for the usual ones. The others are computed too, but do not rank.",
+                help_text=f"Tick none for {USUAL[kind]}. The others are computed too, but do not rank.",
             )
 
     def scoring(self) -> Scoring:

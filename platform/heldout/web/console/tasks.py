@@ -15,6 +15,7 @@ from heldout.challenges.models import Challenge, Task
 from heldout.web.console import checklist, forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, of_task, show, url
 from heldout.web.console.scoring_form import ScoringForm
+from heldout.web.console.versions import facts_of
 from heldout.web.shortcuts import SignedInRequest, posted
 from heldout_scoring.gold import Gold
 
@@ -38,7 +39,15 @@ def gold(request: SignedInRequest, task: Task) -> HttpResponse:
     scored = gold_of(task.current)
     positives = int((scored.table.values == 1).sum()) if scored.kind == "certainty" else None
     corner = _corner(reading, scored)
-    return show_step(request, "gold", task, corner=corner, positives=positives, **_spread(reading, task))
+    return show_step(
+        request,
+        "gold",
+        task,
+        corner=corner,
+        positives=positives,
+        facts=facts_of(task.current),
+        **_spread(reading, task),
+    )
 
 
 @of_task
@@ -114,7 +123,7 @@ def _corner(reading: Reading, scored: Gold) -> list[dict[str, Any]]:
             "ignored": name not in rows,
             "cells": [
                 {
-                    "text": "" if np.isnan(value) else f"{value:.4g}".replace("-", "−"),
+                    "text": "" if np.isnan(value) else f"{value:z.4g}".replace("-", "−"),
                     "positive": positive and name in rows and scored.table.values[rows[name], column] == 1,
                 }
                 for column, value in enumerate(values)

@@ -11,6 +11,7 @@ from heldout.web.console import (
     tasks,
     teams,
     texts,
+    versions,
 )
 
 app_name = "console"
@@ -33,9 +34,9 @@ task_patterns = [
     path("baselines/<int:pk>/delete/", materials.baseline_delete, name="baseline_delete"),
     path("submissions/", submissions.submission_list, name="submissions"),
     path("copies/", submissions.copies, name="copies"),
-    path("versions/", publishing.versions, name="versions"),
-    path("versions/<int:number>/apply/", publishing.correction_apply, name="correction_apply"),
-    path("versions/<int:number>/discard/", publishing.correction_discard, name="correction_discard"),
+    path("versions/", versions.version_list, name="versions"),
+    path("versions/<int:number>/apply/", versions.correction_apply, name="correction_apply"),
+    path("versions/<int:number>/discard/", versions.correction_discard, name="correction_discard"),
     path("results/", publishing.results, name="results"),
     path("results/publish/", publishing.publish, name="publish"),
     path("results/release/", publishing.release, name="release"),

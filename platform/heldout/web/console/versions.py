@@ -1,0 +1,100 @@
+"""The versions of a task's gold and scoring, and the correction that is pending."""
+
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.text import Truncator
+
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Task
+from heldout.results import publication
+from heldout.web.console.base import confirmed, of_task, show, url
+from heldout.web.shortcuts import SignedInRequest, paginate
+from heldout_scoring.gold import Kind
+from heldout_scoring.metrics import metrics_for
+from heldout_scoring.table import Table
+
+RANK_RULES = {"sum": "The sum of ", "mean_rank": "The mean rank on "}
+
+
+@of_task
+def version_list(request: SignedInRequest, task: Task) -> HttpResponse:
+    versions = [(version, facts_of(version)) for version in task.evaluations.defer("split").reverse()]
+    pending = _pending(request, task, task.candidate) if task.candidate else {}
+    return show(request, "versions", task, versions=versions, **pending)
+
+
+@of_task
+def correction_apply(request: SignedInRequest, task: Task, number: int) -> HttpResponse:
+    """The address names the version, so that one never applies another than the one that was previewed."""
+    candidate = get_object_or_404(task.evaluations, number=number, pk=task.candidate_id)
+    edition = " The results are published again, as a new edition." if task.published else ""
+    return confirmed(
+        request,
+        task,
+        partial(publication.correction_apply, actor=request.user, task=task),
+        question=f"Apply version {number}?",
+        consequence=f"All scores, tests and crowds switch to it at once.{edition} "
+        f"The teams are told your reason: “{candidate.reason}”",
+        button="Apply the correction",
+        done="The correction is applied.",
+        back=url("versions", task),
+    )
+
+
+@of_task
+def correction_discard(request: SignedInRequest, task: Task, number: int) -> HttpResponse:
+    get_object_or_404(task.evaluations, number=number, pk=task.candidate_id)
+    return confirmed(
+        request,
+        task,
+        partial(publication.correction_discard, actor=request.user, task=task),
+        question=f"Discard version {number}?",
+        consequence="The scoring stays as it is, and the teams hear nothing.",
+        button="Discard the correction",
+        done="The correction is discarded.",
+        back=url("versions", task),
+    )
+
+
+def facts_of(version: Evaluation) -> dict[str, str]:
+    plan, known = version.plan, metrics_for(cast(Kind, version.kind))
+    rule = RANK_RULES[plan.rank_rule] if len(plan.metrics) > 1 else ""
+    tests = [f"Level {plan.alpha}", f"seed {plan.seed}", plan.unit and f"by {plan.unit}"]
+    tests.append(f"{plan.resamples:,} resamples" if plan.resamples else None)
+    facts = {
+        "File": version.gold_name,
+        "Kind": version.get_kind_display(),
+        "Threshold": "" if version.threshold is None else f"{version.threshold:.15g}",
+        "Ignored rows": Truncator(", ".join(version.ignored_rows)).chars(300),
+        "Ranked by": rule + ", ".join(known[name].label if name in known else name for name in plan.metrics),
+        "Tests": ", ".join(filter(None, tests)),
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dict[str, Any]:
+    preview = publication.correction_preview(actor=request.user, task=task)
+    changes = [(phase, change) for phase, rows in (preview or {}).items() for change in rows]
+    # Those that move come first.
+    changes.sort(key=lambda row: row[1].old_rank == row[1].new_rank)
+    old, new = facts_of(task.current), facts_of(candidate)
+    return {
+        "busy": preview is None,
+        "page": paginate(request, changes),
+        "moved": sum(change.old_rank != change.new_rank for _, change in changes),
+        "old": old,
+        "new": new,
+        "changed": {label for label, _ in old.items() ^ new.items()},
+        "cells": _differing_cells(gold_of(task.current).table, gold_of(candidate).table),
+    }
+
+
+def _differing_cells(old: Table, new: Table) -> int:
+    """Of those that both have."""
+    shared = list(set(old.rows) & set(new.rows)), list(set(old.columns) & set(new.columns))
+    before, after = old.select(*shared).values, new.select(*shared).values
+    return int(np.count_nonzero((before != after) & ~(np.isnan(before) & np.isnan(after))))

@@ -28,7 +28,7 @@ def queries(client, url):
 
 def test_a_published_board_is_the_offline_analysis_in_pages():
     task, _ = crowded()
-    make.publish(task)
+    make.publish(task, release_gold=True)
     entries = [Entry(f"Team {number}", make.prediction(task, seed=number)) for number in range(3)]
     entries.append(Entry("naive", make.prediction(task, skill=1, seed=0), "baseline"))
     expected = analyze(gold_of(task.current), entries, task.current.plan)

@@ -78,7 +78,7 @@ def site():
     invitation = teams.invitation_create(actor=member, challenge=challenge, team=upload.team)
     make.work()
     names = {"challenge": challenge.slug, "task": task.slug, "phase": "main", "slug": "page"}
-    names |= {"team": upload.team_id, "token": invitation.token}
+    names |= {"team": upload.team_id, "token": invitation.token, "kind": "baseline", "number": 1}
     ids = {"submissions": upload, "baselines": baseline, "data": data, "teams": upload.team}
     ids |= {"consortium-links": consortium.links.get(), "registrations": member.registrations.get()}
     files = {"file": write_table(make.prediction(task)), "gold": write_table(make.labels())}

@@ -95,7 +95,8 @@ def test_a_correction_is_previewed_and_then_applied():
         ("Old", 1, 2),
     ]
 
-    assert ok(organizer.post(f"{url}correction/apply/"))["adopted"]
+    ok(organizer.post(f"{url}versions/2/apply/"), 404)
+    assert ok(organizer.post(f"{url}versions/3/apply/"))["adopted"]
 
     visitor = client_of()
     assert results(visitor.get(f"{url}editions/"))[1]["reason"] == "Swapped plates."
@@ -127,6 +128,7 @@ def test_gated_pages_and_data_wait_for_an_approved_registration():
     assert ok(person.get(f"{challenge}pages/data/")) == page
     ok(organizer.post(f"{challenge}registrations/{registration['id']}/reject/"))
     ok(person.get(f"{data}file/"), 403)
+    assert ok(organizer.patch(data, {"role": "mrna"})) == added | {"role": "mrna"}
     ok(organizer.delete(data), 204)
     ok(organizer.delete(f"{challenge}pages/data/"), 204)
     assert (
@@ -181,6 +183,10 @@ def test_baselines_come_from_a_file_or_a_worker():
     ok(organizer.delete(f"{url}{added['id']}/"), 204)
     assert results(organizer.get(url)) == [failed]
 
+    jobs = f"{address(task.challenge)}jobs/baseline/"
+    ok(organizer.post(f"{jobs}{fitted['id']}/retry/"), 204)
+    assert [(job["name"], job["status"]) for job in results(organizer.get(jobs))] == [("naive", "queued")]
+
 
 def test_a_report_flags_near_copies_to_organizers_alone():
     task = make.make_task()
@@ -190,13 +196,14 @@ def test_a_report_flags_near_copies_to_organizers_alone():
         make.make_member(task.challenge, "B"), task, Table(table.rows, table.columns, table.values / 2)
     )
     make.publish(task)
-    ok(organizer.get(f"{url}near-copies/"), 409)
+    assert ok(organizer.get(f"{url}near-copies/")) == {"compared": False, "flags": []}
     assert ok(organizer.post(f"{url}report/"), 202)["state"] == "building"
     ok(visitor.get(f"{url}report/file/"), 409)
 
     make.work(slow=True)
 
-    assert [sorted(pair["names"]) for pair in ok(organizer.get(f"{url}near-copies/"))] == [["A", "B"]]
+    (flag,) = ok(organizer.get(f"{url}near-copies/"))["flags"]
+    assert (flag["kind"], sorted(flag["submissions"])) == ("rescaled", ["A", "B"])
     ok(visitor.get(f"{url}near-copies/"), 404)
     public = ok(visitor.get(f"{url}report/?exact=true"))
     assert (public["state"], public["version"]) == ("ready", "public")

@@ -17,15 +17,15 @@ from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part, Phase
 from heldout.downloads import download
-from heldout.errors import Conflict
 from heldout.results import visibility
+from heldout.results.copies import Flag, copies_of
 from heldout.results.models import Edition
 from heldout.results.projection import Detail
 from heldout.results.publication import combined_board, task_publish
 from heldout.results.report_access import ShownReport, report_download, report_for
 from heldout.results.reports import report_request
 from heldout.results.snapshots import Member
-from heldout_scoring.results import Analysis, CombinedEntry, Crowds, EntryResult, NearCopy
+from heldout_scoring.results import Analysis, CombinedEntry, Crowds, EntryResult
 
 
 class Entry(EntryResult, Member):
@@ -88,6 +88,23 @@ class ReportSerializer(serializers.Serializer):
     result = described(
         less_hidden(schema_of(Analysis)), allow_null=True, help_text="The full analysis, less what is hidden."
     )
+
+
+class FlagSerializer(serializers.Serializer):
+    kind = serializers.CharField(help_text="`identical`, `rescaled` or `noisy`.")
+    correlation = serializers.FloatField()
+    submissions = serializers.SerializerMethodField(help_text="By team name.")
+    baseline = serializers.CharField(help_text="One with the same values, which would explain them.")
+
+    def get_submissions(self, flag: Flag) -> dict[str, int]:
+        return {team.name: submission for team, submission in flag.uploads.items()}
+
+
+class CopiesSerializer(serializers.Serializer):
+    compared = serializers.BooleanField(
+        help_text="Whether a report has compared the final entries as they stand."
+    )
+    flags = FlagSerializer(many=True)
 
 
 class EditionSerializer(serializers.Serializer):
@@ -160,13 +177,11 @@ class TaskResults(Resource):
         name, file = report_download(self.viewer, self._report(self.query(BoardQuery)))
         return download(file, name)
 
-    @extend_schema(parameters=[PhaseQuery], responses={200: schema_of(list[NearCopy])})
+    @extend_schema(parameters=[PhaseQuery], responses=CopiesSerializer)
     def near_copies(self, request: Request, **path: str) -> Response:
-        """Pairs of final entries that are nearly the same, from the organizers' latest report."""
-        shown = report_for(self.viewer, self._phase(self.query(PhaseQuery)), exact=True)
-        if shown is None or shown.result is None:
-            raise Conflict("Near copies come with a report. Request one, and wait until it is built.")
-        return Response(shown.result.get("near_copies", []))
+        """Entries of different teams that are the same, or nearly. Only a report finds the near ones."""
+        phase = self._phase(self.query(PhaseQuery))
+        return Response(CopiesSerializer(copies_of(actor=self.actor, phase=phase)).data)
 
     def _report(self, query: dict) -> ShownReport:
         shown = report_for(

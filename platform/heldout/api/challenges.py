@@ -3,7 +3,7 @@
 from tempfile import TemporaryFile
 
 from django.db.models import QuerySet
-from django.http import FileResponse
+from django.http import FileResponse, Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -22,6 +22,9 @@ from heldout.challenges import content
 from heldout.challenges.access import pages_visible_to
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page
 from heldout.downloads import download
+from heldout.jobs import Status
+from heldout.results.backlog import job_retry, jobs_of
+from heldout.submissions.models import Submission
 
 
 class ChallengeSerializer(Record):
@@ -31,6 +34,8 @@ class ChallengeSerializer(Record):
             *("slug", "title", "summary", "description", "rules", "forum_url", "visibility", "time_zone"),
             *("requires_approval", "simulated", "created"),
         ]
+        # Whether a name is taken is told only to those who may create a challenge.
+        extra_kwargs: dict = {"slug": {"validators": []}}
 
 
 class OrganizerSerializer(KnownFields):
@@ -55,6 +60,15 @@ class AuditEventSerializer(Record):
     class Meta:
         model = AuditEvent
         fields = ["id", "time", "actor", "action", "detail"]
+
+
+class JobSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField(source="__str__")
+    status = serializers.ChoiceField(Status.values)
+    queued_at = serializers.DateTimeField()
+    progress = serializers.FloatField()
+    error = serializers.CharField()
 
 
 class Challenges(ListModelMixin, RetrieveModelMixin, Resource):
@@ -176,3 +190,24 @@ class AuditLog(ListModelMixin, Resource):
 
     def get_queryset(self) -> QuerySet[AuditEvent]:
         return self.challenge.audit_events.all()
+
+
+class Jobs(ListModelMixin, Resource):
+    """Work that waits, runs or has failed. The kinds are `upload`, `board`, `baseline` and `report`."""
+
+    topic = "challenges"
+    serializer_class = JobSerializer
+    queryset = Submission.objects.none()
+
+    def get_queryset(self) -> QuerySet:
+        jobs = jobs_of(self.challenge).get(self.kwargs["kind"])
+        if jobs is None:
+            raise Http404
+        return jobs.order_by("pk")
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, kind: str, id: int, **path: str) -> Response:
+        """Try a failed job again."""
+        job_retry(actor=self.actor, challenge=self.challenge, kind=kind, pk=id)
+        return no_content()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 JsonSchema = dict[str, Any]
 
+REFUSALS = {"4XX": "Refused. Nothing was changed.", "503": "The database or the file store is down."}
 TSV = "text/tab-separated-values"
 
 
@@ -84,5 +85,7 @@ class Schema(AutoSchema):
         return [content_type for content_type, fits in forms.items() if fits]
 
     def _get_response_bodies(self, direction: Any = "response") -> JsonSchema:
-        refusal = OpenApiResponse(ErrorSerializer, "Refused. Nothing was changed.")
-        return super()._get_response_bodies(direction) | {"4XX": self._get_response_for_code(refusal, "4XX")}
+        return super()._get_response_bodies(direction) | {
+            status: self._get_response_for_code(OpenApiResponse(ErrorSerializer, meaning), status)
+            for status, meaning in REFUSALS.items()
+        }

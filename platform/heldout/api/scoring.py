@@ -4,8 +4,10 @@ from dataclasses import fields, replace
 from typing import Any, get_args
 
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,11 +15,10 @@ from rest_framework.response import Response
 from heldout.api.base import Resource, no_content
 from heldout.api.schema import schema_of
 from heldout.api.serializers import KnownFields, ReasonSerializer, Upload, described
+from heldout.challenges.design import design_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose, scoring_of
-from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Evaluation
 from heldout.results import publication
-from heldout_scoring.design_check import check_design
 from heldout_scoring.gold import Kind
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan, RankRule, Unit
@@ -103,6 +104,7 @@ class Versions(ListModelMixin, Resource):
     topic = "scoring"
     serializer_class = VersionSerializer
     queryset = Evaluation.objects.none()
+    lookup_field = lookup_url_kwarg = "number"
 
     def get_queryset(self) -> QuerySet[Evaluation]:
         return self.task.evaluations.reverse()
@@ -121,6 +123,17 @@ class Versions(ListModelMixin, Resource):
         )
         return self.reply(version, 201)
 
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def apply(self, request: Request, number: int, **path: str) -> Response:
+        """Apply the pending correction, which this version must be.
+
+        All scores, tests and crowds switch at once. After publication it makes the next edition.
+        """
+        task = self.task
+        get_object_or_404(task.evaluations, number=number, pk=task.candidate_id)
+        return self.reply(publication.correction_apply(actor=self.actor, task=task).current)
+
 
 class TaskScoring(Resource):
     topic = "scoring"
@@ -133,8 +146,7 @@ class TaskScoring(Resource):
     @extend_schema(responses={200: schema_of(Design)})
     def design(self, request: Request, **path: str) -> Response:
         """What differences between teams this gold standard and split can detect."""
-        version = self.task.current
-        return Response(check_design(gold_of(version), split_from(version.split), version.plan))
+        return Response(design_of(task=self.task, actor=self.actor))
 
     @extend_schema(responses=CorrectionSerializer)
     def preview_correction(self, request: Request, **path: str) -> Response:
@@ -143,11 +155,6 @@ class TaskScoring(Resource):
         changes = publication.correction_preview(task=task, actor=self.actor)
         preview = None if changes is None else {phase.slug: rows for phase, rows in changes.items()}
         return Response(CorrectionSerializer({"version": task.candidate, "preview": preview}).data)
-
-    @extend_schema(request=None)
-    def apply_correction(self, request: Request, **path: str) -> Response:
-        """Switch all scores, tests and crowds at once. After publication it makes the next edition."""
-        return self.reply(publication.correction_apply(task=self.task, actor=self.actor).current)
 
     def discard_correction(self, request: Request, **path: str) -> Response:
         """Drop the pending correction."""

@@ -59,11 +59,15 @@ class NewTaskSerializer(ScoringSerializer, Record):
 
 
 class DataFileSerializer(Record):
-    file = Upload()
-
     class Meta:
         model = DataFile
-        fields = ["id", "name", "role", "description", "size", "file"]
+        fields = ["id", "name", "role", "description", "size"]
+
+
+class NewDataFileSerializer(FileSerializer, Record):
+    class Meta:
+        model = DataFile
+        fields = ["file", "name", "role", "description"]
         extra_kwargs = {"name": {"required": False, "help_text": "By default that of the upload."}}
 
 
@@ -152,12 +156,19 @@ class DataFiles(ListModelMixin, Resource):
     def get_queryset(self) -> QuerySet[DataFile]:
         return self.task.data_files.all()
 
+    @extend_schema(request=NewDataFileSerializer)
     def create(self, request: Request, **path: str) -> Response:
         """Add a data file."""
-        task, body = self.task, self.body()
+        task, body = self.task, self.body(NewDataFileSerializer)
         file = body.pop("file")
         data_file = content.data_file_add(actor=self.actor, data_file=DataFile(task=task, **body), file=file)
         return self.reply(data_file, 201)
+
+    def partial_update(self, request: Request, **path: str) -> Response:
+        """Change its name, role or description."""
+        return self.reply(
+            content.data_file_update(actor=self.actor, data_file=self.edited(self.get_object()))
+        )
 
     def destroy(self, request: Request, **path: str) -> Response:
         """Delete a data file."""

@@ -242,7 +242,7 @@ def _answer(as_json: bool, result: Json, words: str) -> None:
 
 def _print_submission(submission: Json) -> None:
     if scores := submission["scores"]:
-        print_table([[name, _score(submission, name)] for name in sorted(scores, key="total".__ne__)])
+        print_table([[name, _score(submission, name)] for name in sorted(scores)])
         tests = submission["tests"] or {}
         for name, comparison in tests.get("vs_baseline", {}).items():
             _say(f"Against the baseline {name}: {comparison['verdict']}.")

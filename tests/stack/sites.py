@@ -78,11 +78,15 @@ class Site:
 class Embedded(Site):
     """`heldout serve` by itself. `settings` are HELDOUT_ variables, without the prefix."""
 
-    def __init__(self, command=(*HELDOUT, "serve"), **settings):
+    def __init__(self, command=(*HELDOUT, "serve"), started=True, **settings):
         super().__init__()
+        self._started = started
         self.environment = clean_environment() | _prefixed({"DATA_DIR": self.folder / "data"} | settings)
         command, log = [*command, "--port", self.port], self.folder / "site.log"
         self.services["site"] = Service(command, log, self._answers, env=self.environment, cwd=self.folder)
+
+    def __enter__(self):
+        return super().__enter__() if self._started else self
 
     def _answers(self):
         with suppress(requests.ConnectionError, requests.Timeout):

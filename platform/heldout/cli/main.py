@@ -8,6 +8,7 @@ from heldout.cli.analyze import analyze
 from heldout.cli.challenge import challenge
 from heldout.cli.combine import combine
 from heldout.cli.design import design
+from heldout.cli.operating import backup, operator, prune, restore
 from heldout.cli.phospho import phospho
 from heldout.cli.proteomics import proteomics
 from heldout.cli.remote import download, leaderboard, login, status, submit
@@ -32,12 +33,13 @@ class Commands(click.Group):
             raise BadInput(str(error)) from error
 
 
+SITE = [demo, serve, worker, sweep, operator, backup, restore, prune]
 REMOTE = [login, submit, status, leaderboard, download]
 
 
 @click.group(
     cls=Commands,
-    commands=[demo, serve, worker, sweep, challenge, score, analyze, design, combine, verify, *REMOTE],
+    commands=[*SITE, challenge, score, analyze, design, combine, verify, *REMOTE],
 )
 @click.version_option(package_name="heldout")
 def cli() -> None:

@@ -95,7 +95,7 @@ def sweep() -> None:
 
 def jobs_overdue() -> bool:
     """Whether an upload has waited so long for its score that the workers must be gone or far behind."""
-    unscored = Submission.objects.filter(due__isnull=False, received__lt=timezone.now() - OVERDUE)
+    unscored = Submission.objects.filter(due__isnull=False, queued_at__lt=timezone.now() - OVERDUE)
     return unscored.exists()
 
 

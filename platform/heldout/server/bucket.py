@@ -42,6 +42,10 @@ class Bucket(S3Storage):
             file.seek(0)
             return file
 
+    def listdir(self, name: str) -> tuple[list[str], list[str]]:
+        with store_failures(*FAILURES):
+            return super().listdir(name)
+
     def delete(self, name: str) -> None:
         with store_failures(*FAILURES):
             super().delete(name)

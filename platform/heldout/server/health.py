@@ -2,6 +2,7 @@
 
 import sys
 
+from cachetools.func import ttl_cache
 from django.db import Error, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -15,6 +16,9 @@ RETRY_SECONDS = 10
 NO_DATABASE = "The site cannot reach its database. Try again in a minute: a repeated upload costs no quota."
 OUR_ERROR = "Something went wrong on our side. If it goes on, tell the site's operator."
 
+# Anyone may ask, so the store is written to at most once in two seconds.
+files_work = ttl_cache(ttl=2)(store_works)
+
 
 def alive(request: HttpRequest) -> HttpResponse:
     return HttpResponse("ok", content_type="text/plain")
@@ -26,7 +30,7 @@ def ready(request: HttpRequest) -> HttpResponse:
         database, workers = True, not jobs_overdue()
     except Error:
         database = workers = False
-    files = store_works()
+    files = files_work()
     checks = {"database": database, "files": files, "broker": broker.backlog("scoring") is not None}
     return JsonResponse(checks | {"workers": workers}, status=200 if database and files else 503)
 

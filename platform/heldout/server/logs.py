@@ -6,15 +6,17 @@ import re
 from datetime import UTC, datetime
 
 # Links that let their holder in, the query of any address, and the password in a service's URL.
-SECRETS = re.compile(
-    r"""(/(?:invitations|confirm-email|password/reset/key|tokens)/|(?<=/)\?|://[^/\s:@]*:(?=[^/\s]*@))
-        (?:(?<=:)[^/\s]*(?=@)|[^/\s'"]+)""",
-    re.VERBOSE,
-)
+SECRETS = [
+    re.compile(r"""(/(?:invitations|confirm-email|password/reset/key|tokens)/)[^/\s'"]+"""),
+    re.compile(r"""(/\?)[^\s'"]+"""),
+    re.compile(r"(://[^/\s:@]*:)[^/\s]*(?=@)"),
+]
 
 
 def redacted(text: str) -> str:
-    return SECRETS.sub(r"\1[hidden]", text)
+    for secret in SECRETS:
+        text = secret.sub(r"\1[hidden]", text)
+    return text
 
 
 class TextLines(logging.Formatter):

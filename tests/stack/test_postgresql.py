@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.stack.processes import clean_environment
+from tests.stack.servers import ROOT
+from tests.stack.sites import Compose
+
+pytestmark = pytest.mark.stack
+
+
+def test_the_service_tests_pass_on_postgresql():
+    with Compose(only=["postgres"]) as site:
+        environment = clean_environment() | {"HELDOUT_DATABASE_URL": site.environment["HELDOUT_DATABASE_URL"]}
+        areas = ["tests/site", "tests/api", "tests/server/test_locks.py"]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-n2",
+            "--tb=short",
+            "-p",
+            "no:cacheprovider",
+            *areas,
+        ]
+        result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+        assert result.returncode == 0, result.stdout
+        assert "deadlock" not in site["postgres"].output()

@@ -8,7 +8,7 @@ import pytest
 
 from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring
-from heldout.challenges.models import Phase
+from heldout.challenges.models import Challenge, Phase
 from heldout.challenges.teams import consortium_answer, consortium_create
 from heldout.results.models import Analysis
 from heldout.results.visibility import disclosure, standings
@@ -142,7 +142,8 @@ def test_a_community_board_sets_consortia_against_the_winner():
 
 @pytest.mark.parametrize("exact", ["", "1"])
 def test_a_thousand_teams_take_at_most_six_queries_a_page(exact, django_assert_max_num_queries):
-    task, _ = running()
+    task, members = running()
+    Challenge.objects.update(visibility="invitation")
     for analysis in Analysis.objects.all():
         snapshot = analysis.snapshot
         model = snapshot["result"]["entries"][-1]
@@ -152,7 +153,7 @@ def test_a_thousand_teams_take_at_most_six_queries_a_page(exact, django_assert_m
             snapshot["members"][name] = snapshot["members"][model["name"]] | {"team": 10_000 + number}
         analysis.stamp = uuid4()
         analysis.save()
-    client, query = client_of(organizer_of(task)), {"exact": exact, "page": 20}
+    client, query = client_of(organizer_of(task) if exact else members["Fair"]), {"exact": exact, "page": 20}
     client.get(address(task, "leaderboard/"), query)
 
     with django_assert_max_num_queries(6):

@@ -33,7 +33,9 @@ def about_of(analysis: Analysis) -> About:
 
 
 def about_digest(about: About) -> str:
-    return hashlib.sha256(repr(about).encode()).hexdigest()
+    """Without the site's address, on which a worker and a web server may disagree."""
+    teams = sorted(about.teams, key=lambda team: team.name)
+    return hashlib.sha256(repr([about.title, about.edition, teams]).encode()).hexdigest()
 
 
 def with_live_board(about: About, analysis: Analysis) -> About:

@@ -17,7 +17,7 @@ from heldout.jobs import Status
 from heldout.results.galleries import Picture
 from heldout.results.models import Report
 from heldout.results.report_about import Version, about_digest, about_of
-from heldout.results.report_files import ARCHIVE, entry_path, index_of, progress_path
+from heldout.results.report_files import ARCHIVE, entry_path, index_of, paths_in, progress_path
 from heldout.results.visibility import Disclosure, disclosure
 from heldout.storage import file_read
 from heldout_scoring.report import public_analysis
@@ -129,11 +129,11 @@ def report_download(viewer: Viewer, shown: ShownReport, *, page: bool = False) -
 
 
 def entry_pictures(shown: Disclosure, submission: int) -> list[Picture] | None:
-    """An entry against the gold. None until the gold is released and they are drawn."""
-    if not shown.phase.task.gold_released:
-        return None
-    stored = _files_of(shown).get(entry_path(submission))
-    return json.loads(file_read(stored)) if stored else None
+    """An entry against the gold, once that is released. None while they are being drawn."""
+    job = _drawing_job(shown) if shown.phase.task.gold_released else None
+    if job and (stored := job.files.get(entry_path(submission))):
+        return json.loads(file_read(stored))
+    return None if job and job.unfinished else []
 
 
 @dataclass(frozen=True)
@@ -146,20 +146,22 @@ class Progress:
 
 def progress_of(shown: Disclosure) -> Progress | None:
     """None until the first chart is drawn."""
-    for path, stored in _files_of(shown).items():
-        if shown.analysis and path.startswith("progress/"):
-            return Progress(json.loads(file_read(stored)), path, path == progress_path(shown.analysis))
+    job = _drawing_job(shown)
+    if not (job and shown.analysis):
+        return None
+    for path in paths_in(job, "progress"):
+        return Progress(json.loads(file_read(job.files[path])), path, path == progress_path(shown.analysis))
     return None
 
 
-def _files_of(shown: Disclosure) -> dict[str, str]:
+def _drawing_job(shown: Disclosure) -> Report | None:
     """The organizers' exact board shares its stamp, and so its figures, with its frozen copy."""
     if shown.analysis is None:
-        return {}
-    reports = Report.objects.filter(
+        return None
+    jobs = Report.objects.filter(
         analysis__board=shown.analysis.board_id, analysis__stamp=shown.analysis.stamp
     )
-    return reports.order_by("pk").values_list("files", flat=True).last() or {}
+    return jobs.only("files", "status").order_by("pk").last()
 
 
 @cached(
@@ -168,6 +170,8 @@ def _files_of(shown: Disclosure) -> dict[str, str]:
     lock=threading.Lock(),
 )
 def _result_of(report: Report, version: Version) -> Analysis:
+    result = report.result
+    assert result is not None, "The analysis is stored before any version is."
     if version == "complete":
-        return report.result
-    return (public_analysis if version == "public" else without_near_copies)(report.result)
+        return result
+    return (public_analysis if version == "public" else without_near_copies)(result)

@@ -29,6 +29,7 @@ from heldout.results.report_files import (
 from heldout.results.resamples import board_entries
 from heldout.results.snapshots import snapshot_of
 from heldout.storage import Content
+from heldout_scoring import results
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.report import (
     About,
@@ -85,15 +86,7 @@ class ReportJob:
 
     def _report(self, progress: Callable[[float], None]) -> None:
         report = self.report
-        if report.result is None:
-            report.result = analyze(
-                self.gold,
-                self.entries,
-                self.plan,
-                full=True,
-                progress=lambda share: progress(ANALYSED * share),
-            )
-            Report.objects.filter(pk=report.pk).update(result=report.result)
+        result = report.result or self._analyze(lambda share: progress(ANALYSED * share))
         versions: list[Version] = ["complete"]
         if self.analysis.edition:
             versions.insert(0, "released" if self.analysis.edition.task.gold_released else "public")
@@ -104,14 +97,21 @@ class ReportJob:
             if not index or index["about"] != about_digest(about):
                 with TemporaryDirectory() as folder:
                     files_store(
-                        report, self._version(Path(folder), version, about), paths_in(report, version)
+                        report, self._version(Path(folder), version, result, about), paths_in(report, version)
                     )
         if "released" in versions:
             files_store(report, [], paths_in(report, "public"))
             self._entry_figures(lambda share: progress(WRITTEN + (1 - WRITTEN) * share))
 
-    def _version(self, scratch: Path, version: Version, about: About) -> Iterator[tuple[str, Content]]:
-        public, folder, result = version == "public", scratch / "report", self.report.result
+    def _analyze(self, progress: Callable[[float], None]) -> results.Analysis:
+        result = analyze(self.gold, self.entries, self.plan, full=True, progress=progress)
+        Report.objects.filter(pk=self.report.pk).update(result=result)
+        return result
+
+    def _version(
+        self, scratch: Path, version: Version, result: results.Analysis, about: About
+    ) -> Iterator[tuple[str, Content]]:
+        public, folder = version == "public", scratch / "report"
         write_report(
             folder,
             gold=self.gold,

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 
 from heldout.accounts.models import User
-from heldout.challenges.models import Challenge, Task
+from heldout.challenges.models import Challenge, Phase, Task
 from heldout.errors import Refusal
 from heldout_scoring.errors import InvalidInput
 
@@ -31,12 +31,16 @@ def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
     return get_object_or_404(challenges, slug=slug)
 
 
-def fetch_task(request: HttpRequest, challenge: str, task: str) -> Task:
-    """With its challenge, its evaluation, its phases and `.organizing`."""
-    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
+def fetch_task(
+    request: HttpRequest, challenge: str, task: str, phases: QuerySet[Phase] | None = None
+) -> Task:
+    """With its challenge, its evaluation, `.organizing`, and its phases, as `phases` annotates them."""
+    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related(
+        Prefetch("phases", phases)
+    )
     tasks = tasks.annotate(organizing=_organizing(request, "challenge"))
     found = get_object_or_404(tasks, challenge__slug=challenge, slug=task)
-    if not (found.public or Task.objects.visible_to(request.user).contains(found)):
+    if not (found.public or found.organizing or Task.objects.visible_to(request.user).contains(found)):
         raise Http404
     return found
 

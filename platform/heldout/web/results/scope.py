@@ -6,7 +6,7 @@ from functools import cached_property, wraps
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import OuterRef, Prefetch, Subquery, prefetch_related_objects
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
@@ -70,7 +70,7 @@ def board_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
     @require_safe
     @wraps(view)
     def scoped(request: HttpRequest, challenge: str, task: str, **path: Any) -> HttpResponseBase:
-        found = fetch_task(request, challenge, task)
+        found = fetch_task(request, challenge, task, _phases_with_own_team(request))
         edition = str(path.pop("edition", request.GET.get("edition", "")))
         if edition and not (edition.isdecimal() and len(edition) <= MAX_EDITION_DIGITS and int(edition)):
             raise Http404
@@ -89,13 +89,18 @@ def board_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
 
 
 def phase_asked(request: HttpRequest, task: Task) -> Phase | None:
-    """None if the task has no phase yet. The viewer's team comes with the phases, to save a query."""
-    teams = teams_of(request.user).filter(challenge=task.challenge_id, is_consortium=OuterRef("community"))
-    phases = Phase.objects.annotate(own_team=Subquery(teams.values("pk")[:1]))
-    prefetch_related_objects([task], Prefetch("phases", phases))
+    """None if the task has no phase yet."""
     if "phase" not in request.GET:
         return default_phase(task)
     for phase in task.phases.all():
         if phase.slug == request.GET["phase"]:
             return phase
     raise Http404
+
+
+def _phases_with_own_team(request: HttpRequest) -> QuerySet[Phase]:
+    """The viewer's team comes with the phases, to save a query."""
+    teams = teams_of(request.user).filter(
+        challenge=OuterRef("task__challenge"), is_consortium=OuterRef("community")
+    )
+    return Phase.objects.annotate(own_team=Subquery(teams.values("pk")[:1]))

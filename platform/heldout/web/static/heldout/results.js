@@ -15,6 +15,12 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   }
 });
 
+// A live update can replace the form between a keystroke and its search.
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  const form = byId("search");
+  if (target.id === "board" && form && form.q.value !== form.dataset.searched) form.requestSubmit();
+});
+
 // A click on the backdrop lands on the dialog itself, outside its box.
 document.addEventListener("click", ({ target, clientX, clientY }) => {
   if (target.id !== "tests") return;

@@ -1,4 +1,4 @@
-"""Leaderboards, editions and reports, and the files that go with a task's scoring."""
+"""Leaderboards, editions and reports, and the gold standard's file."""
 
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404
@@ -13,8 +13,6 @@ from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
-from heldout.challenges.access import require_data_access
-from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part, Phase
 from heldout.downloads import download
 from heldout.results import visibility
@@ -116,7 +114,7 @@ class EditionSerializer(serializers.Serializer):
 
 class TaskResults(Resource):
     topic = "results"
-    open_actions = {"leaderboard", "template", "gold", "report", "report_file"}
+    open_actions = {"leaderboard", "gold", "report", "report_file"}
 
     @extend_schema(parameters=[BoardQuery, PagingQuery], responses=LeaderboardSerializer)
     def leaderboard(self, request: Request, **path: str) -> Response:
@@ -143,13 +141,6 @@ class TaskResults(Resource):
             "ladder": board and board["ladder"],
         }
         return reply
-
-    @extend_schema(responses=file_reply(TSV), tags=["submissions"], auth=[{"token": []}])
-    def template(self, request: Request, **path: str) -> FileResponse:
-        """The row and column ids that a prediction needs, for those who have accepted the rules."""
-        task = self.task
-        require_data_access(self.actor, task.challenge)
-        return download(template_file(task), f"{task.slug}-template.tsv", TSV)
 
     @extend_schema(responses=file_reply(TSV))
     def gold(self, request: Request, **path: str) -> FileResponse:

@@ -1,7 +1,7 @@
 """The OpenAPI schema, beyond what drf-spectacular finds by itself."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
@@ -61,10 +61,12 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 
 class Schema(AutoSchema):
-    view: "Resource"
+    @property
+    def resource(self) -> "Resource":
+        return cast("Resource", self.view)
 
     def get_tags(self) -> list[str]:
-        return [self.view.topic]
+        return [self.resource.topic]
 
     def get_summary(self) -> str:
         return super().get_description().partition("\n")[0].partition(". ")[0].rstrip(".")
@@ -72,11 +74,13 @@ class Schema(AutoSchema):
     def get_auth(self) -> list:
         """The empty scheme stands for a visitor, who finds nothing behind an organizers' call."""
         return [
-            scheme for scheme in super().get_auth() if scheme or self.view.action in self.view.open_actions
+            scheme
+            for scheme in super().get_auth()
+            if scheme or self.resource.action in self.resource.open_actions
         ]
 
     def get_operation_id(self) -> str:
-        return f"{self.view.basename}_{self.view.action}".replace("-", "_")
+        return f"{self.resource.basename}_{self.resource.action}".replace("-", "_")
 
     def map_parsers(self) -> list[str]:
         fields = getattr(force_instance(self.get_request_serializer()), "fields", {})

@@ -14,8 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from heldout.api.base import Resource
-from heldout.api.schema import file_reply, less_hidden, schema_of
+from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import FileSerializer, KnownFields, described
+from heldout.challenges.access import require_data_access
+from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part
 from heldout.challenges.phases import deadline
 from heldout.downloads import download
@@ -122,7 +124,7 @@ class SubmissionResource(Resource):
 
 
 class TaskSubmissions(SubmissionResource):
-    open_actions = {"list", "create", "validate", "quota"}
+    open_actions = {"list", "create", "template", "validate", "quota"}
 
     @extend_schema(parameters=[SubmissionsQuery], responses=SubmissionSerializer(many=True))
     def list(self, request: Request, **path: str) -> Response:
@@ -142,6 +144,12 @@ class TaskSubmissions(SubmissionResource):
             user=self.actor, task=task, **self.body(PredictionSerializer)
         )
         return self.reply(submission, 201 if new else 200)
+
+    @extend_schema(responses=file_reply(TSV))
+    def template(self, request: Request, **path: str) -> FileResponse:
+        """The row and column ids that a prediction needs, for those who have accepted the rules."""
+        require_data_access(self.actor, self.task.challenge)
+        return download(template_file(self.task), f"{self.task.slug}-template.tsv", TSV)
 
     @extend_schema(request=FileSerializer, responses=CheckSerializer)
     def validate(self, request: Request, **path: str) -> Response:

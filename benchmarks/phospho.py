@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold
-from benchmarks.proteomics import print_section
+from benchmarks import data_option, improver_gold, print_section
 from heldout_baselines.phospho.ensemble import Ensemble
 from heldout_baselines.phospho.lvq import LVQ1, draw_presentations, train_lvq1
 from heldout_baselines.phospho.methods import METHODS, build, predict

@@ -3,7 +3,7 @@
 import resource
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option
+from benchmarks import data_option, print_section
 from heldout_baselines.proteomics.ardigen import Ardigen
 from heldout_baselines.proteomics.community import Community
 from heldout_baselines.proteomics.comparators import EliminationForest, Lasso, RelaxedLasso
@@ -30,13 +30,6 @@ from tests.proteomics.splits import (
 
 LOOP_TARGETS = 40
 COMPARED_TARGETS = 100
-
-
-def print_section(heading: str, method: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"## {heading}\n\n{method}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
 
 
 def some_targets(split: Split, count: int) -> list[str]:

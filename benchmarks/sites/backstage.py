@@ -1,0 +1,139 @@
+"""What runs beside a site, on its data: seeding, and watching the database without loading the server."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Callable
+
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+from django.db.models import Min
+from django.test import Client as DjangoClient
+from django.test.utils import CaptureQueriesContext
+
+from benchmarks.sites import Scene, attempt
+from benchmarks.sites.client import Client
+from heldout.accounts.models import User
+from heldout.accounts.services import token_create
+from heldout.challenges.evaluations import Scoring
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Membership, Refresh, Registration, Task, Team
+from heldout.challenges.refresh import boards_refresh
+from heldout.jobs import Status
+from heldout.results.models import Analysis, Report, Score
+from heldout.submissions.models import Submission
+from heldout_scoring.gold import Gold
+from heldout_scoring.writing import write_table
+from tests import factories
+
+MAX_CLIENTS = 200
+PATIENCE_SECONDS = 900
+
+
+def scene_seed(url: str, slug: str, gold: Gold, *, teams: int, feedback: str) -> Scene:
+    """With the default plan, a baseline, and quotas that are counted but never reached."""
+    challenge = factories.make_challenge(slug)
+    quotas = {"daily_quota": 1000, "total_quota": 1000}
+    task = factories.make_task(challenge, gold.table, Scoring(kind=gold.kind), feedback, quotas)
+    factories.add_baseline(task)
+    with transaction.atomic():
+        users = User.objects.bulk_create(
+            User(username=f"{slug}-{number}", email=f"{slug}-{number}@example.org") for number in range(teams)
+        )
+        made = Team.objects.bulk_create(Team(challenge=challenge, name=f"Team {n}") for n in range(teams))
+        Registration.objects.bulk_create(
+            Registration(challenge=challenge, user=user, status="approved") for user in users
+        )
+        Membership.objects.bulk_create(
+            Membership(challenge=challenge, team=team, user=user) for team, user in zip(made, users, strict=True)
+        )
+        organizer, *members = (_client(url, user) for user in [factories.organizer_of(task), *users[:MAX_CLIENTS]])
+    return Scene(slug, task.pk, organizer, members)
+
+
+def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> None:
+    """Each team's uploads of these numbers, stored in bulk. The workers are left to score them."""
+    task = Task.objects.get(pk=task_id)
+    phase, gold, rows = task.phases.get(), gold_of(task.current), []
+    memberships = list(task.challenge.memberships.all())
+    for number in uploads:
+        for team, membership in enumerate(memberships):
+            table = attempt(gold, team, number)
+            matrix = table.to_bytes()
+            row = Submission(task=task, phase=phase, team_id=membership.team_id, uploader_id=membership.user_id)
+            row.file, row.table = _stored(write_table(table)), _stored(matrix)
+            row.file_name, row.digest = f"{number}.tsv", hashlib.sha256(matrix).hexdigest()
+            row.version, row.status = task.current.number, status
+            row.due = None if status == Status.DONE else row.due
+            rows.append(row)
+    Submission.objects.bulk_create(rows)
+    boards_refresh(task)
+
+
+def scored_at(task: int) -> float:
+    """Waits until no upload lacks its scores, and gives the time."""
+    return _when(Submission.objects.filter(task=task, due__isnull=False).exists, pause=0.002)
+
+
+def current_at(task: int) -> float:
+    """The same, until every board holds every upload."""
+    scored_at(task)
+    requests = Refresh.objects.get(phase__task=task).requests
+    working = Analysis.objects.filter(board__phase__task=task, frozen=False)
+    refreshing = Refresh.objects.filter(phase__task=task, due__isnull=False)
+    return _when(lambda: refreshing.exists() and (working.aggregate(at=Min("revision"))["at"] or 0) < requests)
+
+
+def tested_at(task: int) -> float:
+    """The same, until each upload to an open phase has its own tests too."""
+    scored_at(task)
+    return _when(Refresh.objects.filter(phase__task=task, due__isnull=False).exists)
+
+
+def idle_at(task: int) -> float:
+    """The same, until reports and figures are built too."""
+    tested_at(task)
+    moment = _when(Report.objects.filter(due__isnull=False).exists, pause=0.05)
+    for model in (Submission, Refresh, Report):
+        assert not model.objects.filter(status=Status.FAILED).exists(), f"A {model.__name__} failed."
+    return moment
+
+
+def scored(task: int) -> set[int]:
+    return set(Score.objects.filter(submission__task=task).values_list("submission", flat=True))
+
+
+def queries_of(client: Client, path: str) -> int:
+    """With warm caches."""
+    browser = DjangoClient(headers={"Host": "127.0.0.1"})
+    browser.cookies.load({"sessionid": client.session} if client.session else {})
+    headers = {name: value for name, value in client.headers(path).items() if name == "Authorization"}
+    for _ in range(2):
+        with CaptureQueriesContext(connection) as queries:
+            assert browser.get(path, headers=headers).status_code == 200, path
+    return len(queries)
+
+
+def _client(url: str, user: User) -> Client:
+    browser = DjangoClient()
+    browser.force_login(user)
+    token = token_create(user=user, name="benchmark")[1]
+    return Client(url, token, browser.cookies["sessionid"].value)
+
+
+def _stored(content: bytes) -> str:
+    """Not flushed to disk, as an upload would be."""
+    name = f"predictions/{secrets.token_hex(16)}"
+    with open(default_storage.path(name), "wb") as file:
+        file.write(content)
+    return name
+
+
+def _when(busy: Callable[[], bool], pause: float = 0.01) -> float:
+    """It looks less often the longer it has waited, so that it takes little from the site."""
+    started = time.time()
+    while busy():
+        waited = time.time() - started
+        assert waited < PATIENCE_SECONDS, "The workers did not finish."
+        time.sleep(max(pause, min(waited / 50, 0.25)))
+    return time.time()

@@ -1,0 +1,109 @@
+"""One upload on a quiet site: to its reply, its stored scores and its refreshed board."""
+
+import io
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import click
+import numpy as np
+import pandas as pd
+
+from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks.sites import SITES, Scene, attempt, inside, proteome, scene_start, seconds_of
+from benchmarks.sites.client import Client
+from heldout_scoring.gold import Gold
+from heldout_scoring.writing import write_table
+from tests.stack.sites import Site
+
+TEAMS, UPLOADS, LARGE_UPLOADS = 30, 15, 5
+PAGE_PAUSE_SECONDS = 0.05
+
+
+def by_api(scene: Scene, member: Client, file: bytes) -> int:
+    return member.post(f"{scene.api}submissions/", file).expect(201).json()["id"]
+
+
+def by_form(scene: Scene, member: Client, file: bytes) -> int:
+    return int(member.post(f"{scene.page}upload/", file).expect(302).headers["Location"].split("/")[-2])
+
+
+def stages(site: Site, scene: Scene, send: Callable[[], int]) -> list[float]:
+    """Seconds from the first byte to the reply, to the stored scores, and to the board with all tests."""
+    start = time.time()
+    submission = send()
+    moments = [time.time(), inside(site, "scored_at", scene.task), inside(site, "tested_at", scene.task)]
+    board = scene.organizer.get(f"{scene.api}leaderboard/").expect(200).json()["results"]
+    assert submission in {entry["submission"] for entry in board}, "The upload is not on the board."
+    return [moment - start for moment in moments]
+
+
+def small_rows(name: str, site: Site, gold: Gold) -> Iterator[list[str]]:
+    scene = scene_start(site, "small", gold, teams=TEAMS, uploads=1, feedback="open")
+    times: dict[Callable, list[list[float]]] = {by_api: [], by_form: []}
+    for team, member in enumerate(scene.members):
+        send = by_api if team < UPLOADS else by_form
+        file = write_table(attempt(gold, team, 5))
+        times[send].append(stages(site, scene, partial(send, scene, member, file)))
+        inside(site, "idle_at", scene.task)
+    for way, send in (("API", by_api), ("web form", by_form)):
+        yield [f"{name}, {way}", *(f"{1000 * seconds:.0f}" for seconds in np.median(times[send], axis=0))]
+
+
+def large_row(name: str, site: Site, gold: Gold) -> list[str]:
+    scene = scene_start(site, "large", gold, teams=LARGE_UPLOADS, uploads=0, feedback="open")
+    visitor, ours, theirs, pages = scene.organizer.visitor, [], [], []
+    [idle] = visitor.milliseconds(scene.page, repeats=30)
+    for team, member in enumerate(scene.members):
+        file = write_table(attempt(gold, team, 0))
+        theirs += [seconds_of(lambda file=file: pd.read_csv(io.BytesIO(file), sep="\t")) for _ in range(3)]
+        with ThreadPoolExecutor(1) as sender:
+            upload = sender.submit(stages, site, scene, partial(by_api, scene, member, file))
+            while not upload.done():
+                pages.append(1000 * seconds_of(lambda: visitor.get(scene.page).expect(200)))
+                time.sleep(PAGE_PAUSE_SECONDS)
+        ours.append(upload.result())
+        inside(site, "idle_at", scene.task)
+    _, scored, board = np.median(ours, axis=0)
+    return [
+        name,
+        f"{1000 * scored:.0f}",
+        f"{1000 * median(theirs):.0f}",
+        f"{scored / median(theirs):.1f}",
+        f"{1000 * board:,.0f}",
+        f"{idle:.0f} / {median(pages):.0f} / {max(pages):.0f}",
+    ]
+
+
+@click.command()
+@data_option
+def main(data: Path) -> None:
+    small, large = [], []
+    for name, kind in SITES.items():
+        with kind() as site:
+            small += small_rows(name, site, improver_gold(data))
+            large.append(large_row(name, site, proteome()))
+    print_section(
+        "One upload",
+        f"Milliseconds from the first byte of an upload; the median of {UPLOADS}. The task has the 416 cells "
+        f"of the IMPROVER gold, an open board of {TEAMS} simulated teams and a baseline. Each upload takes "
+        "its team's place on the live and the final board, and the last column ends when both have their "
+        "ranks, intervals, tests and crowd, from 10,000 resamples.",
+        ["", "Answered", "Scores stored", "Boards refreshed"],
+        [*small, ["Target", "", 90, "1,000"], ["Codabench (earlier)", 182, "", ""]],
+    )
+    print_table(
+        f"A simulated 10,000 × 100 table with four decimals, by API; the median of {LARGE_UPLOADS}, in "
+        "milliseconds. Our time includes the transfer, the checks, writing to disk and both parts' scores; "
+        f"pandas {pd.__version__} parses the same bytes from memory. Until the boards are refreshed, a "
+        f"visitor opens the task's page again {1000 * PAGE_PAUSE_SECONDS:.0f} ms after each reply.",
+        ["", "Scores stored", "`read_csv`", "Ratio", "Boards refreshed", "Page: idle / median / slowest"],
+        [*large, ["Target", "", "", 3, "", ""]],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.stack
 PUBLISHED = "/challenges/translation/tasks/phospho/"
 GUARDED = "/challenges/translation-live/tasks/phospho/"
 REGRESSION = "/challenges/proteogenomics/tasks/protein/"
-# The report waits on the slow queue, behind the demo's baselines.
+# The report shares the slow queue with the demo's baselines.
 REPORT_MS = 600_000
 
 screens = pytest.mark.parametrize(("phone", "dark"), [(False, False), (False, True), (True, False)])
@@ -25,9 +25,10 @@ def names(page):
 
 def assert_figures_load(page):
     page.wait_for_load_state()
-    widths = page.locator(".picture img").evaluate_all("images => images.map(image => image.naturalWidth)")
-    assert widths
-    assert all(widths)
+    whole = "image => image.naturalWidth > 0 && image.parentElement.clientHeight >= image.height"
+    shown = page.locator(".picture img").evaluate_all(f"images => images.map({whole})")
+    assert shown
+    assert all(shown)
 
 
 def test_a_visitor_sorts_searches_and_opens_the_p_values_by_keyboard(visit, demo_site):
@@ -89,6 +90,7 @@ def test_boards_are_usable(visit, demo_site, phone, dark):
     page.goto(f"{GUARDED}leaderboard/")
     expect(page.get_by_role("heading", name="Progress over time")).to_be_visible(timeout=REPORT_MS)
     assert_usable(page)
+    assert_figures_load(page)
 
 
 @screens

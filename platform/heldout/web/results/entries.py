@@ -1,6 +1,6 @@
 """One entry's own report, and two entries side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -49,7 +49,8 @@ def entry(scope: Scope, key: str) -> HttpResponse:
     if (report := report_of(scope.shown)) and report.shows(scope.shown) and (result := report.result):
         contributions = {found["name"]: found["contribution"] for found in result.get("contributions", [])}
         if line.team and line.name in contributions:
-            context["contribution"] = board.total.signed(contributions[line.name])
+            scale = max(map(abs, contributions.values()))
+            context["contribution"] = replace(board.total, scale=scale).signed(contributions[line.name])
     if line.team and scope.shown.edition:
         context["credits"] = team_credits(scope.task, {line.team: line.name})[line.team]
     if line.role != "crowd":

@@ -163,11 +163,13 @@ class _Demo:
         return phase_save(actor=self.organizer, phase=phase)
 
     def _upload(self, task: Task, rounds: int) -> None:
-        """Each team gets better from round to round."""
+        """Each team gets better from round to round. The rounds are spread over the last six days."""
         task.refresh_from_db()
         for number in range(1, rounds + 1):
-            for team, skill in SKILLS.items():
+            for place, (team, skill) in enumerate(SKILLS.items()):
                 learned = skill * (0.4 + 0.6 * number / rounds)
                 prediction = simulated_prediction(gold_of(task.current), learned, self.rng)
                 file = ContentFile(write_table(prediction), name=f"prediction-{number}.tsv")
-                submission_create(user=self.members[team], task=task, file=file)
+                upload, _ = submission_create(user=self.members[team], task=task, file=file)
+                upload.received -= timedelta(days=6) * (rounds - number + place / len(SKILLS)) / rounds
+                upload.save(update_fields=["received"])

@@ -58,7 +58,7 @@ def sentence_case(text: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, url: str, label: str, below: bool = False) -> SafeString:
-    """A link in a nav. It is marked on its page, on those `below` it, or if the view gives its label as `tab`."""
+    """A nav link, marked on its page, on those `below` it, or if the view gives its label as `tab`."""
     path = context["request"].path
     here = path == url or (below and path.startswith(url)) or context.get("tab") == label.lower()
     return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' * here), label)

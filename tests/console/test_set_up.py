@@ -62,6 +62,16 @@ def test_the_real_improver_gold_is_set_up_by_form(desk, shared_data):
     assert f"Positives{whole['positives']}" in desk.read("tasks/phospho/")
 
 
+def test_the_preview_marks_the_positives_in_the_files_own_order(desk):
+    content = b"id,Z,Y,X,W\nQ,9,0.5,,-7\nB,0,4,1,2\nA,1,2,8,0\n"
+    desk.send("new-task/", title="Odd", gold=ContentFile(content, "gold.csv"))
+    desk.send("tasks/odd/scoring/", kind="certainty", threshold=3, ignored_rows="b")
+    corner = desk.get("tasks/odd/").context["corner"]
+    marked = [(row["id"], [cell["text"] for cell in row["cells"] if cell["positive"]]) for row in corner]
+    assert marked == [("Q", ["9", "−7"]), ("B", []), ("A", ["8"])]
+    assert "B Ignored" in desk.read("tasks/odd/")
+
+
 def test_creating_needs_the_operators_leave():
     desk = Desk(f.make_user(), "/console/")
     assert "Ask the site’s operator" in desk.read()

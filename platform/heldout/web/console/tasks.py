@@ -18,6 +18,7 @@ from heldout.web.console.scoring_form import ScoringForm
 from heldout.web.console.versions import facts_of
 from heldout.web.shortcuts import SignedInRequest, posted
 from heldout_scoring.gold import Gold
+from heldout_scoring.table import Floats
 
 
 @of_challenge
@@ -115,21 +116,18 @@ def show_step(request: SignedInRequest, template: str, task: Task, **context: An
 
 
 def _corner(reading: Reading, scored: Gold) -> list[dict[str, Any]]:
-    table, positive = reading.corner, scored.kind == "certainty"
-    rows = {name: index for index, name in enumerate(scored.table.rows)}
+    """In the file's order, which need not be that of the scored gold."""
+    table, kept = reading.corner, set(scored.table.rows)
+
+    def cells(row: str, values: Floats) -> list[dict[str, Any]]:
+        labelled = scored.kind == "certainty" and row in kept
+        labels = scored.table.select([row], table.columns).values[0] if labelled else np.zeros_like(values)
+        texts = ("" if np.isnan(value) else f"{value:z.4g}".replace("-", "−") for value in values)
+        return [{"text": text, "positive": label == 1} for text, label in zip(texts, labels, strict=True)]
+
     return [
-        {
-            "id": name,
-            "ignored": name not in rows,
-            "cells": [
-                {
-                    "text": "" if np.isnan(value) else f"{value:z.4g}".replace("-", "−"),
-                    "positive": positive and name in rows and scored.table.values[rows[name], column] == 1,
-                }
-                for column, value in enumerate(values)
-            ],
-        }
-        for name, values in zip(table.rows, table.values, strict=True)
+        {"id": row, "ignored": row not in kept, "cells": cells(row, values)}
+        for row, values in zip(table.rows, table.values, strict=True)
     ]
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.core import mail
 
+from heldout.accounts.models import Mail
 from heldout.challenges import teams
 from heldout.challenges.access import may_get_data, team_of
 from heldout.challenges.content import announcement_post, organizer_add, organizer_remove
@@ -109,4 +110,6 @@ def test_a_title_with_a_line_break_stays_in_the_mails_subject(settings):
     work()
 
     assert sorted(message.recipients() for message in mail.outbox) == sorted([m.email] for m in members)
+    assert "<b>Text</b>" in mail.outbox[0].body
+    assert not Mail.objects.exclude(body="")
     assert mail.outbox[0].message()["Subject"] == "[Heldout] Test: News Bcc: outsider@example.org"

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from django.conf import settings
 from django.core.mail import send_mail
@@ -32,5 +32,8 @@ def mail_queue(*, to: Iterable[User], subject: str, body: str, path: str = "") -
         mail.wake()
 
 
-def mail_send(mail: Mail) -> None:
+def mail_send(mail: Mail) -> Callable[[], None]:
+    """Sends it, and returns the step that forgets its text, which may hold a link that opens an account."""
     send_mail(mail.subject, mail.body, None, [mail.recipient])
+    mail.body = ""
+    return lambda: mail.save(update_fields=["body"])

@@ -128,7 +128,7 @@ def _rank(
 ) -> tuple[Board, list[EntryResult]]:
     points = [[resampled[entry.name].scores[metric] for entry in entries] for metric in task.plan.metrics]
     standings = ranking.standing(task, np.array(points))
-    order = np.argsort(standings, kind="stable")
+    order = np.argsort(ranking.ranks(standings), kind="stable")
     entries, standings = [entries[i] for i in order], standings[order]
     board = Board(task, [resampled[entry.name] for entry in entries])
     tested = board.tested(

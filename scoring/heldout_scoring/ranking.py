@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout_scoring.draws import BLOCK, blocks
-from heldout_scoring.rowwise import midranks, tied_places
+from heldout_scoring.rowwise import midranks
 from heldout_scoring.significance import EQUAL
 from heldout_scoring.table import Floats
 from heldout_scoring.task import Task
@@ -12,41 +12,43 @@ from heldout_scoring.task import Task
 MAX_RANKS = 2_000_000
 
 
-def merge_equal(values: Floats) -> Floats:
-    """Along the last axis, make values that differ only by rounding exactly equal, so that they tie."""
+def places(values: Floats) -> Floats:
+    """Along the last axis, lowest first. Values that differ only by rounding tie, as in 1, 2, 2, 4."""
     order = np.argsort(values, axis=-1)
     rising = np.take_along_axis(values, order, axis=-1)
-    close = np.diff(rising, axis=-1) <= EQUAL * np.abs(rising[..., 1:])
-    rising[..., 1:][close] = -np.inf
-    merged = np.empty_like(values)
-    np.put_along_axis(merged, order, np.maximum.accumulate(rising, axis=-1), axis=-1)
-    return merged
+    starts = np.ones(values.shape, dtype=bool)
+    starts[..., 1:] = np.diff(rising, axis=-1) > EQUAL * np.abs(rising[..., 1:])
+    firsts = np.maximum.accumulate(starts * np.arange(1.0, values.shape[-1] + 1), axis=-1)
+    found = np.empty(values.shape)
+    np.put_along_axis(found, order, firsts, axis=-1)
+    return found
 
 
 def standing(task: Task, scores: Floats) -> Floats:
     """What the rank rule orders by, lowest first, from (metric, ..., entry) scores."""
     if task.plan.rank_rule == "sum":
-        return merge_equal(-task.direction * task.total(scores))
-    ranks = [midranks(merge_equal(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
+        return -task.direction * task.total(scores)
+    ranks = [midranks(places(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
     return np.mean(ranks, axis=0)
 
 
 def ranks(standings: Floats) -> list[int]:
-    """Equal values share the better rank, as in 1, 2, 2, 4."""
-    return tied_places(standings)[0].astype(int).tolist()
+    return places(standings).astype(int).tolist()
 
 
 def rank_stability(task: Task, draws: list[Floats]) -> tuple[list[list[int]], list[float]]:
     """Each entry's rank interval and its share of first places, from its (metric, draw) array."""
     used = min(task.resamples, max(1_000, MAX_RANKS // len(draws)))
-    scores = np.stack([entry[:, :used] for entry in draws], axis=-1)
-    places = np.concatenate(
+    scores = np.stack([entry[:, :used] for entry in draws], axis=1)
+    drawn = np.concatenate(
         [
-            tied_places(standing(task, scores[:, part].astype(float)))[0]
+            places(standing(task, scores[..., part].transpose(0, 2, 1).astype(float, order="C"))).astype(
+                np.int32
+            )
             for part in blocks(used, len(draws), BLOCK)
         ]
     )
-    first = places == 1
+    first = drawn == 1
     shares = (first / first.sum(axis=1, keepdims=True)).mean(axis=0)
     tail = int(task.plan.alpha / 2 * used)
-    return np.sort(places.T)[:, [tail, used - 1 - tail]].astype(int).tolist(), shares.tolist()
+    return np.sort(drawn.T)[:, [tail, used - 1 - tail]].tolist(), shares.tolist()

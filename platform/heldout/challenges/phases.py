@@ -35,8 +35,8 @@ def has_closed(phase: Phase) -> bool:
 
 def open_phase(task: Task, team: Team | None, at: datetime) -> Phase | None:
     """The phase that takes this team's uploads. An extension comes before the phase that follows it."""
-    for phase in task.phases.filter(opens__lte=at):
-        if task.published and phase.competition:
+    for phase in task.phases.all():
+        if at < phase.opens or (task.published and phase.competition):
             continue
         if phase.is_open(at) or (team and phase.allowances.filter(team=team, closes__gt=at).exists()):
             return phase if task.published or phase.competition else None

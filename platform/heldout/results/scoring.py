@@ -33,9 +33,11 @@ def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
     """Score what predates this evaluation or this part."""
     scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
     missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
-    while batch := list(missing[:BATCH]):
+    last = 0
+    while batch := list(missing.filter(pk__gt=last).only("table")[:BATCH]):
         scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
         Score.objects.bulk_create(scores, ignore_conflicts=True)
+        last = batch[-1].pk
 
 
 def submission_score(submission: Submission) -> Callable[[], None]:
@@ -46,13 +48,14 @@ def submission_score(submission: Submission) -> Callable[[], None]:
     def compute(evaluations: Iterable[Evaluation]) -> list[Score]:
         return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts)]
 
-    scored = evaluations_in_use(submission.task)
-    scores = compute(scored)
+    scores = compute(evaluations_in_use(submission.task))
 
     def store() -> None:
         # Rarely, a correction arrives meanwhile. A scored submission never lacks the current scores.
-        missed = [e for e in evaluations_in_use(submission.task.locked()) if e not in scored]
-        Score.objects.bulk_create(scores + compute(missed), ignore_conflicts=True)
+        task = submission.task.locked()
+        corrected = _versions(task) != _versions(submission.task)
+        missed = compute(evaluations_in_use(task)) if corrected else []
+        Score.objects.bulk_create(scores + missed, ignore_conflicts=True)
         boards_follow(submission)
 
     return store
@@ -64,3 +67,7 @@ def boards_follow(submission: Submission) -> None:
         phase.refresh.request()
     else:
         boards_refresh(submission.task)
+
+
+def _versions(task: Task) -> tuple[int | None, int | None]:
+    return task.evaluation_id, task.candidate_id

@@ -213,7 +213,9 @@ def _scored_feedbacks(
 ) -> dict[int, UploadFeedback]:
     found = {}
     expects_tests = part == phase.feedback_part and not phase.guarded
-    for score in Score.objects.filter(submission__in=submissions, evaluation=phase.task.current, part=part):
+    for score in Score.objects.filter(
+        submission__in=submissions, evaluation=phase.task.evaluation_id, part=part
+    ):
         row = rows.get(score.submission_id) or project_entry(
             {"scores": score.values} | (score.tests or {}), detail
         )

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from heldout.accounts.models import User
 from heldout.arrival import time_of_receipt
-from heldout.challenges.access import require_data_access, require_participant, team_of
+from heldout.challenges.access import require_data_access, require_participant, teams_of
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, open_phase
@@ -26,6 +26,7 @@ from heldout_scoring.reading import read_prediction
 from heldout_scoring.table import Table
 
 MAX_NOTE_LENGTH = 500
+LARGE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ class Slot:
 
 def slot_of(user: User, task: Task, at: datetime) -> Slot:
     """Raises NotAllowed with what the person must do first. Quota is not looked at."""
-    team = team_of(user, task.challenge)
+    own = {team.is_consortium: team for team in teams_of(user).filter(challenge=task.challenge_id).reverse()}
+    team, consortium = own.get(False), own.get(True)
     if team is None:
         require_participant(user, task.challenge)
         raise NotAllowed("Create or join a team first.")
-    consortium = team_of(user, task.challenge, consortium=True)
     phase = open_phase(task, team, at) or (open_phase(task, consortium, at) if consortium else None)
     if phase is None:
         raise NotAllowed(closed_notice(task, at))
@@ -87,13 +88,13 @@ def prediction_read(task: Task, file: File) -> Table:
 def submission_store(
     submission: Submission, file: File, table: Table, admit: Callable[[Task], None] | None = None
 ) -> Submission:
-    """`admit` may refuse. It runs under the task's lock, and also before, to spare storing a refused file."""
+    """`admit` may refuse. It runs under the task's lock, and also before, to spare storing a large file."""
     task = submission.task
     matrix = table.to_bytes()
     submission.version = submission.version or task.current.number
     submission.digest = hashlib.sha256(matrix).hexdigest()
     submission.file_name, submission.notices = file_name(file), list(table.notices)
-    if admit:
+    if admit and file.size + len(matrix) > LARGE_BYTES:
         admit(task)
     with storing() as store:
         submission.file, submission.table = store("predictions", file), store("predictions", matrix)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Q
 
 from heldout.challenges.models import Membership, Phase, Team
 from heldout.challenges.phases import local_time
@@ -37,21 +37,15 @@ def quota_of(phase: Phase, team: Team, at: datetime) -> Quota:
     zone = phase.task.challenge.zone
     day = at.astimezone(zone).date()
     midnight, resets = (datetime.combine(day + timedelta(days), time(), zone) for days in (0, 1))
-    used = (
-        phase.submissions.charged()
-        .filter(_seen_by(team))
-        .aggregate(
-            total=Count("pk"), today=Count("pk", filter=Q(received__gte=midnight, received__lt=resets))
-        )
-    )
+    used = list(phase.submissions.charged().filter(_seen_by(team)).values_list("received", flat=True))
+    used_today = sum(midnight <= received < resets for received in used)
+    allowances = list(phase.allowances.filter(team=team).values_list("extra_uploads", "granted"))
+    extra = sum(uploads for uploads, _ in allowances)
     # An extra upload also lifts the daily limit, on the day that it is granted.
-    extra = phase.allowances.filter(team=team).aggregate(
-        total=Sum("extra_uploads", default=0),
-        today=Sum("extra_uploads", default=0, filter=Q(granted__gte=midnight)),
-    )
+    extra_today = sum(uploads for uploads, granted in allowances if granted >= midnight)
     return Quota(
-        left_today=None if daily is None else max(0, daily + extra["today"] - used["today"]),
-        left_in_total=None if total is None else max(0, total + extra["total"] - used["total"]),
+        left_today=None if daily is None else max(0, daily + extra_today - used_today),
+        left_in_total=None if total is None else max(0, total + extra - len(used)),
         resets=None if daily is None else resets,
     )
 

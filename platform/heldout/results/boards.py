@@ -18,11 +18,10 @@ from heldout.results.members import lineup_of
 from heldout.results.models import Analysis, Board, Resample, Score
 from heldout.results.projection import project_tests
 from heldout.results.reports import figures_request, report_draft
-from heldout.results.resamples import board_analyze, board_entries
+from heldout.results.resamples import board_analyze, board_entries, upload_entries
 from heldout.results.scoring import evaluations_in_use, scores_fill
 from heldout.results.snapshots import Snapshot, snapshot_of
-from heldout.storage import table_read
-from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.analysis import analyze
 
 BATCH = 200
 # Tests of single uploads yield to the next refresh after this long.
@@ -83,7 +82,8 @@ def _uploads_test(phase: Phase, part: str) -> bool:
     untested = Score.objects.filter(
         submission__phase=phase, evaluation=evaluation, part=part, tests__isnull=True
     )
-    if not untested.exists():
+    scores = list(untested.select_related("submission").order_by("-submission")[:BATCH])
+    if not scores:
         return True
     board = Analysis.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
     references = {
@@ -91,12 +91,11 @@ def _uploads_test(phase: Phase, part: str) -> bool:
     }
     baselines = board_entries(evaluation, part, references)
     stop = time.monotonic() + UPLOAD_TEST_SECONDS
-    for score in untested.select_related("submission").order_by("-submission")[:BATCH]:
-        upload = Entry("", table_read(score.submission.table))
+    for score, upload in zip(scores, upload_entries(scores), strict=True):
         result = analyze(gold_of(evaluation, part), [upload, *baselines], evaluation.plan)
         tested = next(entry for entry in result["entries"] if entry["role"] == "team")
         score.tests = project_tests(tested)
-        score.save(update_fields=["tests"])
         if time.monotonic() > stop:
             break
+    Score.objects.bulk_update([score for score in scores if score.tests], ["tests"])
     return not untested.exists()

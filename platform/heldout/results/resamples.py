@@ -1,7 +1,7 @@
 """A board's members as the scoring library's entries, each with its stored resamples."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from cachetools import LRUCache
@@ -20,7 +20,7 @@ RESAMPLE_CACHE_BYTES = 384 * 2**20
 # A score's id, and the name of its prediction in the file store.
 Key = tuple[int, str]
 
-_cache: LRUCache[Key, bytes] = LRUCache(RESAMPLE_CACHE_BYTES, getsizeof=len)
+_cache: LRUCache[Key, Resampled] = LRUCache(RESAMPLE_CACHE_BYTES, lambda r: r.draws.nbytes + r.null.nbytes)
 _cache_lock = threading.Lock()
 
 
@@ -28,18 +28,24 @@ def board_entries(evaluation: Evaluation, part: str, members: Mapping[str, Membe
     return _entries(members, _keys(evaluation, part, members))
 
 
+def upload_entries(scores: Sequence[Score]) -> list[Entry]:
+    """Nameless, and with resamples if the upload stands on the board."""
+    keys = [(score.pk, score.submission.table) for score in scores]
+    stored = _stored(keys)
+    return [Entry("", partial(table_read, key[1]), "team", stored.get(key)) for key in keys]
+
+
 def board_analyze(evaluation: Evaluation, part: str, members: Mapping[str, Member]) -> results.Analysis:
     """Resamples only the members that are new to the board, and stores their draws."""
     keys = _keys(evaluation, part, members)
 
     def store(entry: Entry, resampled: Resampled) -> None:
-        key, data = keys[entry.name], resampled.to_bytes()
-        row = Resample(score_id=key[0], data=data)
+        key = keys[entry.name]
+        row = Resample(score_id=key[0], data=resampled.to_bytes())
         Resample.objects.bulk_create(
             [row], update_conflicts=True, unique_fields=["score"], update_fields=["data"]
         )
-        with _cache_lock:
-            _cache[key] = data
+        _remember(key, resampled)
 
     return analyze(gold_of(evaluation, part), _entries(members, keys), evaluation.plan, on_resampled=store)
 
@@ -54,18 +60,28 @@ def _keys(evaluation: Evaluation, part: str, members: Mapping[str, Member]) -> d
 
 
 def _entries(members: Mapping[str, Member], keys: Mapping[str, Key]) -> list[Entry]:
+    stored = _stored(keys.values())
     return [
         Entry(
-            name, partial(table_read, key[1]), "team" if members[name]["team"] else "baseline", _stored(key)
+            name,
+            partial(table_read, key[1]),
+            "team" if members[name]["team"] else "baseline",
+            stored.get(key),
         )
         for name, key in keys.items()
     ]
 
 
-def _stored(key: Key) -> Resampled | None:
+def _stored(keys: Collection[Key]) -> dict[Key, Resampled]:
     with _cache_lock:
-        data = _cache.get(key)
-    if data is None and (row := Resample.objects.filter(score=key[0]).first()):
-        with _cache_lock:
-            data = _cache[key] = bytes(row.data)
-    return Resampled.from_bytes(data) if data else None
+        found = {key: _cache[key] for key in keys if key in _cache}
+    missing = {key[0]: key for key in keys if key not in found}
+    for score, data in Resample.objects.filter(score__in=missing).values_list("score", "data").iterator(100):
+        found[missing[score]] = _remember(missing[score], Resampled.from_bytes(data))
+    return found
+
+
+def _remember(key: Key, resampled: Resampled) -> Resampled:
+    with _cache_lock:
+        _cache[key] = resampled
+    return resampled

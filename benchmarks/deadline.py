@@ -45,7 +45,9 @@ class Outcome:
         return not self.lost and quick and self.board_lag <= BOARD_TARGET_SECONDS
 
     def cells(self) -> list[object]:
-        milliseconds = 1000 * np.array([*np.quantile(self.answers, [0.5, 0.95]), np.quantile(self.pages, 0.95)])
+        milliseconds = 1000 * np.array(
+            [*np.quantile(self.answers, [0.5, 0.95]), np.quantile(self.pages, 0.95)]
+        )
         lags = f"{self.board_lag:.1f}", f"{self.tests_lag:.1f}"
         return [self.lost, *(f"{ms:,.0f}" for ms in milliseconds), *lags, f"{1000 * self.cpu_per_upload:.0f}"]
 
@@ -76,13 +78,17 @@ class Night:
         over, cpu = threading.Event(), cpu_seconds(self.site)
         with ThreadPoolExecutor(READERS + MAX_IN_FLIGHT) as people:
             try:
-                reading = [people.submit(self._read, reader, i / READERS, over) for i, reader in enumerate(readers)]
+                reading = [
+                    people.submit(self._read, reader, i / READERS, over) for i, reader in enumerate(readers)
+                ]
                 sending = []
                 for due, (member, file) in zip(self._times(uploads, seconds), files, strict=True):
                     time.sleep(max(0, due - time.time()))
                     sending.append(people.submit(self._send, member, file, due, people))
                 answers, accepted = zip(*(upload.result() for upload in sending), strict=True)
-                lags = [inside(self.site, wait, self.scene.task) - due for wait in ("current_at", "tested_at")]
+                lags = [
+                    inside(self.site, wait, self.scene.task) - due for wait in ("current_at", "tested_at")
+                ]
             finally:
                 over.set()
         cpu = cpu_seconds(self.site) - cpu

@@ -37,6 +37,11 @@ class Scene:
     def api(self) -> str:
         return f"/api/v1{self.page}"
 
+    def publish(self, site: Site) -> None:
+        self.organizer.post(f"{self.api}phases/main/close/").expect(200)
+        inside(site, "tested_at", self.task)
+        self.organizer.post(f"{self.api}editions/").expect(201)
+
 
 def inside(site: Site, function: str, *arguments: object, **options: object) -> Any:
     return site.call(f"benchmarks.sites.backstage:{function}", *arguments, **options)

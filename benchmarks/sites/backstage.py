@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from statistics import median
 
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
@@ -13,6 +15,7 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks.sites import Scene, attempt
 from benchmarks.sites.client import Client
+from heldout import broker
 from heldout.accounts.models import User
 from heldout.accounts.services import token_create
 from heldout.challenges.evaluations import Scoring
@@ -21,6 +24,7 @@ from heldout.challenges.models import Membership, Refresh, Registration, Task, T
 from heldout.challenges.refresh import boards_refresh
 from heldout.jobs import Status
 from heldout.results.models import Analysis, Report, Score
+from heldout.results.runner import job_run
 from heldout.submissions.models import Submission
 from heldout_scoring.gold import Gold
 from heldout_scoring.writing import write_table
@@ -45,13 +49,16 @@ def scene_seed(url: str, slug: str, gold: Gold, *, teams: int, feedback: str) ->
             Registration(challenge=challenge, user=user, status="approved") for user in users
         )
         Membership.objects.bulk_create(
-            Membership(challenge=challenge, team=team, user=user) for team, user in zip(made, users, strict=True)
+            Membership(challenge=challenge, team=team, user=user)
+            for team, user in zip(made, users, strict=True)
         )
-        organizer, *members = (_client(url, user) for user in [factories.organizer_of(task), *users[:MAX_CLIENTS]])
+        organizer, *members = (
+            _client(url, user) for user in [factories.organizer_of(task), *users[:MAX_CLIENTS]]
+        )
     return Scene(slug, task.pk, organizer, members)
 
 
-def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> None:
+def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> list[Submission]:
     """Each team's uploads of these numbers, stored in bulk. The workers are left to score them."""
     task = Task.objects.get(pk=task_id)
     phase, gold, rows = task.phases.get(), gold_of(task.current), []
@@ -60,7 +67,9 @@ def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> Non
         for team, membership in enumerate(memberships):
             table = attempt(gold, team, number)
             matrix = table.to_bytes()
-            row = Submission(task=task, phase=phase, team_id=membership.team_id, uploader_id=membership.user_id)
+            row = Submission(
+                task=task, phase=phase, team_id=membership.team_id, uploader_id=membership.user_id
+            )
             row.file, row.table = _stored(write_table(table)), _stored(matrix)
             row.file_name, row.digest = f"{number}.tsv", hashlib.sha256(matrix).hexdigest()
             row.version, row.status = task.current.number, status
@@ -68,6 +77,28 @@ def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> Non
             rows.append(row)
     Submission.objects.bulk_create(rows)
     boards_refresh(task)
+    return rows
+
+
+def backlog_seed(task: int, number: int) -> int:
+    """Queue each team's upload of this number, and say how many those are."""
+    submissions = history_seed(task, range(number, number + 1), Status.QUEUED)
+    for submission in submissions:
+        submission.wake()
+    # Wake-ups leave in order, so the broker has them all once it answers this.
+    assert broker.backlog("scoring")
+    return len(submissions)
+
+
+def lock_seconds(task_id: int, uploads: int) -> list[float]:
+    """How long an upload holds its task's lock: when it is taken, and when its scores are stored."""
+    task, taking, storing = Task.objects.get(pk=task_id), [], []
+    for membership in task.challenge.memberships.all()[:uploads]:
+        with _lock_timed(taking):
+            submission = factories.upload(membership.user, task)
+        with _lock_timed(storing):
+            job_run(Submission, submission.pk)
+    return [median(taking), median(storing)]
 
 
 def scored_at(task: int) -> float:
@@ -81,7 +112,9 @@ def current_at(task: int) -> float:
     requests = Refresh.objects.get(phase__task=task).requests
     working = Analysis.objects.filter(board__phase__task=task, frozen=False)
     refreshing = Refresh.objects.filter(phase__task=task, due__isnull=False)
-    return _when(lambda: refreshing.exists() and (working.aggregate(at=Min("revision"))["at"] or 0) < requests)
+    return _when(
+        lambda: refreshing.exists() and (working.aggregate(at=Min("revision"))["at"] or 0) < requests
+    )
 
 
 def tested_at(task: int) -> float:
@@ -127,6 +160,22 @@ def _stored(content: bytes) -> str:
     with open(default_storage.path(name), "wb") as file:
         file.write(content)
     return name
+
+
+@contextmanager
+def _lock_timed(seconds: list[float]) -> Iterator[None]:
+    """From the first row lock to the end of the block, which ends with its commit."""
+    locked = []
+
+    def watch(execute: Callable, sql: str, *rest: object) -> object:
+        result = execute(sql, *rest)
+        if "FOR NO KEY UPDATE" in sql:
+            locked.append(time.perf_counter())
+        return result
+
+    with connection.execute_wrapper(watch):
+        yield
+    seconds.append(time.perf_counter() - locked[0])
 
 
 def _when(busy: Callable[[], bool], pause: float = 0.01) -> float:

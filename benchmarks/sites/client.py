@@ -44,9 +44,11 @@ class Client:
     def get(self, path: str, headers: dict[str, str] | None = None) -> Reply:
         return self._once("GET", path, None, headers or {})
 
-    def post(self, path: str, file: bytes | None = None, method: str = "POST", **fields: str) -> Reply:
+    def post(self, path: str, file: bytes | None = None, **fields: str) -> Reply:
+        if not (file or fields):
+            return self._once("POST", path, None, {})
         body, kind = encode_multipart_formdata(fields | ({"file": ("upload.tsv", file)} if file else {}))
-        return self._once(method, path, body, {"Content-Type": kind})
+        return self._once("POST", path, body, {"Content-Type": kind})
 
     def milliseconds(self, *paths: str, repeats: int, seconds: float = 5) -> list[float]:
         """The median for each path, on one connection. They take turns, after a round that warms the caches."""

@@ -1,0 +1,101 @@
+"""A board of 1,000 teams and 20,000 submissions: its pages, and the work behind them."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import psutil
+
+from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks.sites import Scene, attempt, inside, processes_of
+from heldout_scoring.writing import write_table
+from tests.stack.sites import Compose, Site
+
+UPLOADS_EACH, REPEATS = 20, 100
+MEMORY_PAUSE_SECONDS = 0.25
+
+
+def page_rows(site: Site, scene: Scene, board: str) -> Iterator[list[object]]:
+    for who, client in (("visitor", scene.organizer.visitor), ("signed in", scene.members[0])):
+        paths = {"HTML": f"{scene.page}leaderboard/", "API": f"{scene.api}leaderboard/"}
+        empty, *times = client.milliseconds("/healthz", *paths.values(), repeats=REPEATS)
+        for (form, path), ms in zip(paths.items(), times, strict=True):
+            queries = inside(site, "queries_of", client, path)
+            yield [f"{board}, {form}, {who}", queries, f"{ms:.1f}", f"{empty:.1f}", f"{ms / empty:.1f}"]
+
+
+def work_row(site: Site, name: str, work: Callable[[], object]) -> list[str]:
+    """With the most memory that any one of the site's processes held meanwhile."""
+    done = threading.Event()
+
+    def watch() -> int:
+        peak, processes = 0, processes_of(site)
+        while True:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, process.memory_info().rss)
+            if done.wait(MEMORY_PAUSE_SECONDS):
+                return peak
+
+    with ThreadPoolExecutor(1) as watcher:
+        peak, start = watcher.submit(watch), time.perf_counter()
+        try:
+            work()
+        finally:
+            done.set()
+        return [name, f"{time.perf_counter() - start:.1f}", f"{peak.result() / 2**20:,.0f}"]
+
+
+@click.command()
+@data_option
+@click.option("--teams", default=1_000, show_default=True)
+def main(data: Path, teams: int) -> None:
+    gold = improver_gold(data)
+    with Compose() as site:
+        scene = inside(site, "scene_seed", site.url, "large", gold, teams=teams, feedback="guarded")
+        inside(site, "history_seed", scene.task, range(UPLOADS_EACH))
+
+        def upload() -> None:
+            file = write_table(attempt(gold, 0, UPLOADS_EACH))
+            scene.members[0].post(f"{scene.api}submissions/", file).expect(201)
+            inside(site, "current_at", scene.task)
+
+        def publish() -> None:
+            scene.publish(site)
+            inside(site, "idle_at", scene.task)
+
+        first = "From nothing: score every submission, resample and analyse both boards"
+        work = [work_row(site, first, lambda: inside(site, "idle_at", scene.task))]
+        work.append(work_row(site, "Refresh both boards after one upload", upload))
+        inside(site, "idle_at", scene.task)
+        pages = list(page_rows(site, scene, "Guarded"))
+        work.append(work_row(site, "Close and publish, with the full analysis and the reports", publish))
+        pages += page_rows(site, scene, "Published")
+        count = scene.organizer.get(f"{scene.api}leaderboard/").json()["count"]
+        assert count == teams + 1, f"The board has {count} entries."
+    print_section(
+        "A large board",
+        f"{teams:,} simulated teams with {teams * UPLOADS_EACH:,} submissions to the 416-cell task, in "
+        f"production. A page holds 50 entries. Each time is the median of {REPEATS} requests, which take turns "
+        "with the empty view `/healthz` on one connection.",
+        ["", "Queries", "Milliseconds", "Empty view", "Ratio"],
+        [
+            *pages,
+            ["Target", 6, "", "", 10],
+            ["Codabench (earlier), API, 1,000 rows unpaged", 27, 345, "", ""],
+        ],
+    )
+    print_table(
+        "The workers' part, each timed once. Memory is the peak of the site's largest process, sampled "
+        f"{1 / MEMORY_PAUSE_SECONDS:.0f} times a second.",
+        ["", "Seconds", "Memory (MB)"],
+        [*work, ["Target", "", "2,000"]],
+    )
+
+
+if __name__ == "__main__":
+    main()

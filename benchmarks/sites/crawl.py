@@ -1,0 +1,64 @@
+"""Finds what a site can show, so that a new page or call is timed without being listed anywhere."""
+
+import re
+from html import unescape
+from urllib.parse import urljoin, urlsplit
+
+from benchmarks.sites import Scene
+from benchmarks.sites.client import Client
+
+LINK = re.compile(r'(?:href|src|hx-get)="([^"#]+)')
+# Of no challenge, or timed as a whole elsewhere.
+SKIPPED = re.compile(r"/(static|admin|accounts)/|/archive/$")
+
+
+def route_of(scene: Scene, address: str) -> str:
+    """The same for every address of one page. C and T stand for the challenge's and the task's."""
+    parts = urlsplit(address)
+    path = re.sub(rf"/(challenges/)?{scene.slug}/", "/C/", parts.path).replace("/C/tasks/task/", "/T/")
+    path = re.sub(r"(?<=/figures/).+", "NAME", re.sub(r"(?<=[/-])\d+(?=/)", "N", path))
+    return path + "?exact=1" * ("exact" in parts.query)
+
+
+def pages_of(scene: Scene, client: Client) -> dict[str, str]:
+    """By route, one address of each page, fragment and download that links lead this person to."""
+    found, pending = {}, ["/", scene.page, "/console/", f"/console/{scene.slug}/"]
+    tried = set()
+    while pending:
+        address = pending.pop(0)
+        route = route_of(scene, address)
+        if route in tried or SKIPPED.search(address) or _of_another_challenge(scene, address):
+            continue
+        tried.add(route)
+        reply = client.get(address).expect(200, 204, 302, 404)
+        if reply.status == 200:
+            found[route] = address
+            if reply.headers.get_content_type() == "text/html":
+                links = (urljoin(address, unescape(link)) for link in LINK.findall(reply.body.decode()))
+                pending += [link for link in links if link.startswith("/")]
+    return found
+
+
+def calls_of(scene: Scene, client: Client) -> dict[str, str]:
+    """The same for the GET calls of the API's schema. An id is that of the first thing in its list."""
+    schema = client.get("/api/v1/schema/", {"Accept": "application/json"}).expect(200).json()
+    submission = client.get(f"{scene.api}submissions/").expect(200).json()["results"][0]["id"]
+    found = {}
+    for pattern in (path for path, calls in schema["paths"].items() if "get" in calls):
+        address = pattern.replace("/v1/submissions/{id}", f"/v1/submissions/{submission}")
+        for name, value in {"challenge": scene.slug, "task": "task", "phase": "main"}.items():
+            address = address.replace(f"{{{name}}}", value)
+        if unknown := re.search(r"\{(\w+)\}", address):
+            listed = client.get(address[: unknown.start()])
+            things = listed.json().get("results") if listed.status == 200 else None
+            if not things or unknown[1] not in things[0]:
+                continue
+            address = address.replace(unknown[0], str(things[0][unknown[1]]))
+        if not SKIPPED.search(address) and client.get(address).expect(200, 403, 404, 409).status == 200:
+            found[route_of(scene, address)] = address
+    return found
+
+
+def _of_another_challenge(scene: Scene, address: str) -> bool:
+    named = re.match(r"/(?:challenges|console)/([^/?]+)/", address)
+    return bool(named) and named[1] != scene.slug

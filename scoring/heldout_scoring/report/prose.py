@@ -180,8 +180,8 @@ def _testing(analysis: Analysis, cite: Citations) -> str:
     return (
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
         f"of the {count(analysis['units'], unit)}, the same for every entry. The {level(analysis)} "
-        "intervals are the estimate ± t × the bootstrap standard error × √(n/(n − 1)), cut to the range of "
-        f"the metric, where n is the number of {unit}s and t has "
+        f"intervals are the estimate ± t × the bootstrap standard error × {analysis['error_factor']:.3f}, a "
+        f"correction for the number of {unit}s, cut to the range of the metric, where t has "
         f"{round(analysis['degrees_of_freedom'], 1):,g} degrees of freedom"
         f"{weighted * (analysis['kind'] == 'certainty')}. Entries were compared with {rivals} by two-sided "
         f"paired tests on the same resamples, at a level of {analysis['alpha']:g} after Holm's adjustment "

@@ -108,7 +108,7 @@ def test_an_organizer_goes_from_a_gold_file_to_publication(start_site, visit):
     page.get_by_label("Ignored rows").fill("P0")
     page.get_by_label("Reason").fill("A bad antibody")
     press(page, "Preview the rank changes")
-    shows(page, "Rank after")
+    expect(page.get_by_role("region", name="Rank changes")).to_contain_text("Kinase")
     press(page, "Apply the correction")
     shows(page, "Apply version")
     press(page, "Apply the correction")

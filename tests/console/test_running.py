@@ -129,7 +129,7 @@ def test_a_correction_is_previewed_and_then_applied_or_discarded(desk, task):
 
 def test_from_the_close_through_a_community_phase_to_the_release(desk, task, client):
     member = f.make_member(task.challenge)
-    f.upload(member, task)
+    f.upload(member, task, seed=1)
     assert "has not closed" in desk.refusal(f"{TASK}results/publish/")
     page = words(desk.send(f"{TASK}phases/{task.phases.get().pk}/close/"))
     assert "still updating the boards" in page
@@ -142,7 +142,8 @@ def test_from_the_close_through_a_community_phase_to_the_release(desk, task, cli
     desk.send("teams/new-consortium/", name="Union", teams=[team.pk])
     consortium_answer(actor=member, link=team.consortium_links.get(), accept=True)
     desk.send(f"{TASK}phases/new/", title="Together", feedback="blind", community=True)
-    assert f.upload(member, task).team.name == "Union"
+    assert f.upload(member, task, seed=1).team.name == "Union"
+    assert flagged(desk) == []
     assert desk.next_step() == "Follow the submissions"
     assert "Together is ranked" in desk.refusal(f"{TASK}results/release/")
     desk.send(f"{TASK}phases/{task.phases.last().pk}/close/")

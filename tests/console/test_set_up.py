@@ -148,8 +148,9 @@ def test_texts_and_secret_metrics_reach_the_participants_pages(desk, client):
 
 
 def test_data_files_come_several_at_once_and_take_roles(desk, task):
-    desk.post(f"{TASK}data/", files=[ContentFile(b"1", "a.tsv")])
-    response = desk.post(f"{TASK}data/", files=[ContentFile(b"2", "a.tsv"), ContentFile(b"3", "b.tsv")])
+    assert "required" in desk.refusal(f"{TASK}data/")
+    desk.post(f"{TASK}data/", uploads=[ContentFile(b"1", "a.tsv")])
+    response = desk.post(f"{TASK}data/", uploads=[ContentFile(b"2", "a.tsv"), ContentFile(b"3", "b.tsv")])
     assert "a.tsv was not added" in response.text
     first, second = task.data_files.all()
     desk.send(f"{TASK}data/{first.pk}/", role="mrna")
@@ -162,14 +163,14 @@ def test_a_failed_baseline_shows_why_and_can_be_tried_again(desk, task):
     study = simulate_challenge(0)
     f.make_task(task.challenge, study.gold, f.Scoring(threshold=3, plan=f.QUICK), slug="phospho")
     data, page = "tasks/phospho/data/", "tasks/phospho/baselines/"
-    desk.post(data, files=[ContentFile(b"Read me", "notes.txt")])
+    desk.post(data, uploads=[ContentFile(b"Read me", "notes.txt")])
     assert "Waiting for a worker" in words(desk.post(page, fit="", method="naive", seed=0))
     baseline = Baseline.objects.get()
     job_run(Baseline, baseline.pk)
     assert "Training files of two species are needed" in desk.read(page)
     assert "1 job has failed" in desk.read()
 
-    desk.post(data, files=[ContentFile(content, name) for name, content in study.files.items()])
+    desk.post(data, uploads=[ContentFile(content, name) for name, content in study.files.items()])
     assert "Waiting for a worker" in words(desk.post(f"queue/baseline/{baseline.pk}/retry/"))
     job_run(Baseline, baseline.pk)
     f.work()

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges import content
-from heldout.challenges.models import Challenge, Registration, Visibility
+from heldout.challenges.models import Challenge, Registration, Task, Visibility
 from heldout.downloads import download
 from heldout.jobs import Status
 from heldout.results.backlog import jobs_of
@@ -48,6 +48,7 @@ def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     user = request.user
     tasks = challenge.tasks.select_related("evaluation").prefetch_related("phases")
     uploads = Count("submissions", filter=Q(submissions__team__isnull=False))
+    listed: list[Task | None] = list(tasks.annotate(uploads=uploads).order_by("pk"))
     cards = [
         {
             "task": task,
@@ -55,7 +56,7 @@ def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
             "checklist": checklist.unfinished_set_up(user, challenge, task),
             "copies": open_cases(task) if task else 0,
         }
-        for task in list(tasks.annotate(uploads=uploads).order_by("pk")) or [None]
+        for task in listed or [None]
     ]
     people = challenge.registrations.aggregate(
         approved=Count("pk", filter=Q(status=Registration.Status.APPROVED)),

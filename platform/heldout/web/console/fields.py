@@ -65,7 +65,9 @@ class FilesField(forms.FileField):
 
     def clean(self, data: list[UploadedFile], initial: object = None) -> list[UploadedFile]:
         clean_one = super().clean
-        return [clean_one(file) for file in data or [None]]
+        files = [clean_one(file) for file in data]
+        self.validate(files)
+        return files
 
 
 def explained(label: str, explanation: str) -> str:

@@ -152,7 +152,7 @@ class SplitForm(forms.ModelForm):
 
 
 class DataUploadForm(forms.Form):
-    files = FilesField()
+    uploads = FilesField()
 
 
 class DataFileForm(forms.ModelForm):
@@ -162,9 +162,10 @@ class DataFileForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        roles = {"": "Baselines go by the file’s name."} | ROLES
         # An archive or the API may have given it a role that no method of ours knows.
-        roles = {self.instance.role: "Its present role."} | ROLES | {"": "Baselines go by the file’s name."}
-        choices = [(role, explained(role or "None", text)) for role, text in sorted(roles.items())]
+        roles.setdefault(self.instance.role, "Its present role.")
+        choices = [(role, explained(role or "None", text)) for role, text in roles.items()]
         self.fields["role"] = forms.ChoiceField(
             label="Role for a fitted baseline", required=False, widget=forms.RadioSelect, choices=choices
         )
@@ -256,8 +257,10 @@ class OrganizerForm(forms.Form):
 class ConsortiumTeamsForm(forms.Form):
     def __init__(self, *args: Any, challenge: Challenge, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.fields["teams"] = forms.ModelMultipleChoiceField(
-            challenge.teams.filter(is_consortium=False, disqualification="").order_by("name"),
+        teams = challenge.teams.filter(is_consortium=False, disqualification="").order_by("name").in_bulk()
+        self.fields["teams"] = forms.TypedMultipleChoiceField(
+            choices=[(pk, team.name) for pk, team in teams.items()],
+            coerce=lambda pk: teams[int(pk)],
             label="Teams to invite",
             widget=forms.CheckboxSelectMultiple({"class": "long-choice"}),
         )

@@ -20,7 +20,7 @@ from heldout_scoring.errors import InvalidInput
 def data(request: SignedInRequest, task: Task) -> HttpResponse:
     form = forms.DataUploadForm(posted(request), request.FILES or None)
     if form.is_valid():
-        for file in form.cleaned_data["files"]:
+        for file in form.cleaned_data["uploads"]:
             try:
                 content.data_file_add(actor=request.user, data_file=DataFile(task=task), file=file)
             except (InvalidInput, Refusal) as error:

@@ -63,7 +63,8 @@ class ScoringForm(forms.Form):
         self.current = current = scoring_of(task.current)
         initial = asdict(current) | asdict(current.plan) | {"ignored_rows": "\n".join(current.ignored_rows)}
         initial[f"{current.kind}_metrics"] = current.plan.metrics
-        super().__init__(*args, initial=initial, **options)
+        super().__init__(*args, **options)
+        self.initial = initial
         self.correcting = has_entries(task)
         if not self.correcting:
             del self.fields["reason"]

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from heldout.web.console import (
     challenges,
@@ -41,7 +41,7 @@ task_patterns = [
     path("results/publish/", publishing.publish, name="publish"),
     path("results/release/", publishing.release, name="release"),
 ]
-challenge_patterns = [
+challenge_patterns: list[URLPattern | URLResolver] = [
     path("", challenges.overview, name="overview"),
     path("settings/", challenges.settings, name="settings"),
     path("visibility/", challenges.visibility, name="visibility"),

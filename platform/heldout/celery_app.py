@@ -10,8 +10,14 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heldout.settings")
 
 # By queue, the seconds after which a job counts as hung. It loses its lease and is tried again.
 TIME_LIMITS = {"scoring": 5 * 60, "boards": 60 * 60, "mail": 60, "slow": 12 * 60 * 60}
-# By default kombu waits forever on a Redis that went silent without closing the connection.
-REDIS_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 5, "health_check_interval": 10}
+REDIS_OPTIONS = {
+    # By default kombu waits forever on a Redis that went silent without closing the connection.
+    "socket_connect_timeout": 5,
+    "socket_timeout": 5,
+    "health_check_interval": 10,
+    # With it, each acknowledgement that times out costs the worker one of its slots for good.
+    "ack_emulation": False,
+}
 
 app = Celery("heldout", include=["heldout.results.tasks"])
 app.conf.update(
@@ -22,8 +28,8 @@ app.conf.update(
     task_ignore_result=True,
     task_default_queue="scoring",
     worker_prefetch_multiplier=1,
-    # A lost broker takes nothing from a running job, and must not shrink what the worker takes afterwards.
-    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # It applies only to tasks that are acknowledged late, and silences a warning at each lost connection.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,
     # Celery's default of 4 s kills the new processes of a busy host.

@@ -59,6 +59,6 @@ class Job(models.Model):
             self.wake()
 
 
-def queued() -> dict[str, Any]:
-    now = timezone.now()
-    return {"status": Status.QUEUED, "attempts": 0, "queued_at": now, "due": now, "progress": 0, "error": ""}
+def queued(at: datetime | None = None) -> dict[str, Any]:
+    at = at or timezone.now()
+    return {"status": Status.QUEUED, "attempts": 0, "queued_at": at, "due": at, "progress": 0, "error": ""}

@@ -240,6 +240,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "heldout": {"level": env.str("LOG_LEVEL", "WARNING").upper()},
+        "heldout.cli": {"level": "INFO"},
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},
     },

@@ -141,7 +141,10 @@ def test_a_busy_server_stops_without_noise_or_survivors(site, how):
     os.killpg(server.process.pid, signal.SIGINT) if how == "Ctrl-C" else server.process.terminate()
     server.wait_until_gone(family)
 
-    assert (server.process.returncode, server.output().removeprefix(before)) == (0, "")
+    noise = [
+        line for line in server.output().removeprefix(before).splitlines() if "Heldout is at" not in line
+    ]
+    assert (server.process.returncode, noise) == (0, [])
 
 
 def test_manage_py_sets_up_and_serves_a_fresh_folder():

@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 # Only a failure waits this long. It leaves room for a machine that is busy with other work.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 180
 
 _ports_given = set()
 

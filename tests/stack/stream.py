@@ -20,7 +20,6 @@ from tests.stack.processes import PATIENCE_SECONDS, wait_for
 from tests.stack.sites import HELDOUT
 
 INSIDE = "tests.stack.inside"
-FINAL_COLUMNS = tuple(column for column in COLUMNS if column not in SPLIT["live"])
 QUOTA = 4
 ROUNDS = 500
 # By team. The first two never run out, and the others do, in the middle of the stream.
@@ -48,10 +47,11 @@ class Upload:
 
 
 class Stream:
-    """In a `with` block, four teams upload to a new challenge. Like people, they try again after an outage."""
+    """In a `with` block, four teams upload to a new challenge. They try again after an outage."""
 
     def __init__(self, site, feedback="open"):
         self.site, self.gold, self.uploads = site, labels(), []
+        self._final = tuple(name for name in COLUMNS if feedback == "blind" or name not in SPLIT["live"])
         site.call(f"{INSIDE}:scorings_record")
         self.challenge = site.call(
             f"{INSIDE}:challenge_seed", len(EXTRA_UPLOADS), feedback, EXTRA_UPLOADS, total_quota=QUOTA
@@ -165,11 +165,8 @@ class Stream:
             assert self.api("GET", "quota/", team).json()["left"] == QUOTA + extra - used
             assert extra or used == QUOTA
 
-    def _final_gold(self):
-        return self.gold.select(ROWS, FINAL_COLUMNS)
-
     def _check_scores(self, charged):
-        gold = Gold.from_table(self._final_gold())
+        gold = Gold.from_table(self.gold.select(ROWS, self._final))
         listed = self.api("GET", "submissions/", params={"exact": 1, "page_size": 1000}).json()["results"]
         scores = {submission["file_name"]: submission["scores"] for submission in listed}
         for upload in charged:
@@ -179,7 +176,7 @@ class Stream:
         folder = self.site.folder / f"offline-{self.challenge['task']}"
         folder.mkdir(exist_ok=True)
         for name, table in {"gold": self.gold, **entries}.items():
-            (folder / f"{name}.tsv").write_bytes(write_table(table.select(ROWS, FINAL_COLUMNS)))
+            (folder / f"{name}.tsv").write_bytes(write_table(table.select(ROWS, self._final)))
         command = [*HELDOUT, "analyze", "--gold", "gold.tsv", "--resamples", str(QUICK.resamples), "--json"]
         command += [f"{name}.tsv" for name in sorted(entries)]
         offline = json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)

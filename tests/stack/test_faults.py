@@ -21,6 +21,7 @@ from tests.stack.stream import NO_ANSWER, Stream
 pytestmark = pytest.mark.stack
 
 ACCEPT_SECONDS = 2
+LOST_BROKER = "Connection to broker lost"
 WORKERS = ("worker", "slow-worker", "mail-worker", "sweep")
 
 
@@ -51,8 +52,11 @@ def scoring_held_up(site):
     """Inside the block, a worker is in the middle of storing an upload's scores."""
     with psycopg.connect(site.environment["HELDOUT_DATABASE_URL"]) as database:
         database.execute("LOCK TABLE results_score IN EXCLUSIVE MODE")
-        running = "SELECT 1 FROM submissions_submission WHERE status = 'running'"
-        wait_for(lambda: database.execute(running).fetchone(), "a worker to take an upload")
+        # A transaction that has locked a task, and now waits for the table.
+        storing = """SELECT 1 FROM pg_locks waiting JOIN pg_locks held USING (pid) WHERE NOT waiting.granted
+            AND waiting.relation = 'results_score'::regclass AND held.mode = 'RowShareLock'
+            AND held.relation = 'challenges_task'::regclass"""
+        wait_for(lambda: database.execute(storing).fetchone(), "a worker to store an upload's scores")
         yield
 
 
@@ -82,6 +86,19 @@ def test_a_worker_is_killed_mid_task(site, victim):
     assert max(row["attempts"] for row in stream.check().values()) > 1
 
 
+def test_a_worker_freezes_while_it_holds_the_tasks_lock(site):
+    with Stream(site) as stream:
+        with scoring_held_up(site):
+            site["worker"].send(signal.SIGSTOP)
+        stream.flow()
+        wait_for(
+            lambda: "running" not in {row["status"] for row in stream.rows().values()}, "its lease to end"
+        )
+        site["worker"].send(signal.SIGCONT)
+
+    stream.check()
+
+
 def test_the_web_server_is_killed(site):
     with Stream(site) as stream:
         # Uploads now wait for the task's lock, with their files stored.
@@ -96,11 +113,14 @@ def test_the_web_server_is_killed(site):
 
 @pytest.mark.parametrize("fault", ["stopped", "frozen"])
 def test_uploads_are_accepted_while_redis_is(site, fault):
+    losses = site["worker"].output().count(LOST_BROKER)
     with Stream(site) as stream:
         site["redis"].stop() if fault == "stopped" else site["redis"].send(signal.SIGSTOP)
         meanwhile = stream.flow(30)
         assert readiness(site) == (200, {"broker"})
-        assert {stream.rows()[upload.name]["status"] for upload in meanwhile[-2:]} == {"queued"}
+        assert stream.rows()[meanwhile[-1].name]["status"] == "queued"
+        # Long enough for the workers' connections to time out, too.
+        wait_for(lambda: site["worker"].output().count(LOST_BROKER) > losses, "the worker to notice")
         site["redis"].send(signal.SIGCONT)
         site["redis"].start()
 

@@ -93,7 +93,7 @@ def restore(file: Path, data_dir: Path | None) -> None:
 
     with TemporaryFile() if file == STANDARD_STREAM else file.open("rb") as source:
         if file == STANDARD_STREAM:
-            shutil.copyfileobj(sys.stdin.buffer, source)  # type: ignore[misc]
+            shutil.copyfileobj(sys.stdin.buffer, source)
         contents = backup_restore(source)
     click.echo(f"Restored {contents.rows:,} rows and {contents.files:,} files.", err=True)
 

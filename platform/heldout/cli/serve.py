@@ -1,16 +1,21 @@
 """`heldout serve` and `heldout demo`."""
 
 import copy
+import logging
 import os
 import socket
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from heldout.cli.site import data_dir_option, site_open
 from heldout_scoring.errors import InvalidInput
+
+logger = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 # Each holds a request from its first byte to the last of its reply.
@@ -77,7 +82,7 @@ def _serve(host: str, port: int, processes: int) -> None:
     from granian.log import LogLevels
 
     connections.close_all()
-    click.echo(f"Heldout is at {settings.SITE_URL}", err=True)
+    threading.Thread(target=_announce, args=[host, port, settings.SITE_URL], daemon=True).start()
     Granian(
         "heldout.server.wsgi:application",
         factory=True,
@@ -89,7 +94,19 @@ def _serve(host: str, port: int, processes: int) -> None:
         # On deadline night a request should wait its turn, not be turned away.
         backpressure_timeout=10_000,
         respawn_failed_workers=True,
-        workers_kill_timeout=3,
+        workers_kill_timeout=10,
         log_level=LogLevels.error,
         log_dictconfig=copy.deepcopy(settings.LOGGING),
     ).serve()
+
+
+def _announce(host: str, port: int, url: str) -> None:
+    """Only once the link works: the server's processes take a few seconds to listen."""
+    while True:
+        with (
+            suppress(OSError),
+            socket.create_connection(({"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port), timeout=1),
+        ):
+            logger.info("Heldout is at %s", url)
+            return
+        time.sleep(0.1)

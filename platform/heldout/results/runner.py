@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from heldout import broker
@@ -48,6 +48,8 @@ MAX_BACKOFF_SECONDS = 600
 SWEEP_BATCH = 1000
 OUTAGE_SECONDS = 5
 OVERDUE = timedelta(minutes=5)
+# A job that was asked for again while it ran has a rest first, unless it is quick.
+QUICK_SECONDS, REST = 0.25, timedelta(seconds=0.5)
 
 
 def job_run(model: type[Job], pk: int) -> None:
@@ -64,7 +66,7 @@ def job_run(model: type[Job], pk: int) -> None:
     started, fields = time.monotonic(), {"job": model.__name__, "id": pk, "attempt": job.attempts}
     try:
         with _heartbeat(ours, until=started + TIME_LIMITS[job.queue]) as progress:
-            _finish(job, ours, HANDLERS[model](job, progress))
+            _finish(job, ours, HANDLERS[model](job, progress), started)
     except InvalidInput as error:
         logger.warning("%s %s cannot be done: %s", model.__name__, pk, error, extra={"fields": fields})
         _fail(job, ours, str(error))
@@ -106,12 +108,13 @@ def leases_expire() -> None:
 
 
 def jobs_run_pending(*, slow: bool = True) -> None:
-    """Do all due work in this process, for commands and tests."""
+    """Do all due work in this process, with no rests, for commands and tests."""
     _refresh_closed_phases()
     models = [model for model in HANDLERS if slow or model.queue != "slow"]
     while True:
         for model in models:
-            due = model._default_manager.filter(status=Status.QUEUED, due__lte=timezone.now())
+            now = timezone.now()
+            due = model._default_manager.filter(Q(due__lte=now) | Q(queued_at__gt=now), status=Status.QUEUED)
             if pending := list(due.order_by("pk").values_list("pk", flat=True)):
                 for pk in pending:
                     job_run(model, pk)
@@ -152,15 +155,20 @@ def _task_lock(job: Job) -> None:
 
 
 @transaction.atomic
-def _finish(job: Job, ours: QuerySet[Any], store: Store | None) -> None:
+def _finish(job: Job, ours: QuerySet[Any], store: Store | None, started: float) -> None:
     _task_lock(job)
     if not ours.select_for_update(no_key=True).exists():
         return
     if store:
         store()
-    if not ours.filter(requests=job.requests).update(status=Status.DONE, due=None, progress=1, error=""):
+    if ours.filter(requests=job.requests).update(status=Status.DONE, due=None, progress=1, error=""):
+        return
+    if time.monotonic() - started < QUICK_SECONDS:
         ours.update(**queued())
         job.wake()
+    else:
+        # Under a stream of uploads, a large board would otherwise take a core. The sweep ends the rest.
+        ours.update(**queued(timezone.now() + REST))
 
 
 def _retry(job: Job, ours: QuerySet[Any], *, delay: float) -> None:

@@ -87,8 +87,8 @@ def backup_restore(source: IO[bytes]) -> Contents:
             with archive.open(f"files/{name}") as file:
                 default_storage.save(name, File(file))
         for node in versions:
-            MigrationExecutor(connection).migrate([node])  # type: ignore[list-item]
-        then = executor.loader.project_state(versions).apps  # type: ignore[arg-type]
+            MigrationExecutor(connection).migrate([node])
+        then = executor.loader.project_state(versions).apps
         models = [
             m for m in then.get_models(include_auto_created=True) if m._meta.db_table in manifest["tables"]
         ]

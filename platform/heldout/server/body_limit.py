@@ -22,8 +22,12 @@ def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
         if length.isdigit() and int(length) > body_bytes_allowed():
             detail = f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}. Nothing was stored."
             if request.path.startswith("/api/"):
-                return JsonResponse({"detail": detail, "faults": []}, status=413)
-            return HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")
+                reply: HttpResponse = JsonResponse({"detail": detail, "faults": []}, status=413)
+            else:
+                reply = HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")
+            # So that the client has the whole reply while the gateway still discards what it sends.
+            reply["Content-Length"] = len(reply.content)
+            return reply
         return get_response(request)
 
     return middleware

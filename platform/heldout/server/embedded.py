@@ -5,8 +5,11 @@ that they never hold the interpreter that answers requests.
 """
 
 import logging
+import multiprocessing
+import os
 import threading
 from collections.abc import Callable
+from multiprocessing.util import Finalize
 from queue import SimpleQueue
 
 from heldout.broker import wake_embedded_workers
@@ -66,3 +69,6 @@ def workers_start() -> None:
     runner.leases_expire()
     threading.Thread(target=worker.start, daemon=True).start()
     threading.Thread(target=sweep_forever, kwargs={"sooner": sweep_now}, daemon=True).start()
+    if multiprocessing.parent_process():
+        # The jobs are safe in the database, and these threads would only trip over an orderly shutdown.
+        Finalize(None, os._exit, [0], exitpriority=100)

@@ -16,24 +16,25 @@ ADVISORY_LOCK = int.from_bytes(b"heldout")
 
 
 def schema_is_current() -> bool:
+    executor = _known_migrations()
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def schema_update() -> None:
+    with schema_locked():
+        _known_migrations()
+        call_command("migrate", verbosity=0)
+
+
+def _known_migrations() -> MigrationExecutor:
+    """Django itself would go on with a database that has migrations which it does not know."""
     executor = MigrationExecutor(connection)
     loader = executor.loader
     replaced = {key for migration in loader.replacements.values() for key in migration.replaces}
     unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys() - replaced
     if any(app in loader.migrated_apps for app, _ in unknown):
         raise InvalidInput("A later version of Heldout has upgraded this database. Install that version.")
-    return not executor.migration_plan(loader.graph.leaf_nodes())
-
-
-def schema_update() -> None:
-    with schema_locked():
-        tables = {
-            cache["LOCATION"]
-            for cache in settings.CACHES.values()
-            if cache["BACKEND"].endswith("DatabaseCache")
-        }
-        if not schema_is_current() or tables - set(connection.introspection.table_names()):
-            call_command("migrate", verbosity=0)
+    return executor
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """A prefork Celery worker, for a site with Redis."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
+from django.conf import settings
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 
 from heldout.celery_app import app
 
@@ -27,6 +31,8 @@ def worker_run(queues: Sequence[str], processes: int, alive_file: Path | None) -
     if alive_file:
         signals.worker_ready.connect(lambda **_: alive_file.touch(), weak=False)
     app.steps["worker"].add(Alive)
+    connection_created.connect(_limit_silence)
+    logging.captureWarnings(True)
     # Django's checks would load every page's code into each worker.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     worker = app.Worker(
@@ -41,3 +47,11 @@ def worker_run(queues: Sequence[str], processes: int, alive_file: Path | None) -
     )
     worker.start()
     return worker.exitcode or 0
+
+
+def _limit_silence(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """A worker that froze while it held a task's lock would block every upload to that task."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            limit = f"{settings.JOB_LEASE_SECONDS}s"
+            cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, false)", [limit])

@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Callable, Iterable
 
 from heldout.server.child import follow_parent
@@ -19,4 +20,6 @@ def application() -> Callable[..., Iterable[bytes]]:
         workers_start()
     # Import the views now, not in the first request.
     get_resolver().check()
+    # What is loaded by now stays. A full collection that walked it would stall every request.
+    gc.freeze()
     return Gateway(handler)

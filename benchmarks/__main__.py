@@ -36,7 +36,8 @@ def hardware() -> str:
     model = re.search(r"^model name\s*: (.+)", about.read_text(), re.MULTILINE) if about.exists() else None
     return (
         f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}, "
-        f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}, Python {platform.python_version()}"
+        f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}, "
+        f"Python {platform.python_version()}"
     )
 
 

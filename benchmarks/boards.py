@@ -80,8 +80,8 @@ def main(data: Path, teams: int) -> None:
     print_section(
         "A large board",
         f"{teams:,} simulated teams with {teams * UPLOADS_EACH:,} submissions to the 416-cell task, in "
-        f"production. A page holds 50 entries. Each time is the median of {REPEATS} requests, which take turns "
-        "with the empty view `/healthz` on one connection.",
+        f"production. A page holds 50 entries. Each time is the median of {REPEATS} requests, which take "
+        "turns with the empty view `/healthz` on one connection.",
         ["", "Queries", "Milliseconds", "Empty view", "Ratio"],
         [
             *pages,

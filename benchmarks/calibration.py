@@ -1,6 +1,6 @@
 """False alarms, coverage and power, over many simulated challenges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import expit
 from tqdm import tqdm
 
-from benchmarks import data_option, improver_gold, numbered_table
+from benchmarks import data_option, improver_gold, numbered_table, print_section
 from heldout_scoring.board import Board
 from heldout_scoring.gold import Gold, Kind
 from heldout_scoring.plan import Plan
@@ -95,18 +95,20 @@ def main(data: Path, challenges: int) -> None:
         ("regression", "Simulated", normal_levels),
         ("regression", "CPTAC ovarian columns", redrawn(proteins)),
     ]
-    print("## Calibration\n")
-    print(
+
+    def rows() -> Iterator[list[str]]:
+        for seed, (kind, name, make_gold) in enumerate(golds):
+            for errors, shared in (("Independent", 0.0), ("Shared", 0.5)):
+                *rates, gap = calibrate(kind, make_gold, shared, challenges, seed)
+                yield [kind.capitalize(), name, errors, *(f"{rate:.1%}" for rate in rates), f"{gap:.2f}"]
+
+    print_section(
+        "Calibration",
         f"{challenges:,} simulated challenges a line, with {COLUMNS} columns, {RESAMPLES:,} resamples, "
-        f"{PERMUTATIONS} permutations and alpha 0.05 (`python -m benchmarks.calibration`).\n"
+        f"{PERMUTATIONS} permutations and alpha 0.05 (`python -m benchmarks.calibration`).",
+        ["Kind", "Gold", "Errors", "Paired alarms", "Random alarms", "Coverage", "Power", "At a lead of"],
+        rows(),
     )
-    print("| Kind | Gold | Errors | Paired alarms | Random alarms | Coverage | Power | At a lead of |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
-    for seed, (kind, name, make_gold) in enumerate(golds):
-        for errors, shared in (("Independent", 0.0), ("Shared", 0.5)):
-            *rates, gap = calibrate(kind, make_gold, shared, challenges, seed)
-            shares = " | ".join(f"{rate:.1%}" for rate in rates)
-            print(f"| {kind.capitalize()} | {name} | {errors} | {shares} | {gap:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, improver_submissions, numbered_table
+from benchmarks import data_option, improver_gold, improver_submissions, numbered_table, print_section
 from benchmarks.statistics import microseconds, real_files, scikit_learn_loop
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
@@ -105,14 +105,17 @@ def main(data: Path, full: bool) -> None:
         rows = [*improver(data), refresh(gold, 30), refresh(gold, 1_000), proteomics(50, 10_000)]
     if full:
         rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000)]
-    print("## Offline commands\n")
-    print(
+    print_section(
+        "Offline commands",
         "CPU seconds on one core and peak memory; commands include start-up, reading, permutations and the "
-        "crowd (`python -m benchmarks.commands`). Proteins are simulated, with a fifth of the gold empty.\n"
+        "crowd. The target for `heldout score` is 1.3 times the import of pandas. Proteins are simulated, "
+        "with a fifth of the gold empty.",
+        ["", "Seconds", "MB"],
+        (
+            [name, f"{seconds:.2f}", f"{megabytes:,.0f}" if megabytes else ""]
+            for name, (seconds, megabytes) in rows
+        ),
     )
-    print("| | Seconds | MB |\n|---|--:|--:|")
-    for name, cost in rows:
-        print(f"| {name} | {cost.seconds:.2f} | {f'{cost.megabytes:,.0f}' if cost.megabytes else ''} |")
 
 
 if __name__ == "__main__":

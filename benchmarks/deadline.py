@@ -144,9 +144,9 @@ def main(data: Path, feedback: str) -> None:
         f"{TEAMS} teams send {NIGHT_UPLOADS:,} uploads by API at random times within {NIGHT_SECONDS} s, to "
         f"the 416-cell task with {feedback} feedback, and poll for their scores each second. Each upload "
         f"beats its team's last. {READERS} readers, half of them signed in, reload the leaderboard and its "
-        f"chart every {BOARD_POLL_SECONDS} s. An answer is timed from when its upload was due, and the boards "
-        "and each upload's own tests from the last upload. Lost means refused, or left without scores. CPU is "
-        "that of all the site's processes, the readers' share included.",
+        f"chart every {BOARD_POLL_SECONDS} s. An answer is timed from when its upload was due, and the "
+        "boards and each upload's own tests from the last upload. Lost means refused, or left without "
+        "scores. CPU is that of all the site's processes, the readers' share included.",
         ["", *HEADER],
         [*nights, ["Target", 0, "", 500, "", BOARD_TARGET_SECONDS, "", ""]],
     )

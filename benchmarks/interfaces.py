@@ -168,10 +168,10 @@ def main(data: Path, everything: bool) -> None:
     )
     print_section(
         "Every interface",
-        f"On embedded sites. {'; '.join(described)}. A member and an organizer follow every link and make every "
-        "GET call of the API's schema, while a guarded phase is open and again after publication. Each route's "
-        f"time is the median of up to {REPEATS} requests after a first. The table gives the median and the "
-        "slowest route, in milliseconds.",
+        f"On embedded sites. {'; '.join(described)}. A member and an organizer follow every link and make "
+        "every GET call of the API's schema, while a guarded phase is open and again after publication. "
+        f"Each route's time is the median of up to {REPEATS} requests after a first. The table gives the "
+        "median and the slowest route, in milliseconds.",
         ["", "Routes", *names],
         summary_rows(timings, sizes),
     )

@@ -1,6 +1,5 @@
 """Reading and checking a prediction, beside `pandas.read_csv`; and how soon oversized files are refused."""
 
-import argparse
 import contextlib
 import gzip
 import io
@@ -11,10 +10,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import click
 import numpy as np
 import openpyxl
 import pandas as pd
 
+from benchmarks import data_option, print_section, print_table
 from heldout_scoring.errors import TooLarge
 from heldout_scoring.reading import read_prediction, read_table
 from heldout_scoring.table import Template
@@ -76,30 +77,39 @@ def read_with_pandas(data: bytes, options: dict) -> pd.DataFrame:
     return pd.read_csv(io.BytesIO(data), index_col=0, **options)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="not used: the tables are random")
-    parser.parse_args()
-    print("## Reading files\n")
-    print(
-        "Median CPU time on random CSV files in memory. `read_prediction` also finds the dialect, checks"
-        f" every cell and aligns the ids; pandas {pd.__version__} is told the dialect and only parses.\n"
-    )
-    print("| File | `read_prediction` (ms) | `pandas.read_csv` (ms) | Ratio |\n|---|--:|--:|--:|")
+def reading_rows() -> Iterator[list[str]]:
     for name, frame, text, options in predictions():
         data, template = text.encode(), Template(tuple(frame.index), tuple(frame.columns), certainties=True)
         jobs = partial(read_prediction, data, template), partial(read_with_pandas, data, options)
-        ours, theirs = cpu_ms(*jobs, repeats=15 if len(data) > MIB else 200)
-        print(f"| {name} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |")
-    print("\nRefusals under the default limits. Memory is the peak that `tracemalloc` saw.\n")
-    print("| File | CPU (ms) | Memory (MiB) |\n|---|--:|--:|")
+        ours, theirs = cpu_ms(*jobs, repeats=7 if len(data) > MIB else 200)
+        yield [name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
+
+
+def refusal_rows() -> Iterator[list[str]]:
     for name, data in oversized():
         [milliseconds] = cpu_ms(partial(refuse, data), repeats=3)
         tracemalloc.start()
         refuse(data)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(f"| {name} | {milliseconds:.1f} | {peak / MIB:.1f} |")
+        yield [name, f"{milliseconds:.1f}", f"{peak / MIB:.1f}"]
+
+
+@click.command()
+@data_option
+def main(data: Path) -> None:
+    print_section(
+        "Reading files",
+        "Median CPU time on random CSV files in memory. `read_prediction` also finds the dialect, checks "
+        f"every cell and aligns the ids; pandas {pd.__version__} is told the dialect and only parses.",
+        ["File", "`read_prediction` (ms)", "`pandas.read_csv` (ms)", "Ratio"],
+        reading_rows(),
+    )
+    print_table(
+        "Refusals under the default limits. Memory is the peak that `tracemalloc` saw.",
+        ["File", "CPU (ms)", "Memory (MiB)"],
+        refusal_rows(),
+    )
 
 
 if __name__ == "__main__":

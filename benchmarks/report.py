@@ -10,7 +10,14 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, improver_submissions, numbered_table
+from benchmarks import (
+    data_option,
+    improver_gold,
+    improver_submissions,
+    numbered_table,
+    print_section,
+    print_table,
+)
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.insights import insights, near_copies
@@ -55,7 +62,7 @@ def guesses(truth: Table, teams: int, noise: tuple[float, float], shared: float)
     return Gold("regression", truth), entries
 
 
-def report_row(label: str, gold: Gold, entries: list[Entry]) -> str:
+def report_row(label: str, gold: Gold, entries: list[Entry]) -> list[object]:
     start = time.process_time()
     analysis = analyze(gold, entries, Plan(), full=True)
     seconds = [time.process_time() - start]
@@ -66,14 +73,14 @@ def report_row(label: str, gold: Gold, entries: list[Entry]) -> str:
         if faults := verify_report(Path(name)).faults:
             raise SystemExit(f"The report of {label} does not verify: {faults[0]}")
         seconds.append(time.process_time() - start)
-    return f"| {label} | {len(entries)} | " + " | ".join(f"{value:.1f}" for value in seconds) + " |"
+    return [label, len(entries), *(f"{value:.1f}" for value in seconds)]
 
 
 def flagged(gold: Gold, predictions: dict[str, Table]) -> list[list[str]]:
     return [copy["names"] for copy in insights(gold, predictions, Plan())["near_copies"]]
 
 
-def copy_rows(data: Path, proteins: Table) -> Iterator[str]:
+def copy_rows(data: Path, proteins: Table) -> Iterator[list[str]]:
     gold, entries = improver(data, 30)
     real = {entry.name: entry.load() for entry in entries}
     rng = np.random.default_rng(0)
@@ -84,23 +91,23 @@ def copy_rows(data: Path, proteins: Table) -> Iterator[str]:
                 0.8 * (table.values + noise * table.values.std() * rng.normal(size=table.values.shape)) + 0.1
             )
             found += [name, "~copy"] in flagged(gold, real | {"~copy": like(table, values)})
-        yield f"| Each IMPROVER file, rescaled, with noise of {noise:.0%} SD | {found} of {len(real)} |"
+        yield [f"Each IMPROVER file, rescaled, with noise of {noise:.0%} SD", f"{found} of {len(real)}"]
     for label, noise_range, shared in (
         ("near-perfect teams with independent errors", (0.01, 0.1), 0),
         ("teams that share most of their error", (0.3, 1), 1),
     ):
         gold, entries = guesses(proteins, 100, noise_range, shared)
         pairs = flagged(gold, {entry.name: entry.load() for entry in entries})
-        yield f"| No copies: 100 {label} | {len(pairs)} of 4,950 |"
+        yield [f"No copies: 100 {label}", f"{len(pairs)} of 4,950"]
 
 
-def scale_row(teams: int, rows: int, columns: int) -> str:
+def scale_row(teams: int, rows: int, columns: int) -> list[str]:
     truth = numbered_table(np.random.default_rng(1).normal(size=(rows, columns)))
     gold, entries = guesses(truth, teams, (0.3, 2), 0.5)
     predictions = {entry.name: entry.load() for entry in entries}
     alone = cpu_seconds(lambda: near_copies(predictions))
     everything = cpu_seconds(lambda: insights(gold, predictions, Plan()))
-    return f"| {teams:,} | {rows * columns:,} | {alone:.1f} | {everything:.1f} |"
+    return [f"{teams:,}", f"{rows * columns:,}", f"{alone:.1f}", f"{everything:.1f}"]
 
 
 @click.command()
@@ -108,24 +115,28 @@ def scale_row(teams: int, rows: int, columns: int) -> str:
 @click.option("--full", is_flag=True, help="Add 300 teams on the ovarian proteome.")
 def main(data: Path, full: bool) -> None:
     proteins = read_table(data / "cptac/ovarian/protein_jhu.tsv.gz")
-    print("## Reports\n")
-    print(
-        "CPU seconds on one core, with default plans and inputs included (`python -m benchmarks.report`). "
-        "IMPROVER teams past the 30 real files, and all teams on the ovarian proteome, are simulated.\n"
-    )
-    print("| Task | Teams | Full analysis | Writing the report | Verifying it |\n|---|--:|--:|--:|--:|")
-    for teams in (3, 30, 300):
-        print(report_row("IMPROVER", *improver(data, teams)))
-    for teams in (3, 30, 300) if full else (3, 30):
-        print(report_row("Ovarian proteome", *guesses(proteins, teams, (0.5, 2), 1)))
-    print("\n| Near copies, judged with the gold | Pairs flagged |\n|---|--:|")
-    print(*copy_rows(data, proteins), sep="\n")
-    print(
-        "\n| Entries | Cells | Near copies alone | With agreement, hard rows and columns |\n|--:|--:|--:|--:|"
-    )
-    print(scale_row(1_000, 16, 26), scale_row(50, 10_000, 100), sep="\n")
+    boards = [("IMPROVER", improver(data, teams)) for teams in (3, 30, 300)]
+    sizes = (3, 30, 300) if full else (3, 30)
+    boards += [("Ovarian proteome", guesses(proteins, teams, (0.5, 2), 1)) for teams in sizes]
+    with threadpool_limits(1):
+        print_section(
+            "Reports",
+            "CPU seconds on one core, with default plans and inputs included. IMPROVER teams past the 30 "
+            "real files, and all teams on the ovarian proteome, are simulated.",
+            ["Task", "Teams", "Full analysis", "Writing the report", "Verifying it"],
+            (report_row(label, *board) for label, board in boards),
+        )
+        print_table(
+            "The search for near copies, judged with the gold.",
+            ["", "Pairs flagged"],
+            copy_rows(data, proteins),
+        )
+        print_table(
+            "Its CPU seconds on simulated boards.",
+            ["Entries", "Cells", "Near copies alone", "With agreement, hard rows and columns"],
+            [scale_row(1_000, 16, 26), scale_row(50, 10_000, 100)],
+        )
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, improver_submissions, numbered_table
+from benchmarks import data_option, improver_gold, improver_submissions, numbered_table, print_section
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction
@@ -93,6 +93,12 @@ def million_cells() -> tuple[Floats, list[Floats]]:
     return gold, [expit(1.5 * gold + rng.normal(size=gold.shape) - 1.25)]
 
 
+def beside(times: list[float], ours: list[float]) -> Iterator[str]:
+    for value, our_value in zip(times, ours, strict=True):
+        yield f"{value:,.{2 if value < 10 else 0}f}"
+        yield f"{value / our_value:,.0f}"
+
+
 @click.command()
 @data_option
 def main(data: Path) -> None:
@@ -109,19 +115,13 @@ def main(data: Path) -> None:
             name: [microseconds(run, *problem, n) for problem, n in zip(problems, resamples, strict=True)]
             for name, (run, resamples) in contenders.items()
         }
-    print("## Bootstrap\n")
-    print(
+    print_section(
+        "Bootstrap",
         "CPU microseconds on one core, per submission and resample, for AUPR, Pearson and balanced accuracy, "
-        "with set-up included (`python -m benchmarks.statistics`). The million cells are simulated.\n"
+        "with set-up included. The million cells are simulated.",
+        ["", "30 IMPROVER files", "Times Heldout's", "1,000,000 cells in 100 columns", "Times Heldout's"],
+        ([name, *beside(row, times["Heldout"])] for name, row in times.items()),
     )
-    print("| | 30 IMPROVER files | Times Heldout's | 1,000,000 cells in 100 columns | Times Heldout's |")
-    print("|---|--:|--:|--:|--:|")
-    for name, row in times.items():
-        cells = (
-            f"{value:,.{2 if value < 10 else 0}f} | {value / ours:,.0f}"
-            for value, ours in zip(row, times["Heldout"], strict=True)
-        )
-        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
 from django.core.files.storage import default_storage
@@ -58,7 +59,7 @@ def scene_seed(url: str, slug: str, gold: Gold, *, teams: int, feedback: str) ->
     return Scene(slug, task.pk, organizer, members)
 
 
-def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> list[Submission]:
+def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> list[int]:
     """Each team's uploads of these numbers, stored in bulk. The workers are left to score them."""
     task = Task.objects.get(pk=task_id)
     phase, gold, rows = task.phases.get(), gold_of(task.current), []
@@ -77,14 +78,14 @@ def history_seed(task_id: int, uploads: range, status: str = Status.DONE) -> lis
             rows.append(row)
     Submission.objects.bulk_create(rows)
     boards_refresh(task)
-    return rows
+    return [row.pk for row in rows]
 
 
 def backlog_seed(task: int, number: int) -> int:
     """Queue each team's upload of this number, and say how many those are."""
     submissions = history_seed(task, range(number, number + 1), Status.QUEUED)
-    for submission in submissions:
-        submission.wake()
+    for pk in submissions:
+        Submission(pk=pk).wake()
     # Wake-ups leave in order, so the broker has them all once it answers this.
     assert broker.backlog("scoring")
     return len(submissions)
@@ -157,8 +158,7 @@ def _client(url: str, user: User) -> Client:
 def _stored(content: bytes) -> str:
     """Not flushed to disk, as an upload would be."""
     name = f"predictions/{secrets.token_hex(16)}"
-    with open(default_storage.path(name), "wb") as file:
-        file.write(content)
+    Path(default_storage.path(name)).write_bytes(content)
     return name
 
 

@@ -51,7 +51,7 @@ class Client:
         return self._once("POST", path, body, {"Content-Type": kind})
 
     def milliseconds(self, *paths: str, repeats: int, seconds: float = 5) -> list[float]:
-        """The median for each path, on one connection. They take turns, after a round that warms the caches."""
+        """The median for each path, on one connection. They take turns, after one untimed round."""
         rounds, stop = [], time.monotonic() + seconds
         with closing(self._connect()) as connection:
             while len(rounds) < 2 or (len(rounds) <= repeats and time.monotonic() < stop):

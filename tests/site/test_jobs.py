@@ -107,6 +107,23 @@ def test_a_request_during_a_refresh_leads_to_one_more(monkeypatch):
     assert runs == [1, 3]
 
 
+def test_a_long_refresh_that_is_asked_for_again_rests_until_a_sweep(monkeypatch):
+    make_task()
+    woken = []
+    monkeypatch.setattr(runner, "QUICK_SECONDS", 0)
+    monkeypatch.setattr(Refresh, "wake", lambda refresh: woken.append(refresh.pk))
+    monkeypatch.setitem(runner.HANDLERS, Refresh, lambda refresh, _: refresh.request())
+
+    with time_machine.travel(timezone.now(), tick=False) as clock:
+        runner.job_run(Refresh, Refresh.objects.get().pk)
+        runner.sweep()
+        assert woken == []
+        clock.shift(runner.REST)
+        runner.sweep()
+
+    assert woken == [Refresh.objects.get(status=Status.QUEUED).pk]
+
+
 def test_an_older_refresh_never_replaces_a_newer_one(monkeypatch):
     task = make_task()
     work()

@@ -159,6 +159,8 @@ def _evaluation(table: Table, scoring: Scoring) -> tuple[Evaluation, Gold]:
         raise InvalidInput("The threshold must be a number.")
     labels = scoring.threshold is not None or np.isin(table.values[~np.isnan(table.values)], (0, 1)).all()
     kind: Kind = scoring.kind or ("certainty" if labels else "regression")
+    # Gold files often list the positives first. The template and the readers' messages follow this order.
+    table = table.select(sorted(table.rows), sorted(table.columns))
     gold = Gold.from_table(table, kind, threshold=scoring.threshold, ignored_rows=scoring.ignored_rows)
     # Only the metrics are fixed now. The other defaults depend on the size of each part.
     plan = replace(scoring.plan, metrics=resolve(scoring.plan, gold).metrics)
@@ -204,10 +206,19 @@ def _needed_split(task: Task, gold: Gold, plan: Plan) -> dict | None:
     if not task.phases.filter(feedback__in=LIVE_FEEDBACK).exists():
         return None
     # The seed is secret: with it, the split would hint at where the positives are.
-    split = split_from(task.split) or draw_split(gold, task.live_share, secrets.randbits(64))
+    split = split_from(task.split or _twins_split(task, gold))
+    split = split or draw_split(gold, task.live_share, secrets.randbits(64))
     check_parts(gold, split, plan)
     task.split = {"axis": split.axis, "live": list(split.live)}
     return task.split
+
+
+def _twins_split(task: Task, gold: Gold) -> dict | None:
+    """Tasks on one gold share a split. Else the live board of each would show the other's final part."""
+    others = task.challenge.tasks.exclude(pk=task.pk).filter(live_share=task.live_share, split__isnull=False)
+    content = gold.table.to_bytes()
+    twins = (other for other in others if file_read(other.current.table) == content)
+    return next((twin.split for twin in twins), None)
 
 
 def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:

@@ -22,10 +22,12 @@ from heldout.challenges.models import (
     ConsortiumLink,
     Invitation,
     Membership,
+    Phase,
     Registration,
     Team,
     Visibility,
 )
+from heldout.challenges.phases import has_closed
 from heldout.challenges.refresh import boards_refresh
 from heldout.errors import Conflict, LimitReached, NotAllowed
 from heldout.records import save_valid
@@ -33,6 +35,8 @@ from heldout_scoring.errors import InvalidInput
 
 # Invitations send mail, so a team's are bounded.
 MAX_OPEN_INVITATIONS = 50
+# The teams whose ladders one person may climb in a guarded phase.
+MAX_LADDERS = 2
 
 
 @transaction.atomic
@@ -239,7 +243,20 @@ def _join(user: User, team: Team) -> None:
     previous = user.memberships.filter(challenge=challenge).last()
     if previous and previous.team != team and previous.team.disqualification:
         raise NotAllowed("Your last team here is disqualified. Ask the organizers to reinstate it.")
+    if previous:
+        _require_few_ladders(user, team)
     Membership.objects.create(challenge=challenge, team=team, user=user, previous=previous)
+
+
+def _require_few_ladders(user: User, team: Team) -> None:
+    """A team's first upload always shows, so a new team for each upload would get round the ladder."""
+    for phase in Phase.objects.filter(task__challenge=team.challenge):
+        former = phase.submissions.filter(uploader=user).exclude(team=team).order_by().values("team")
+        if phase.guarded and not has_closed(phase) and former.distinct().count() >= MAX_LADDERS:
+            raise NotAllowed(
+                f"You have uploaded for {MAX_LADDERS} teams in {phase.task}, {phase}. "
+                "Until it closes, you can only go back to one of them."
+            )
 
 
 def _set_standing(actor: Actor, team: Team, standing: str, reason: str) -> Team:

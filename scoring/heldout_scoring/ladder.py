@@ -13,12 +13,13 @@ from heldout_scoring.plan import Plan
 from heldout_scoring.scores import resolve
 
 DEFAULT_UPLOADS = 10
-# The default step, in standard errors of the difference between two entries. It shows 95% of the gains
-# of two standard errors, which are the smallest that a test could call real.
-STEP_IN_ERRORS = 0.35
+# The default step, in standard errors of the difference between two entries. It shows about 95% of the
+# gains of two standard errors, which are the smallest that a test could call real.
+STEP_IN_ERRORS = 0.2
 # That standard error is about one of these, divided by the root of the gold's effective size.
-CERTAINTY_NOISE = 0.18
-CORRELATION_NOISE = 1.0
+# `benchmarks.secrecy` measures it.
+CERTAINTY_NOISE = 0.32
+CORRELATION_NOISE = 0.7
 ROW_NRMSE_NOISE = 0.15
 # In units of the gold's spread.
 ERROR_NOISE = 0.7

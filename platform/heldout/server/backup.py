@@ -93,7 +93,7 @@ def backup_restore(source: IO[bytes]) -> Contents:
             m for m in then.get_models(include_auto_created=True) if m._meta.db_table in manifest["tables"]
         ]
         with transaction.atomic(), connection.cursor() as cursor:
-            for statement in connection.ops.sql_flush(no_style(), [m._meta.db_table for m in models]):
+            for statement in connection.ops.sql_flush(no_style(), [*manifest["tables"]], allow_cascade=True):
                 cursor.execute(statement)
             for model in models:
                 _table_read(model, archive, cursor)

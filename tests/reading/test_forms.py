@@ -208,9 +208,12 @@ def test_a_predictions_ids_need_not_come_first():
     assert cells_of(read_prediction(data, template_of(SQUARE))) == cells_of(SQUARE)
 
 
-@pytest.mark.parametrize("name", ["a−b", "µ", "IL-1β", "\u03b1–β", "基因"])
-def test_utf_8_is_never_taken_for_windows_1252(name):
-    assert read_table(f"id,x\n{name},−0.75\n".encode()).rows == (name,)
+@pytest.mark.parametrize("corner", ["id", "", '""', "#", "é", "%"])
+@pytest.mark.parametrize("name", ["a−b", "µ", "IL-1β", "\u03b1–β", "基因", "±", "5°C", "€", "ÅÄÖ", "Größe"])
+def test_no_encoding_is_taken_for_another(name, corner):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        data = f"{corner},x\n{name},0.75\n".encode(encoding, "replace")
+        assert read_table(data).rows == (data.decode(encoding).split()[1].partition(",")[0],), encoding
 
 
 def test_a_lists_first_line_is_not_lost_as_a_header():
@@ -226,3 +229,26 @@ def test_a_row_of_totals_is_pointed_out():
 def test_a_guess_about_a_golds_layout_is_pointed_out():
     assert "Line 1 was read as the first entry" in read_table(b"Clone,2024\na,1\nb,0\n").notices[0]
     assert "row numbers" in read_table(b",id,x\n1,7,0.5\n2,9,1\n").notices[0]
+    assert "list of cells" in read_table(b"gene,x,y\na,1,0\na,0,1\nb,1,1\nb,0,0\n").notices[0]
+
+
+@pytest.mark.parametrize(
+    ("data", "columns"),
+    [
+        (b"Row,Column,Value\na,1,1\nb,2,0\n", ("1", "2")),
+        (b"gene,sample,value\na,1,1\nb,2,0\nc,3,0\na,2,1\n", ("1", "2", "3")),
+        (b",from,to,weight\n0,1,2,1\n1,1,3,0\n2,2,3,0\n", ("2", "3")),
+        (b"gene,hours,value\na,0.5,1\na,1.5,0\nb,0.5,0\nb,1.5,1\n", ("0.5", "1.5")),
+        (b"gene,dose,value\na,-1,1\nb,-1,0\na,1,1\nb,1,0\n", ("-1", "1")),
+    ],
+)
+def test_a_list_of_cells_may_have_numbers_for_column_ids(data, columns):
+    gold = read_table(data)
+    assert (gold.columns, gold.values[0, 0]) == (columns, 1)
+    np.testing.assert_array_equal(read_prediction(data, template_of(gold)).values > 0.5, gold.values == 1)
+
+
+def test_a_predictions_one_column_may_come_before_its_ids():
+    table = TABLES["one column"]
+    data = as_text([row[::-1] for row in matrix(table)])
+    assert cells_of(read_prediction(data, template_of(table))) == cells_of(table)

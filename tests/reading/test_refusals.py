@@ -117,6 +117,11 @@ def test_a_file_that_is_no_table_is_named_for_what_it_is(data, message):
         ("id,x,y\na,1,0\nb,0,0\na,0,1\n", "line 4, row a: This row is a duplicate"),
         ("id,x\n1-Mar,1\n1-Mar,2\n", "Its id is a date"),
         ("a,x,1\na,y,1\na,x,0\n", "line 3, row a, column x: This cell is a duplicate"),
+        ("from,to,edge\n1,2,1\n1,3,0\n2,3,1\n3,1,0\n", "write row, column, value"),
+        ("gene,sample,value\na,1,1\nb,1,0\nc,1,1\n", "column sample: The column is named as if it held ids"),
+        ("Hugo_Symbol,Entrez_Gene_Id,x,y\nTP53,7157,0.1,2\nAKT1,207,1,3\n", "column Entrez_Gene_Id"),
+        ('"","entrez","label"\n"1",7157,1\n"2",672,0\n"3",207,0\n', "or those under entrez"),
+        ("Clone,24\n7,1\n8,0\n9,0\n", "If this line is the header, write id"),
         ("a 0,5\nb 0,25\n", "its space or at its comma"),
         (as_workbook([["id", "x", "y"], ["a", "#DIV/0!", 1]]), '"#DIV/0!" is not a number'),
     ],
@@ -169,6 +174,18 @@ def test_a_mistyped_edge_is_not_counted_as_unlisted(data):
 def test_a_column_of_ranks_is_not_taken_for_the_ids():
     template = Template(("1", "2", "3"), ("value",), certainties=True)
     refusal(read_prediction, "id,rank,p\n1,3,0.1\n2,1,0.9\n3,2,0.5\n", template)
+
+
+@pytest.mark.parametrize("corner", ['"",', "", "X,", "Unnamed: 0,", "...1,"])
+def test_row_numbers_are_not_taken_for_ids_that_also_count_from_one(corner):
+    template = Template(("1", "2", "3"), ("x", "y"), certainties=True)
+    data = corner + "TITLE,x,y\n1,3,0.5,0.6\n2,1,0.1,0.2\n3,2,0.3,0.4\n"
+    assert "or those under case" in str(refusal(read_prediction, data.replace("TITLE", "case"), template))
+    assert read_prediction(data.replace("TITLE", "id").encode(), template).values[:, 0].tolist() == [
+        0.1,
+        0.3,
+        0.5,
+    ]
 
 
 def test_a_missing_file_is_invalid_input(tmp_path):

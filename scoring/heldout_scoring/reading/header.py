@@ -13,9 +13,11 @@ from heldout_scoring.writing import CORNER, LIST_HEADER
 SAMPLED = 12
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
+# What pandas, R and readr call a column without a name, once its file has been read and saved again.
+_NO_TITLE = re.compile(r"|Unnamed: 0|X|\.\.\.1")
 _ID_TITLE = re.compile(
     r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]ID)"
-    r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1",
+    r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1|columns?|variable|var2|from|to|source",
     re.IGNORECASE,
 )
 
@@ -63,6 +65,10 @@ def titles_ids(field: str) -> bool:
     return not field or _ID_TITLE.fullmatch(field) is not None
 
 
+def is_untitled(field: str) -> bool:
+    return _NO_TITLE.fullmatch(field) is not None
+
+
 def start_by_ids(lines: Lines, expected: Expected) -> Start | None:
     """None if the file's first lines hold no expected id."""
     texts = lines.texts[:LINES_ABOVE_TABLE]
@@ -91,7 +97,8 @@ def _is_templates_header(fields: list[str], expected: Expected) -> bool:
     names = tuple(map(clean_id, fields))
     columns = expected.columns.names
     is_rearranged = 1 < len(columns) <= len(names) and set(columns) <= set(names) and all(map(is_text, names))
-    return is_rearranged or names in (LIST_HEADER, (CORNER, *columns))
+    has_ids_last = names[:-1] == columns and titles_ids(names[-1])
+    return is_rearranged or has_ids_last or names in (LIST_HEADER, (CORNER, *columns))
 
 
 def _names_axis(fields: list[str], axis: ExpectedIds) -> bool:
@@ -128,7 +135,8 @@ def start_by_shape(lines: Lines) -> Start:
     # Three fields that end in a number are (row, column, value), or a header of two numbers.
     seconds = [fields[1] for fields in [first, *below] if len(fields) > 1]
     is_entry = len(first) == 2 or mostly(is_text, seconds) or all(map(str.isdecimal, seconds))
-    return Start(index, is_header=not is_entry)
+    titles_numbers = len(below) > 2 and is_text(first[0]) and all(fields[0].isdecimal() for fields in below)
+    return Start(index, is_header=titles_numbers or not is_entry)
 
 
 def _is_faulty_entry(text: str) -> bool:

@@ -1,16 +1,18 @@
 """Which fields of a table are ids and which are values."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.reading.faults import counted
+from heldout_scoring.reading.faults import counted, short
 from heldout_scoring.reading.header import (
     SAMPLED,
     Expected,
     fields_of,
     filled_width,
     is_text,
+    is_untitled,
     mostly,
     start_by_ids,
     start_by_shape,
@@ -61,25 +63,39 @@ def find_layout(lines: Lines, expected: Expected | None) -> Layout:
     is_cell_list = width == 3 and _is_cell_list(header, body, _column(sample, 1), expected)
     if numbered:
         notices.append("The first column was taken for row numbers, and the second for the ids.")
-    # Only a line that starts with text could be a header whose one column is named by a number.
-    if not header and width == 2 and not is_number(fields_of(top)[0]):
-        notices.append(f"Line {line} was read as the first entry. If it is a header, start it with id.")
+    notices += _guesses(header, fields_of(top), line, sample, is_cell_list)
     if is_cell_list or (not header and width == 2):
         return Layout(body, is_cell_list, [LIST_HEADER[-1]], line, notices)
     if len(header) < 2 or (not expected and _looks_like_values(header)):
         cause = "The table has no header that names its columns."
         remedy = "Add one. If this line is the header, write id in its first cell."
         raise InvalidInput(Fault(cause, remedy, line=line))
-    ids = _column(sample, 0)
-    if (
-        not (expected or titles_ids(header[0]))
-        and all(map(is_number, ids))
-        and not all(map(str.isdecimal, ids))
-    ):
+    if not expected:
+        _require_one_id_column(header, sample, line)
+    return Layout(body, False, header[1:], line, notices)
+
+
+def _guesses(header: list[str], top: list[str], line: int, sample: list[str], is_list: bool) -> Iterator[str]:
+    """Where a number could be an id or a value, say which it was taken for."""
+    if is_list:
+        if header and tuple(header) != LIST_HEADER and all(map(is_number, _column(sample, 1))):
+            yield f"The table was read as a list of cells, with the column ids under {short(header[1])}."
+    elif not header and not is_number(top[0]):
+        yield f"Line {line} was read as the first entry. If it is a header, start it with id."
+
+
+def _require_one_id_column(header: list[str], sample: list[str], line: int) -> None:
+    firsts = _column(sample, 0)
+    if not titles_ids(header[0]) and all(map(is_number, firsts)) and not all(map(str.isdecimal, firsts)):
         cause = "The table has no row ids: its first column holds measurements."
         remedy = "Put the ids in the first column. If these are the ids, write id above them."
-        raise InvalidInput(Fault(cause, remedy, line=body.numbers[0]))
-    return Layout(body, False, header[1:], line, notices)
+        raise InvalidInput(Fault(cause, remedy, line=line))
+    if len(header) > 2 and header[1] and titles_ids(header[1]) and mostly(str.isdecimal, _column(sample, 1)):
+        cause = "The column is named as if it held ids, and holds whole numbers."
+        remedy = (
+            "Delete it, or rename it if it holds values. Above a list of cells, write row, column, value."
+        )
+        raise InvalidInput(Fault(cause, remedy, column=short(header[1]), line=line))
 
 
 def _sample(body: Lines) -> list[str]:
@@ -134,19 +150,36 @@ def _has_row_numbers(header: list[str], sample: list[str], width: int, expected:
         return False
     if width == 3 and 2 * len(set(seconds)) <= len(seconds):
         return False
-    is_unnamed = bool(header) and not header[0]
-    is_announced = is_unnamed and bool(header[1]) and titles_ids(header[1])
-    if not expected:
-        return is_announced or (mostly(is_text, seconds) and (is_unnamed or firsts[0] in ("0", "1")))
-    if (header and header[1] in expected) or not mostly(expected.__contains__, seconds):
+    is_unnamed = bool(header) and is_untitled(header[0])
+    if header and header[1] in (expected or ()):
         return False
-    # If both columns could be the ids, as with a column of ranks, only the header can tell.
-    return is_announced or firsts == seconds or not all(first in expected for first in firsts)
+    if expected and not mostly(expected.__contains__, seconds):
+        return False
+    if is_unnamed and header[1] and titles_ids(header[1]):
+        return True
+    if expected:
+        if firsts == seconds or not all(first in expected for first in firsts):
+            return True
+        could_be_ids = True
+    elif mostly(is_text, seconds):
+        return is_unnamed or firsts[0] in ("0", "1")
+    else:
+        could_be_ids = (
+            firsts[0] in ("0", "1") and _could_be_ids(seconds) and not _could_be_ids(_column(sample, 2))
+        )
+    if is_unnamed and could_be_ids:
+        cause = f"The ids could be the numbers in the first column, or those under {short(header[1])}."
+        raise InvalidInput(Fault(cause, "Write id above the column that holds them."))
+    return False
+
+
+def _could_be_ids(fields: list[str]) -> bool:
+    return 2 < len(fields) == len(set(fields)) and all(map(str.isdecimal, fields))
 
 
 def _is_cell_list(header: list[str], body: Lines, seconds: list[str], expected: Expected | None) -> bool:
     """Whether three fields are (row, column, value), and not an id with two values."""
-    if tuple(header) == LIST_HEADER:
+    if tuple(map(str.lower, header)) == LIST_HEADER:
         return True
     if expected and header and header[1] in expected:
         return False
@@ -159,8 +192,13 @@ def _is_cell_list(header: list[str], body: Lines, seconds: list[str], expected: 
             or (len(set(seconds)) == 1 and len(seconds) > 1)
             or _distinct_firsts(body) < len(body.texts)
         )
-    # With whole numbers for column ids, only repeated row ids tell a list from a matrix.
-    return not expected and all(map(str.isdecimal, seconds)) and 2 * _distinct_firsts(body) <= len(body.texts)
+    if expected or not all(map(is_number, seconds)):
+        return False
+    # With numbers for column ids, only repeated row ids tell a list from a matrix.
+    rows, lines = _distinct_firsts(body), len(body.texts)
+    if header and header[1] and titles_ids(header[1]) and all(map(str.isdecimal, seconds)):
+        return rows < lines
+    return 2 * rows <= lines and (all(map(str.isdecimal, seconds)) or 2 * len(set(seconds)) <= len(seconds))
 
 
 def _distinct_firsts(body: Lines) -> int:

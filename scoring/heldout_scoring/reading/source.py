@@ -134,10 +134,8 @@ def _decode(data: bytes) -> str:
     for signature, name in OTHER_FORMATS.items():
         if data.startswith(signature):
             raise InvalidInput(Fault(f"The file is {name}, not a table that can be read.", SAVE_AS_TABLE))
-    # A table of ids and numbers is not prose, so no degree of "mess" rules an encoding out.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    # Nearly any bytes are valid Windows-1252, so it comes last however plausible its text looks.
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    # Ids and numbers are not prose. With one letter to judge by, only validity counts, and UTF-8 comes first.
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=float("inf"), cp_isolation=ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise InvalidInput(Fault("The file is not text in UTF-8, UTF-16 or Windows-1252.", SAVE_AS_TABLE))
     return text

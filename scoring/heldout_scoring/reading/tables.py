@@ -41,6 +41,8 @@ def read_table(source: Source, *, limits: Limits = DEFAULT_LIMITS, repeated_colu
             content.report_repeats(faults, "column", column_keys)
     content.report_cells(faults, np.ones(content.values.shape, bool), complete=False, certainties=False)
     _report_split_decimals(content, faults)
+    if not content.layout.is_cell_list and len(columns) == 2 and len(rows) < np.sum(row_keys != UNKNOWN):
+        faults.add(Fault("This may be a list of cells.", "If so, write row, column, value as its header."))
     faults.raise_any()
 
     notices = (*content.layout.notices, *_id_notices(rows), *_id_notices(columns))

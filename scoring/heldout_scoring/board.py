@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from heldout_scoring.ranking import outliers
 from heldout_scoring.resampling import Resampled
 from heldout_scoring.results import Comparison, Histogram, Intervals, Pairs, RandomTest, Tested
 from heldout_scoring.significance import Student, deviation_of, holm, paired_tests, subtract, verdict
@@ -92,9 +93,16 @@ class Board:
         )
 
     def null(self) -> dict[str, Histogram]:
-        pooled = np.concatenate([entry.null for entry in self.entries], axis=1, dtype=float)
+        """An entry with a wild error is left out: its shuffles would put all others into one bin."""
+        nulls = np.array([entry.null for entry in self.entries], dtype=float)
+        widths = np.diff([list(found.values()) for found in self._intervals()])[..., 0]
         histograms = {}
-        for key, sign, values in zip(self.keys, self.signs, pooled, strict=True):
+        for i, (key, sign) in enumerate(zip(self.keys, self.signs, strict=True)):
+            worse = 0 if np.isfinite(self.task.bounds[i]).all() else -int(sign)
+            # Near a perfect score, a usual error can look wild. Its shuffles do not.
+            wild = outliers(self.points[:, i], widths[:, i], worse)
+            wild &= outliers(nulls[:, i].mean(axis=1), np.ptp(nulls[:, i], axis=1), worse)
+            values = nulls[~wild, i].ravel()
             pad = 1e-6 * (np.abs(values).max() or 1.0)
             counts, edges = np.histogram(values, HISTOGRAM_BINS, (values.min() - pad, values.max() + pad))
             histograms[key] = Histogram(

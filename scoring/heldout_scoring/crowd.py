@@ -87,7 +87,8 @@ class Crowd:
             values = self.member(index).ravel()
             ranks += midranks(values)
             pooled.append(np.sort(values)[kept])
-        pool = np.sort(np.concatenate(pooled))
+        # Other values than certainties have no bounds, so one team's scale would fill the ends of the pool.
+        pool = np.sort(np.concatenate(pooled)) if self.task.kind == "certainty" else np.median(pooled, axis=0)
         places = (midranks(ranks) - 0.5) / cells * len(pool) - 0.5
         return np.interp(places, np.arange(len(pool)), pool).reshape(self._sum.shape)
 

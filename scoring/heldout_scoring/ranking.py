@@ -1,15 +1,17 @@
 """Ranks by either rule, and how stable they are across the bootstrap draws."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heldout_scoring.draws import BLOCK, blocks
 from heldout_scoring.rowwise import midranks
 from heldout_scoring.significance import EQUAL
-from heldout_scoring.table import Floats
+from heldout_scoring.table import Floats, Mask
 from heldout_scoring.task import Task
 
 # On a large board, rank stability uses only as many draws as make this many ranks, but at least 1,000.
 MAX_RANKS = 2_000_000
+OUTLIER_SPANS = 10
 
 
 def places(values: Floats) -> Floats:
@@ -52,3 +54,14 @@ def rank_stability(task: Task, draws: list[Floats]) -> tuple[list[list[int]], li
     shares = (first / first.sum(axis=1, keepdims=True)).mean(axis=0)
     tail = int(task.plan.alpha / 2 * used)
     return np.sort(drawn.T)[:, [tail, used - 1 - tail]].tolist(), shares.tolist()
+
+
+def outliers(values: ArrayLike, widths: ArrayLike, worse: int) -> Mask:
+    """Scores so bad that they would squeeze all others into a dot.
+
+    `worse` is the direction of bad scores, or 0 to find none. `widths` are those of the intervals.
+    """
+    badness = worse * np.array(values)
+    usual = np.quantile(badness, 0.5, method="lower")
+    span = usual - badness.min() + np.median(np.array(widths)[badness <= usual])
+    return (badness > usual + OUTLIER_SPANS * span) & (span > 0)

@@ -166,6 +166,20 @@ def test_one_wild_error_does_not_squeeze_the_other_scores():
     assert [line.get_marker() for line in axes.lines].count(">") == 1
 
 
+@pytest.mark.parametrize("metrics", [("rmse",), ("rmse", "pearson")])
+def test_one_wild_error_leaves_chance_and_the_crowd_curves_readable(metrics):
+    usual = simulated("regression", 8, metrics=metrics)
+    wild = Entry("wrong units", table(usual.entries[0].load().values * 1e6))
+    analysis = challenge_of(usual.gold, [*usual.entries, wild], usual.plan).analysis
+    assert analysis["null"]["rmse"] == usual.analysis["null"]["rmse"]
+    null, crowds = (by_slug(board_figures(analysis), slug) for slug in ("null", "crowd-curves"))
+    with house_style():
+        assert all(np.abs(axes.get_xlim()).max() < 20 for axes in null.draw().axes)
+        assert crowds.draw().axes[0].get_yscale() == "symlog"
+        assert by_slug(board_figures(usual.analysis), "crowd-curves").draw().axes[0].get_yscale() == "linear"
+    assert layout_faults(null.draw) == layout_faults(crowds.draw) == []
+
+
 def test_a_single_upload_has_a_chart_and_none_has_none():
     (chart,) = progress_figures([Step(datetime(2026, 1, 1, tzinfo=UTC), "a", 0.5)], higher_is_better=False)
     assert layout_faults(chart.draw) == []

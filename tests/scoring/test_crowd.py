@@ -38,6 +38,14 @@ def test_rank_mean_orders_by_mean_rank_and_calls_as_many_positives_as_the_teams(
     assert np.mean(result >= 0.5) == pytest.approx(np.mean(members >= 0.5), abs=0.01)
 
 
+def test_one_teams_units_cannot_sway_the_rank_mean_of_a_regression():
+    gold = make_gold("regression")
+    values = gold.table.values
+    members = map(table, [values, values, 1e6 * values])
+    result = aggregate("rank_mean", gold, members, replace(QUICK, metrics=("rmse",)))
+    np.testing.assert_allclose(result.select(gold.table.rows, gold.table.columns).values, values, atol=1e-9)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_one_teams_scale_cannot_sway_a_row_pearson_crowd(method):
     gold = make_gold("regression")

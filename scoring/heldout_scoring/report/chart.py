@@ -17,8 +17,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from heldout_scoring.ranking import outliers
 from heldout_scoring.report.words import plain
 
 Format = Literal["svg", "pdf", "png"]
@@ -27,7 +28,6 @@ Format = Literal["svg", "pdf", "png"]
 WIDTH = 7.2
 TEXT = 8.0
 SMALL = 7.0
-OUTLIER_SPANS = 10
 
 ACCENT = "#0b6b6b"
 ACCENT_LIGHT = "#a9d0ce"
@@ -179,26 +179,22 @@ def add_legend(
     figure.legend(handles, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns or len(keys))
 
 
-def outliers(values: ArrayLike, widths: ArrayLike, worse: int) -> NDArray[np.bool_]:
-    """Scores so bad that they would squeeze all others into a dot.
-
-    `worse` is the direction of bad scores, or 0 to find none. `widths` are those of the intervals.
-    """
-    badness = worse * np.array(values)
-    usual = np.quantile(badness, 0.5, method="lower")
-    span = usual - badness.min() + np.median(np.array(widths)[badness <= usual])
-    return (badness > usual + OUTLIER_SPANS * span) & (span > 0)
-
-
 def cut_outliers(
-    axes: Axes, places: ArrayLike, values: ArrayLike, widths: ArrayLike, worse: int, along: str
+    axes: Axes,
+    places: ArrayLike,
+    values: ArrayLike,
+    widths: ArrayLike,
+    worse: int,
+    along: str,
+    keep: ArrayLike = (),
 ) -> None:
-    """End the axis before the `outliers`, with arrows that point to them."""
+    """End the axis before the `outliers`, with arrows that point to them. `keep` stays in view."""
     beyond = outliers(values, widths, worse)
     if not beyond.any():
         return
     badness, reach = worse * np.array(values), np.array(widths) / 2
-    start, end = (badness - reach)[~beyond].min(), (badness + reach)[~beyond].max()
+    shown = np.concatenate([(badness - reach)[~beyond], (badness + reach)[~beyond], worse * np.array(keep)])
+    start, end = shown.min(), shown.max()
     start, edge, end = (worse * (start + share * (end - start)) for share in (-0.05, 1.1, 1.13))
     points = np.full(beyond.sum(), edge), np.array(places)[beyond]
     arrow = {"x": "<>", "y": "v^"}[along][worse > 0]

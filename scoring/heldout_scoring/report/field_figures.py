@@ -33,6 +33,7 @@ from heldout_scoring.report.words import count, level, number, plain
 from heldout_scoring.results import Analysis, Tested
 
 HARDEST_SHOWN = 30
+WIDE_RANGE = 20
 DASHES = ["--", ":", "-."]
 
 
@@ -66,6 +67,14 @@ def null(analysis: Analysis) -> Iterator[Chart]:
                 if results:
                     values = [result["scores"][name] for result in results]
                     (keys[label],) = axes.plot(values, [place] * len(values), linestyle="none", **style)
+            marks = [
+                (place, result["scores"][name], np.ptp(result["interval"][name]))
+                for results, _, place in groups.values()
+                for result in results
+            ]
+            places, scores, widths = zip(*marks, strict=True)
+            worse = words.open_end(analysis, name)
+            cut_outliers(axes, places, scores, widths, worse, "x", keep=histograms[name]["edges"])
             axes.axhline(0, color=RULE, linewidth=0.6)
             axes.set(ylim=(-0.58, 1.03), xlabel=shorten(words.axis_label(analysis, name), width - 0.3))
             axes.locator_params(axis="x", nbins=6)
@@ -80,7 +89,9 @@ def null(analysis: Analysis) -> Iterator[Chart]:
         "Against chance",
         f"Scores of the predictions after shuffling their {analysis['unit']}s, pooled over the entries, with "
         "the real scores beneath. Each entry is tested against its own shuffles and adjusted for the number "
-        f"of entries, so the dashed line is only a guide. {finding}",
+        f"of entries, so the dashed line is only a guide. {finding}"
+        + " An arrow, if any, points to a score off the scale."
+        * bool(words.open_end(analysis)),
         f"Histograms of scores by chance, with the entries marked. {finding}",
         draw,
     )
@@ -107,6 +118,12 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
         line = axes.axhline(best["scores"]["total"], color=INK, linewidth=0.7, linestyle="--")
         keys.append(("Best team, in hindsight", line))
         axes.set(xlabel="Teams in the crowd, k", ylabel=words.score_label(analysis))
+        # One wild error spoils every mean that holds it.
+        usual = words.score_scale(analysis)
+        if 0 < WIDE_RANGE * usual < np.abs([curves["random_low"], curves["random_high"]]).max():
+            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(usual)), linscale=0.3)
+            axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+            axes.autoscale(axis="y")
         if sizes[-1] > NAMED:
             ticks = [
                 step * 10**power for power in range(6) for step in (1, 2, 5) if step * 10**power <= sizes[-1]

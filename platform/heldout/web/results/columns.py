@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from heldout.results.projection import Row, Standings
 from heldout_scoring.metrics import metrics_for
+from heldout_scoring.ranking import outliers
 from heldout_scoring.report import words
-from heldout_scoring.report.chart import outliers
 from heldout_scoring.results import Analysis
 
 # The share of the axis left free at each end, so that no mark is cut.

@@ -1,5 +1,7 @@
 """What is wrong with an input, in words that a participant can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -32,3 +34,12 @@ class InvalidInput(ValueError):
 
 class TooLarge(InvalidInput):
     """Input past a size limit."""
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Say which file a fault is in."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(*(f"{file}: {fault}" for fault in error.faults)) from error

@@ -51,7 +51,8 @@ def test_absent_controls_are_reported(improver, tmp_path):
     ("arguments", "message"),
     [
         ("naive {empty} -o {empty}/p.tsv", "two species"),
-        ("naive {data} -o {data}/gold_standard.txt", "challenge's files"),
+        ("naive {data} -o {data}/gold_standard.txt", "one of the inputs"),
+        ("kinetics {data} -o {data}/gold_standard.txt", "one of the inputs"),
         ("naive {data} -o {empty}/absent/p.tsv", "no folder"),
         ("naive {data} --time 7 -o {empty}/p.tsv", "5, 25"),
         ("lvq {data} --threshold nan -o {empty}/p.tsv", "above 0"),

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from heldout.cli.main import cli
 from heldout_baselines.proteomics.catalogue import DESCRIPTIONS
 from heldout_baselines.proteomics.methods import METHODS
+from heldout_baselines.proteomics.report import REPORT_FILES
 from heldout_baselines.proteomics.run import ESTIMATORS
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
@@ -89,6 +91,7 @@ def test_report_holds_features_and_splines_that_another_run_can_use(baseline, fi
     )
 
     assert "do not judge it on them" in result.stderr
+    assert {path.name for path in report.iterdir()} == set(REPORT_FILES) - {"weights.tsv"}
     assert json.loads((report / "splines.json").read_text()).keys() == {
         "mrna",
         "cna",
@@ -140,3 +143,26 @@ def test_bad_input_exits_with_its_cause(baseline, edited, files):
     for cause, result in results.items():
         assert result.exit_code == 2
         assert cause in result.stderr
+
+
+def test_a_report_overwrites_no_input_and_no_prediction(baseline, files, tmp_path):
+    (features := tmp_path / "features.tsv").write_bytes(files["mrna"].read_bytes())
+
+    assert "one of the inputs" in baseline("ardigen", "--report", tmp_path, mrna=features).stderr
+    assert (
+        "would overwrite" in baseline("single", "--report", tmp_path, "-o", tmp_path / "holdout.tsv").stderr
+    )
+    assert features.read_bytes() == files["mrna"].read_bytes()
+
+
+def test_a_gene_list_may_be_saved_by_r_or_as_a_workbook(baseline, files, tmp_path):
+    genes = pd.Series(files["tfs"].read_text().split(), name="x")
+    genes.to_csv(tmp_path / "tfs.csv", quoting=csv.QUOTE_ALL)
+    genes.to_excel(tmp_path / "tfs.xlsx", index=False)
+    predictions = set()
+
+    for tfs in (files["tfs"], tmp_path / "tfs.csv", tmp_path / "tfs.xlsx"):
+        assert baseline("ardigen", "--models", 5, tfs=tfs).exit_code == 0
+        predictions.add((tmp_path / "out.tsv").read_bytes())
+
+    assert len(predictions) == 1

@@ -180,6 +180,10 @@ def test_a_report_verifies_and_a_public_one_holds_no_inputs(files, tmp_path):
     command = ["analyze", "--gold", gold, "--resamples", 100, team, "--report"]
     assert "holds a copy of the gold" in heldout(*command, tmp_path / "full").stderr
     heldout("verify", tmp_path / "full")
+    copy = tmp_path / "full" / "inputs" / "gold.tsv"
+    again = heldout("analyze", "--gold", copy, team, "--report", tmp_path / "full", "--public", status=2)
+    assert "one of the inputs" in again.stderr
+    assert "Add --report" in heldout(*command[:-1], "--public", "--json", status=2).stderr
     heldout(*command, tmp_path / "public", "--public")
     assert [(tmp_path / name / "inputs").exists() for name in ("full", "public")] == [True, False]
 
@@ -196,3 +200,21 @@ def test_a_full_analysis_prints_near_copies(files, tmp_path):
     (copy := tmp_path / "copy.tsv").write_bytes(teams[-1].read_bytes())
     lines = heldout("analyze", "--gold", gold, *teams, copy, "--full", "--resamples", 100).stdout.splitlines()
     assert ["copy", "team", "03", "identical", "1.0000"] in [line.split() for line in lines]
+
+
+def test_files_with_one_name_are_told_apart(files, tmp_path):
+    gold, first, second, *_ = files
+    (tmp_path / "other").mkdir()
+    twin = second.rename(tmp_path / "other" / first.name)
+    assert heldout("score", "--gold", gold, first, twin).stdout.splitlines()[2].startswith(str(twin))
+    assert f"{first} and {twin}" in heldout("analyze", "--gold", gold, first, twin, status=2).stderr
+
+
+def test_a_pattern_that_also_matches_the_gold_is_pointed_out(files):
+    result = heldout("analyze", "--gold", files[0], "--resamples", 20, *files)
+    assert f"{files[0]} is the gold standard itself" in result.stderr
+
+
+def test_a_refused_gold_comes_with_how_it_was_read(files):
+    files[0].write_text("cell line,24\na,1\nb,0\n")
+    assert "Line 1 was read as the first entry" in heldout("score", "--gold", *files, status=2).stderr

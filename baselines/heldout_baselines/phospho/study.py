@@ -8,7 +8,7 @@ from pathlib import Path
 
 from heldout_baselines.phospho.defaults import CONTROLS
 from heldout_baselines.phospho.responses import Responses
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.reading import read_table
 from heldout_scoring.table import Table
 
@@ -139,10 +139,8 @@ def _in_time_order(times: Iterable[str]) -> list[str]:
 
 
 def _read(files: Sources, name: str) -> Table:
-    try:
+    with naming(name):
         table = read_table(files[name], repeated_columns=True)
-    except InvalidInput as error:
-        raise InvalidInput(*(f"{name}: {fault}" for fault in error.faults)) from error
     # Columns that share a stimulus's plain name are its replicates.
     counts, seen, columns = Counter(table.columns), Counter[str](), []
     for column in table.columns:

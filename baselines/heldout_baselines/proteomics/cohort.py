@@ -8,7 +8,7 @@ import pandas as pd
 from heldout_baselines.method import Files
 from heldout_baselines.proteomics.estimator import Labelled
 from heldout_baselines.proteomics.layout import ABSENT, LAYERS, Layout
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.reading import read_table
 from heldout_scoring.table import Table
 
@@ -74,10 +74,8 @@ def as_frame(table: Table) -> pd.DataFrame:
 
 
 def _read(path: Path, notices: list[str]) -> pd.DataFrame:
-    try:
+    with naming(path.name):
         table = read_table(path)
-    except InvalidInput as error:
-        raise InvalidInput(*(f"{path.name}: {fault}" for fault in error.faults)) from error
     notices += [f"{path.name}: {notice}" for notice in table.notices]
     return as_frame(table)
 

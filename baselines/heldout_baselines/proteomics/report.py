@@ -14,6 +14,15 @@ from heldout_scoring.report.chart import ACCENT, GREY, INK, MUTED, ORANGE, PURPL
 from heldout_scoring.table import Table
 from heldout_scoring.writing import spreadsheet_text, write_table
 
+REPORT_FILES = (
+    "holdout.tsv",
+    "weights.tsv",
+    "features.tsv",
+    "starts.tsv",
+    "splines.json",
+    "splines.svg",
+    "splines.pdf",
+)
 POINTS_SHOWN = 1000
 _STYLES = {
     "protein": (INK, "-"),

@@ -1,11 +1,10 @@
 """From a baseline's name and a task's files to its prediction."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from charset_normalizer import from_path
 
 from heldout_baselines.method import Files
 from heldout_baselines.proteomics.ardigen import Ardigen
@@ -15,7 +14,9 @@ from heldout_baselines.proteomics.comparators import EliminationForest, GeneSetL
 from heldout_baselines.proteomics.estimator import AbundanceRegressor
 from heldout_baselines.proteomics.single import SingleVariable
 from heldout_baselines.proteomics.splines import read_splines
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import naming
+from heldout_scoring.reading import Limits
+from heldout_scoring.reading.source import read_text
 from heldout_scoring.table import Table
 
 ESTIMATORS: dict[str, type[AbundanceRegressor]] = {
@@ -50,7 +51,8 @@ def run(name: str, files: Files, seed: int, progress: Callable[[float], object],
 
 
 def _read_genes(path: Path) -> list[str]:
-    return [gene.strip('"') for gene in _text(path).split()]
+    """A header and row numbers do no harm: they name no gene."""
+    return re.findall(r'[^\s,;"]+', _text(path))
 
 
 def _read_gene_sets(path: Path) -> dict[str, list[str]]:
@@ -60,7 +62,5 @@ def _read_gene_sets(path: Path) -> dict[str, list[str]]:
 
 
 def _text(path: Path) -> str:
-    decoded = from_path(path).best()
-    if decoded is None:
-        raise InvalidInput(Fault(f"{path.name} is not a text file."))
-    return str(decoded)
+    with naming(path.name):
+        return read_text(path, Limits())

@@ -12,6 +12,7 @@ import click
 
 from heldout.cli import offline
 from heldout.cli.offline import figure
+from heldout_scoring.errors import Fault, InvalidInput
 
 if TYPE_CHECKING:
     from heldout_scoring.analysis import Entry
@@ -49,14 +50,24 @@ def analyze(
     """Rank prediction files, and test which differences are real."""
     from heldout_scoring.analysis import analyze as run
 
+    if public and not report:
+        raise InvalidInput(Fault("--public applies only to a report.", "Add --report DIR."))
     if report:
         from heldout_scoring.report import About, check_folder, write_report
+        from heldout_scoring.report.write import earlier_files
 
         check_folder(report)
+        replaced = (report / path for path in earlier_files(report))
+        offline.protect_inputs(replaced, [task.gold_file, *predictions, *baselines])
     # A pattern such as *.txt may also match a baseline's file.
     taken = {file.resolve() for file in baselines}
     teams = [file for file in predictions if file.resolve() not in taken]
     offline.require_distinct_names([*teams, *baselines])
+    offline.tell(
+        f"{file} is the gold standard itself. It is ranked as a team, and joins the crowd."
+        for file in teams
+        if file.samefile(task.gold_file)
+    )
     plan = task.plan(**settings)
     with TemporaryDirectory() as scratch:
         entries = _read_entries(task, teams, baselines, Path(scratch))

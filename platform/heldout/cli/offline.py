@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.plan import Plan
 
 if TYPE_CHECKING:
@@ -68,9 +67,9 @@ class TaskOptions:
 
         with naming(self.gold_file):
             table = read_table(self.gold_file)
-            gold = Gold.from_table(table, self.kind, threshold=self.threshold, ignored_rows=self.ignored_rows)
-        tell(f"{self.gold_file}: {notice}" for notice in table.notices)
-        return gold
+            # How the file was read may explain a fault that follows.
+            tell(f"{self.gold_file}: {notice}" for notice in table.notices)
+            return Gold.from_table(table, self.kind, threshold=self.threshold, ignored_rows=self.ignored_rows)
 
     def plan(self, **settings: Any) -> Plan:
         from heldout_scoring.scores import resolve
@@ -116,25 +115,43 @@ def task_options(command: Callable[..., None]) -> Callable[..., None]:
     return decorated
 
 
-@contextmanager
-def naming(file: Path) -> Iterator[None]:
-    """Say which file a fault is in."""
-    try:
-        yield
-    except InvalidInput as error:
-        raise InvalidInput(*(f"{file}: {fault}" for fault in error.faults)) from error
-
-
 def name_of(file: Path) -> str:
     """The file's name without its extension; `.tsv.gz` counts as one."""
     return Path(click.format_filename(file.name).removesuffix(".gz")).stem
 
 
 def require_distinct_names(files: Iterable[Path]) -> None:
-    if repeated := [name for name, count in Counter(map(name_of, files)).items() if count > 1]:
-        raise InvalidInput(
-            *(f"Two files are named {name}. Give it once, or rename one." for name in repeated)
+    named: dict[str, list[str]] = {}
+    for file in files:
+        named.setdefault(name_of(file), []).append(str(file))
+    if faults := [
+        Fault(
+            f"{' and '.join(paths[:2])} would both be named {name}.",
+            "Give each file once, under a name of its own.",
         )
+        for name, paths in named.items()
+        if len(paths) > 1
+    ]:
+        raise InvalidInput(*faults)
+
+
+def check_output(output: Path, inputs: Iterable[Path]) -> None:
+    if not output.parent.is_dir():
+        raise InvalidInput(Fault(f"There is no folder {output.parent} to write to."))
+    protect_inputs([output], inputs)
+
+
+def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    def identity(file: Path) -> tuple[int, int]:
+        status = file.stat()
+        return status.st_dev, status.st_ino
+
+    kept = set(map(identity, inputs))
+    for output in outputs:
+        if output.exists() and identity(output) in kept:
+            raise InvalidInput(
+                Fault(f"{output} is one of the inputs, and would be lost.", "Write elsewhere.")
+            )
 
 
 @contextmanager

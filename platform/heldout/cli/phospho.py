@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, wraps
 from pathlib import Path
@@ -24,7 +24,7 @@ from heldout_baselines.phospho.defaults import (
     Noise,
     TTest,
 )
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, naming
 
 if TYPE_CHECKING:
     from heldout_baselines.phospho.grid import Predictions
@@ -53,6 +53,9 @@ class Data:
 
         return find_files(self.folder)
 
+    def check_output(self, output: Path) -> None:
+        offline.check_output(output, [*self.files.values(), *self.folder.rglob(GOLD_NAME)])
+
     def study(self, *, expression: bool = False) -> Study:
         from heldout_baselines.phospho.study import read_study
 
@@ -68,12 +71,13 @@ class Data:
         file = file or min(self.folder.rglob(GOLD_NAME), default=None)
         if file is None:
             raise InvalidInput(Fault(f"There is no {GOLD_NAME} under {self.folder}.", "Give --gold."))
-        with offline.naming(file):
+        with naming(file):
             table = read_table(file)
             unscored = [row for row in table.rows if row not in study.test.proteins]
             holds_labels = all(value in (0, 1) or math.isnan(value) for value in table.values.flat)
             threshold = None if holds_labels else self.threshold
             gold = Gold.from_table(table, threshold=threshold, ignored_rows=unscored)
+        offline.tell(f"{file}: {notice}" for notice in table.notices)
         offline.tell([f"Not scored, since the data lacks them: {', '.join(unscored)}."] if unscored else [])
         if unknown := sorted(set(gold.table.columns) - set(study.test.stimuli)):
             raise InvalidInput(Fault(f"The test files lack the gold standard's stimulus {unknown[0]}."))
@@ -172,7 +176,7 @@ def _add_method(name: str) -> None:
         from heldout_baselines.phospho.methods import build, predict
         from heldout_scoring.writing import write_table
 
-        _check_output(output, [*data.files.values(), *data.folder.rglob(GOLD_NAME)])
+        data.check_output(output)
         with offline.progress_bar(f"Fitting {name}") as progress:
             translator = build(name, seed, threshold=data.threshold, progress=progress, **settings)
             prediction = predict(translator, data.study(expression=translator.needs_expression))
@@ -240,7 +244,7 @@ def kinetics(data: Data, output: Path | None, figure: Path | None, as_json: bool
     labels = study_kinetics(data.files, data.source, data.controls, data.threshold)
     offline.tell(labels.notices)
     if output:
-        _check_output(output, data.files.values())
+        data.check_output(output)
         output.write_bytes(write_table(labels))
     if figure:
         _save(kinetics_heatmap(labels, species), figure)
@@ -264,11 +268,11 @@ def heatmap(predictions: Sequence[Path], output: Path) -> None:
     from heldout_scoring.table import Template
 
     offline.require_distinct_names(predictions)
-    with offline.naming(predictions[0]):
+    with naming(predictions[0]):
         first = read_table(predictions[0])
     tables = {}
     for file in predictions:
-        with offline.naming(file):
+        with naming(file):
             tables[offline.name_of(file)] = read_prediction(file, Template(first.rows, first.columns, True))
     _save(certainty_heatmaps(tables), output)
 
@@ -318,13 +322,6 @@ def _print_paper_table(table: PaperTable) -> None:
     click.secho(f"Table {table.number}. {table.title} ({legend})", bold=True)
     offline.print_table(lines)
     click.echo("\n".join(table.notes) + "\n")
-
-
-def _check_output(output: Path, inputs: Iterable[Path]) -> None:
-    if not output.parent.is_dir():
-        raise InvalidInput(Fault(f"There is no folder {output.parent} to write to."))
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise InvalidInput(Fault(f"{output} is one of the challenge's files.", "Write elsewhere."))
 
 
 def _save(chart: Chart, path: Path) -> None:

@@ -7,7 +7,16 @@ from typing import Any
 
 import click
 
-from heldout.cli.offline import FILE, figure, json_option, print_json, progress_bar, tell
+from heldout.cli.offline import (
+    FILE,
+    check_output,
+    figure,
+    json_option,
+    print_json,
+    progress_bar,
+    protect_inputs,
+    tell,
+)
 from heldout_baselines.proteomics.catalogue import DESCRIPTIONS, ROLES
 from heldout_scoring.errors import Fault, InvalidInput
 
@@ -61,17 +70,21 @@ def proteomics(
     settings = {name: options[name] for name in ("models", "barrier") if options[name] is not None}
     if settings and method != "ardigen":
         raise InvalidInput(Fault("Only ardigen takes --models and --barrier."))
-    if not output.parent.is_dir():
-        raise InvalidInput(Fault(f"There is no folder {output.parent} to write to."))
-    if output.exists() and any(map(output.samefile, files.values())):
-        raise InvalidInput(Fault(f"{output} is one of the inputs.", "Write the prediction elsewhere."))
+    check_output(output, files.values())
+    if report:
+        from heldout_baselines.proteomics.report import REPORT_FILES, write_model_report
+
+        outputs = [report / name for name in REPORT_FILES]
+        protect_inputs(outputs, files.values())
+        if output.resolve() in map(Path.resolve, outputs):
+            raise InvalidInput(
+                Fault(f"The report would overwrite {output}.", "Give the prediction another name.")
+            )
 
     with progress_bar(f"Fitting {method}") as progress:
         result = run(method, files, seed, progress, holdout=holdout, **settings)
     output.write_bytes(write_table(result.prediction))
     if report:
-        from heldout_baselines.proteomics.report import write_model_report
-
         write_model_report(report, result.estimator)
 
     tell(result.notices)

@@ -1,10 +1,12 @@
 """`heldout score`"""
 
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from heldout.cli import offline
+from heldout_scoring.errors import naming
 
 
 @click.command()
@@ -20,14 +22,18 @@ def score(task: offline.TaskOptions, predictions: tuple[Path, ...], as_json: boo
     offline.tell(task_for(task.gold, plan).notices)
     results = []
     for file, table in task.predictions(predictions):
-        with offline.naming(file):
+        with naming(file):
             results.append((offline.name_of(file), scores.score(task.gold, table, plan)))
     if as_json:
         offline.print_json({"entries": [{"name": name, "scores": values} for name, values in results]})
         return
     keys = list(dict.fromkeys(["total", *plan.metrics, *(key for _, values in results for key in values)]))
+    uses = Counter(name for name, _ in results)
     rows = [
-        [name, *(offline.figure(values[key]) if key in values else "" for key in keys)]
-        for name, values in results
+        [
+            name if uses[name] == 1 else click.format_filename(file),
+            *(offline.figure(values[key]) if key in values else "" for key in keys),
+        ]
+        for file, (name, values) in zip(predictions, results, strict=True)
     ]
     offline.print_table([["name", *keys], *rows])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout_scoring.analysis import Entry, analyze
-from heldout_scoring.errors import InvalidInput
+from heldout_scoring.errors import InvalidInput, naming
 from heldout_scoring.gold import Gold
 from heldout_scoring.reading import Limits, read_table
 from heldout_scoring.report.manifest import (
@@ -102,10 +102,8 @@ def _recompute(
 
 
 def _read(folder: Path, path: str) -> Table:
-    try:
+    with naming(path):
         return read_table(folder / path, limits=LIMITS)
-    except InvalidInput as error:
-        raise InvalidInput(f"{path}: {error}") from error
 
 
 def _leaves(value: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

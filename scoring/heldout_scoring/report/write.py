@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from heldout_scoring.analysis import Entry
 from heldout_scoring.errors import Fault, InvalidInput
@@ -88,7 +87,7 @@ def write_report(
             (draft / path).write_bytes(data)
             manifest.files[path] = checksum(draft / path)
         (draft / MANIFEST).write_bytes(manifest.to_bytes())
-        for path in _earlier_files(folder):
+        for path in earlier_files(folder):
             (folder / path).unlink(missing_ok=True)
         for path in [MANIFEST, *manifest.files]:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -100,12 +99,12 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder in which a report would overwrite other files, or pass them off as its own."""
     if folder.exists() and not folder.is_dir():
         raise InvalidInput(Fault(f"{folder} is a file.", "Give a folder for the report."))
-    if strays := unlisted_files(folder, _earlier_files(folder)):
+    if strays := unlisted_files(folder, earlier_files(folder)):
         cause = f"{folder / strays[0]} is not part of an earlier report."
         raise InvalidInput(Fault(cause, "Move it, or write the report to another folder."))
 
 
-def _earlier_files(folder: Path) -> list[str]:
+def earlier_files(folder: Path) -> list[str]:
     return list(read_manifest(folder).files) if (folder / MANIFEST).exists() else []
 
 

@@ -16,6 +16,9 @@ from benchmarks import data_option, improver_gold, print_section, print_table
 from benchmarks.sites import SITES, Scene, attempt, inside, proteome, scene_start, seconds_of
 from benchmarks.sites.client import Client
 from heldout_scoring.gold import Gold
+from heldout_scoring.plan import Plan
+from heldout_scoring.reading import read_prediction
+from heldout_scoring.scores import score
 from heldout_scoring.writing import write_table
 from tests.stack.sites import Site
 
@@ -53,13 +56,31 @@ def small_rows(name: str, site: Site, gold: Gold) -> Iterator[list[str]]:
         yield [f"{name}, {way}", *(f"{1000 * seconds:.0f}" for seconds in np.median(times[send], axis=0))]
 
 
+def pandas_seconds(file: bytes) -> float:
+    return seconds_of(lambda: pd.read_csv(io.BytesIO(file), sep="\t", index_col=0))
+
+
+def beside_pandas(ours: float, theirs: float) -> list[str]:
+    return [f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{ours / theirs:.1f}"]
+
+
+def library_row(gold: Gold) -> list[str]:
+    file, template = write_table(attempt(gold, 0, 0)), gold.template()
+
+    def ours() -> None:
+        score(gold, read_prediction(file, template), Plan())
+
+    times = [(seconds_of(ours), pandas_seconds(file)) for _ in range(LARGE_UPLOADS)]
+    return ["Reading, checking and scoring alone", *beside_pandas(*np.median(times, axis=0)), "", ""]
+
+
 def large_row(name: str, site: Site, gold: Gold) -> list[str]:
     scene = scene_start(site, "large", gold, teams=LARGE_UPLOADS, uploads=0, feedback="open")
     visitor, ours, theirs, pages = scene.organizer.visitor, [], [], []
     [idle] = visitor.milliseconds(scene.page, repeats=30)
     for team, member in enumerate(scene.members):
         file = write_table(attempt(gold, team, 0))
-        theirs += [seconds_of(lambda file=file: pd.read_csv(io.BytesIO(file), sep="\t")) for _ in range(3)]
+        theirs += [pandas_seconds(file) for _ in range(3)]
         with ThreadPoolExecutor(1) as sender:
             upload = sender.submit(stages, site, scene, partial(by_api, scene, member, file))
             while not upload.done():
@@ -70,9 +91,7 @@ def large_row(name: str, site: Site, gold: Gold) -> list[str]:
     _, scored, board = np.median(ours, axis=0)
     return [
         name,
-        f"{1000 * scored:.0f}",
-        f"{1000 * median(theirs):.0f}",
-        f"{scored / median(theirs):.1f}",
+        *beside_pandas(scored, median(theirs)),
         f"{1000 * board:,.0f}",
         f"{idle:.0f} / {median(pages):.0f} / {max(pages):.0f}",
     ]
@@ -81,7 +100,7 @@ def large_row(name: str, site: Site, gold: Gold) -> list[str]:
 @click.command()
 @data_option
 def main(data: Path) -> None:
-    small, large = [], []
+    small, large = [], [library_row(proteome())]
     for name, kind in SITES.items():
         with kind() as site:
             small += small_rows(name, site, improver_gold(data))
@@ -97,10 +116,11 @@ def main(data: Path) -> None:
     )
     print_table(
         f"A simulated 10,000 × 100 table with four decimals, by API; the median of {LARGE_UPLOADS}, in "
-        "milliseconds. Our time includes the transfer, the checks, writing to disk and both parts' scores; "
-        f"pandas {pd.__version__} parses the same bytes from memory. Until the boards are refreshed, a "
-        f"visitor opens the task's page again {1000 * PAGE_PAUSE_SECONDS:.0f} ms after each reply.",
-        ["", "Scores stored", "`read_csv`", "Ratio", "Boards refreshed", "Page: idle / median / slowest"],
+        "milliseconds. All five metrics are scored. A site's time adds the transfer, the queue and "
+        f"flushing two files to disk; pandas {pd.__version__} parses the same bytes from memory. Until the "
+        f"boards are refreshed, a visitor opens the task's page again {1000 * PAGE_PAUSE_SECONDS:.0f} ms "
+        "after each reply.",
+        ["", "Scored", "`read_csv`", "Ratio", "Boards refreshed", "Page: idle / median / slowest"],
         [*large, ["Target", "", "", 3, "", ""]],
     )
 

@@ -38,7 +38,7 @@ def scored_per_second(site: Site, scene: Scene, workers: list[Service], number: 
 @data_option
 def main(data: Path) -> None:
     sizes = {"416 cells": (improver_gold(data), SMALL_UPLOADS), "10,000 × 100": (proteome(), LARGE_UPLOADS)}
-    with Compose(only=["postgres", "redis", "site"], WORKER_PROCESSES=1) as site:
+    with Compose(only=["postgres", "redis", "site"], WORKER_PROCESSES=1, HELDOUT_LOG_LEVEL="WARNING") as site:
         scenes = [
             inside(site, "scene_seed", site.url, f"task-{teams}", gold, teams=teams, feedback="guarded")
             for gold, teams in sizes.values()
@@ -53,8 +53,8 @@ def main(data: Path) -> None:
     print_section(
         "Workers",
         f"Uploads scored per second, from a queue of {SMALL_UPLOADS} small or {LARGE_UPLOADS} large ones to "
-        "one task. Each worker has one process and takes only the scoring queue. PostgreSQL and Redis share "
-        "the cores with them.",
+        "one task. Each worker has one process and takes only the scoring queue, and its first loading of "
+        "the gold counts. PostgreSQL and Redis share the cores with them.",
         ["", "One worker", "Two workers", "Ratio"],
         [
             [size, f"{one:.1f}", f"{two:.1f}", f"{two / one:.2f}"]

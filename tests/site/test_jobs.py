@@ -155,3 +155,18 @@ def test_a_refresh_resamples_only_the_new_entry(monkeypatch):
     # The new entry, and the mean crowd.
     assert len(calls) == 2
     assert Resample.objects.count() == 4
+
+
+def test_an_upload_that_does_not_move_the_live_board_is_counted_there_without_an_analysis(monkeypatch):
+    task = make_task(feedback="guarded")
+    member = make_member(task.challenge, "Team")
+    upload(member, task, skill=4)
+    work()
+    parts, board_analyze = [], boards.board_analyze
+    monkeypatch.setattr(boards, "board_analyze", lambda *args: parts.append(args[1]) or board_analyze(*args))
+
+    upload(member, task, skill=0)
+    work()
+
+    assert parts == ["final"]
+    assert snapshot_of(Analysis.objects.get(board__part="live"))["members"]["Team"]["uploads"] == 2

@@ -20,7 +20,7 @@ from heldout.results.projection import project_tests
 from heldout.results.reports import figures_request, report_draft
 from heldout.results.resamples import board_analyze, board_entries, upload_entries
 from heldout.results.scoring import evaluations_in_use, scores_fill
-from heldout.results.snapshots import Snapshot, snapshot_of
+from heldout.results.snapshots import Member, Snapshot, snapshot_of
 from heldout_scoring.analysis import analyze
 
 BATCH = 200
@@ -60,8 +60,14 @@ def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: in
     board, _ = Board.objects.get_or_create(phase=phase, part=part)
     working = board.analyses.filter(evaluation=evaluation, frozen=False)
     fields: dict[str, object] = {"revision": revision}
-    if not working.filter(fingerprint=fingerprint).exists():
-        result = board_analyze(evaluation, part, lineup.members)
+    previous = working.first()
+    if previous is None or previous.fingerprint != fingerprint:
+        # Most uploads to a live board change only their team's count of uploads.
+        before = snapshot_of(previous) if previous and part != Part.FINAL else None
+        if before and _entries(before["members"]) == _entries(lineup.members):
+            result = before["result"]
+        else:
+            result = board_analyze(evaluation, part, lineup.members)
         snapshot = Snapshot(result=result, members=lineup.members, history=lineup.history, ladder=ladder)
         fields |= {"snapshot": snapshot, "fingerprint": fingerprint}
         fields |= {"stamp": uuid.uuid4(), "updated": timezone.now()}
@@ -74,6 +80,10 @@ def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: in
             score__evaluation=evaluation
         ).exclude(score__submission__in=standing).delete()
     return working.get()
+
+
+def _entries(members: dict[str, Member]) -> dict[str, int]:
+    return {name: member["submission"] for name, member in members.items()}
 
 
 def _uploads_test(phase: Phase, part: str) -> bool:

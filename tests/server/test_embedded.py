@@ -90,6 +90,24 @@ def test_stalled_uploads_hold_up_nobody_and_store_nothing(site):
     assert post(site, request, request.body)[0] == 201
 
 
+def test_a_chunked_upload_that_breaks_off_stores_nothing(site):
+    request = upload_request(site)
+    headers = "".join(f"{name}: {request.headers[name]}\r\n" for name in ("Authorization", "Content-Type"))
+    head = (
+        f"POST {request.path_url} HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n{headers}\r\n"
+    )
+    # The whole file, but not the boundary that says so.
+    chunk = request.body[: request.body.rindex(b"\r\n--")]
+
+    with socket.create_connection(("127.0.0.1", site.port), PATIENCE_SECONDS) as connection:
+        connection.sendall(head.encode() + b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        connection.shutdown(socket.SHUT_WR)
+        reply = connection.recv(100)
+
+    assert not reply.startswith(b"HTTP/1.1 2")
+    assert post(site, request, request.body)[0] == 201
+
+
 def test_many_uploads_at_once_all_get_their_turn_to_write(site):
     stream = Stream(site, "blind")
     tables = [labels(seed) for seed in range(40)]

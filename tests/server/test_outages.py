@@ -1,5 +1,7 @@
 import errno
+import io
 import os
+import tempfile
 from datetime import timedelta
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from heldout.results import runner
 from heldout.server import health
 from heldout.server.child import Child
 from heldout.server.files import files_stored
+from heldout.server.gateway import Gateway
 from heldout.submissions import intake
 from heldout.submissions.models import Submission
 from tests.factories import as_file, make_member, make_task, prediction, upload, work
@@ -76,6 +79,16 @@ def test_a_full_disk_refuses_an_upload_and_keeps_nothing_of_it(task, member, mon
 
     assert (reply.status_code, "no quota was spent" in reply.json()["detail"]) == (503, True)
     assert (set(files_stored()), Submission.objects.count()) == (before, 0)
+
+
+def test_an_upload_that_cannot_be_spooled_gets_503(settings, tmp_path, monkeypatch):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    sent, statuses = io.BytesIO(bytes(2**20)), []
+
+    reply = b"".join(Gateway(handler=None)({"wsgi.input": sent}, lambda status, _: statuses.append(status)))
+
+    assert (statuses, b"Nothing was stored" in reply, sent.read()) == (["503 Service Unavailable"], True, b"")
 
 
 def test_an_outage_of_the_store_voids_no_accepted_upload(task, member, store_break, client):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from tests.stack.processes import clean_environment
@@ -28,4 +29,7 @@ def test_the_service_tests_pass_on_postgresql():
         result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 
         assert result.returncode == 0, result.stdout
+        with psycopg.connect(environment["HELDOUT_DATABASE_URL"]) as database:
+            # So they did run here, and not on SQLite.
+            assert database.execute("SELECT txid_current()").fetchone()[0] > 1000
         assert "deadlock" not in site["postgres"].output()

@@ -59,7 +59,13 @@ class Child:
 
 def _spawn(target: Callable[..., None], *arguments: object) -> BaseProcess:
     process = SPAWN.Process(target=target, args=arguments, daemon=True)
-    process.start()
+    # A child inherits the mask, so Ctrl-C cannot interrupt its imports with a traceback. Windows has none.
+    if hasattr(signal, "pthread_sigmask"):
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        process.start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    else:
+        process.start()
     return process
 
 

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 ANSWERING_THREADS = 8
 BLOCK_BYTES = 2**16
 DISCARD_SECONDS = 60
+PLAIN_TEXT = [("Content-Type", "text/plain")]
 PROBES = ("/healthz", "/readyz")
 
 Environ = dict[str, Any]
@@ -38,9 +39,14 @@ class Gateway:
         sent, limit = environ["wsgi.input"], body_bytes_allowed()
         announced = int(environ.get("CONTENT_LENGTH") or 0)
         with SpooledTemporaryFile(settings.FILE_UPLOAD_MAX_MEMORY_SIZE) as body:
-            length = announced if announced > limit else _copy(sent, body, limit)
+            try:
+                length = announced if announced > limit else _copy(sent, body, limit)
+            except OSError as error:
+                logger.error("A request could not be received: %r", error)
+                start_response("503 Service Unavailable", PLAIN_TEXT)
+                return _then_discard([b"The site could not take this in. Nothing was stored."], sent)
             if length < announced:
-                start_response("400 Bad Request", [("Content-Type", "text/plain")])
+                start_response("400 Bad Request", PLAIN_TEXT)
                 return [b"The request broke off. Nothing was stored."]
             environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(length)}
             arrived, started = timezone.now(), time.monotonic()
@@ -68,7 +74,7 @@ def _copy(source: IO[bytes], target: IO[bytes], limit: int) -> int:
     return length
 
 
-def _then_discard(response: Any, sent: IO[bytes]) -> Iterator[bytes]:
+def _then_discard(response: Iterable[bytes], sent: IO[bytes]) -> Iterator[bytes]:
     """Most clients read a refusal only once they have sent everything. Hanging up would hide it."""
     yield from response
     stop = time.monotonic() + DISCARD_SECONDS

@@ -229,6 +229,7 @@ def test_a_row_of_totals_is_pointed_out():
 def test_a_guess_about_a_golds_layout_is_pointed_out():
     assert "Line 1 was read as the first entry" in read_table(b"Clone,2024\na,1\nb,0\n").notices[0]
     assert "row numbers" in read_table(b",id,x\n1,7,0.5\n2,9,1\n").notices[0]
+    assert "Line 1 was read as a header" in read_table(b"to,1\nper,0\ntim,1\n").notices[0]
     assert "list of cells" in read_table(b"gene,x,y\na,1,0\na,0,1\nb,1,1\nb,0,0\n").notices[0]
 
 

@@ -117,7 +117,7 @@ def test_a_file_that_is_no_table_is_named_for_what_it_is(data, message):
         ("id,x,y\na,1,0\nb,0,0\na,0,1\n", "line 4, row a: This row is a duplicate"),
         ("id,x\n1-Mar,1\n1-Mar,2\n", "Its id is a date"),
         ("a,x,1\na,y,1\na,x,0\n", "line 3, row a, column x: This cell is a duplicate"),
-        ("from,to,edge\n1,2,1\n1,3,0\n2,3,1\n3,1,0\n", "write row, column, value"),
+        ("tf,node,edge\n1,2,1\n1,3,0\n2,3,1\n3,1,0\n", "write row, column, value"),
         ("gene,sample,value\na,1,1\nb,1,0\nc,1,1\n", "column sample: The column is named as if it held ids"),
         ("Hugo_Symbol,Entrez_Gene_Id,x,y\nTP53,7157,0.1,2\nAKT1,207,1,3\n", "column Entrez_Gene_Id"),
         ('"","entrez","label"\n"1",7157,1\n"2",672,0\n"3",207,0\n', "or those under entrez"),

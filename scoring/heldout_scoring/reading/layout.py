@@ -21,7 +21,7 @@ from heldout_scoring.reading.header import (
 )
 from heldout_scoring.reading.lines import Lines, spread
 from heldout_scoring.reading.numbers import is_number, is_value
-from heldout_scoring.writing import LIST_HEADER
+from heldout_scoring.writing import CORNER, LIST_HEADER
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,8 @@ def find_layout(lines: Lines, expected: Expected | None) -> Layout:
 
 def _guesses(header: list[str], top: list[str], line: int, sample: list[str], is_list: bool) -> Iterator[str]:
     """Where a number could be an id or a value, say which it was taken for."""
+    if len(header) == 2 + is_list and is_number(header[-1]) and header[0] not in ("", CORNER):
+        yield f"Line {line} was read as a header. If it is the first entry, add a header above it."
     if is_list:
         if header and tuple(header) != LIST_HEADER and all(map(is_number, _column(sample, 1))):
             yield f"The table was read as a list of cells, with the column ids under {short(header[1])}."

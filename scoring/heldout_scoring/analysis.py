@@ -16,7 +16,7 @@ from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, permutations_for, resample_values
 from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Role
-from heldout_scoring.significance import Student, notices
+from heldout_scoring.significance import Student, notices, shuffle_notices
 from heldout_scoring.table import Table
 from heldout_scoring.task import Task, task_for
 
@@ -56,6 +56,7 @@ def analyze(
     has_crowd = len(teams) >= MIN_MEMBERS
     methods = METHODS if full else METHODS[:1]
     analysis = _heading(task, permutations_for(task, len(entries)))
+    analysis["notices"] += shuffle_notices(task, len(entries))
     # The extras of a full analysis take about as long as the entries.
     steps = (len(entries) + 1) * (2 if full else 1)
     tell = progress or (lambda share: None)

@@ -65,14 +65,14 @@ def _advise(parts: dict[str, PartDesign], skill_range: float) -> tuple[bool, str
         facts = (
             f"The final part can detect a difference in total of {final:.2g}; the whole gold, {whole:.2g}."
         )
-        blind = final > COARSE * skill_range
+        blind = final >= COARSE * skill_range
         advice = (
             "This split leaves too little: run the challenge blind." if blind else "The split leaves enough."
         )
     else:
         facts = f"The whole gold can detect a difference in total of {whole:.2g}."
         # Half of the units would widen it by at least the square root of 2.
-        blind = whole * 2**0.5 > COARSE * skill_range
+        blind = whole * 2**0.5 >= COARSE * skill_range
         advice = (
             "A split would leave too little: keep the challenge blind."
             if blind

@@ -1,6 +1,7 @@
 """Intervals and paired tests from bootstrap draws, and Holm's adjustment."""
 
 from dataclasses import dataclass
+from math import factorial
 from typing import Self
 
 import numpy as np
@@ -74,6 +75,17 @@ def notices(task: Task) -> list[str]:
         holders = np.count_nonzero(task.by_unit.filled.any(axis=0))
         few = f"All positives lie in {holders} of {task.units:,} {task.unit}s"
     return [*task.notices, f"{few}, so intervals are rough and tests can separate little."]
+
+
+def shuffle_notices(task: Task, entries: int) -> list[str]:
+    """The original order is one of all the orders, so p cannot fall below its share."""
+    orders = factorial(min(task.units, 20))
+    if orders * task.plan.alpha >= entries:
+        return []
+    return [
+        f"{task.units} {task.unit}s have only {orders:,} orders: too few to show, on a board of {entries:,}, "
+        "that even a perfect entry beats random."
+    ]
 
 
 def subtract(first: Floats, second: Floats) -> Floats:

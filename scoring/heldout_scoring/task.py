@@ -60,6 +60,8 @@ class Task:
                 f"The per-row metrics leave out {left_out:,} of {len(gold.table.rows):,} gold rows, "
                 f"which are constant or have under {plan.min_observed} values."
             )
+        if np.nanmin(self.table.values) == np.nanmax(self.table.values):
+            self.notices.append("All gold values are equal, so every correlation counts as 0.")
         if np.ptp(self.signs):
             errors = " and ".join(metric.name for metric in self.metrics if not metric.higher_is_better)
             self.notices.append(

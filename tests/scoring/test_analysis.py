@@ -248,3 +248,11 @@ def test_a_copy_saved_with_fewer_decimals_is_not_told_apart():
     (original,) = make_entries(gold, [0.3])
     rounded = Entry("rounded", table(original.prediction.values.round(11)))
     assert analyzed(gold, [original, rounded])["entries"][1]["vs_leader"]["p"] == 1
+
+
+@pytest.mark.parametrize(("columns", "possible"), [(4, False), (5, True)])
+def test_a_board_says_when_too_few_columns_keep_a_perfect_entry_from_beating_random(columns, possible):
+    gold = make_gold("regression", (30, columns))
+    analysis = analyzed(gold, make_entries(gold, [1, 0.2]))
+    assert analysis["entries"][0]["beats_random"] == possible
+    assert any("too few to show" in notice for notice in analysis["notices"]) != possible

@@ -62,3 +62,9 @@ def test_a_combined_board_averages_ranks_and_puts_a_skipper_last():
         ("b", 3, (1.5 + 3) / 2, ["sites"]),
     ]
     assert combine({"empty": board()})["entries"] == []
+
+
+def test_a_constant_gold_is_not_called_large_enough():
+    design = check_design(Gold("regression", table(np.ones((8, 8)))), None, Plan())
+    assert design["advise_blind"]
+    assert "All gold values are equal" in design["notices"][0]

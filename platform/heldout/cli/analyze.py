@@ -152,7 +152,8 @@ def _print_board(analysis: Analysis) -> None:
         click.echo(f"Crowd {method} against the best team: {test['verdict']} (p = {test['p']:.2g}).")
     click.echo(
         f"{analysis['resamples']:,} resamples and {analysis['permutations']:,} permutations of "
-        f"{analysis['units']:,} {analysis['unit']}s, seed {analysis['seed']}; verdicts are Holm-adjusted."
+        f"{analysis['units']:,} {analysis['unit']}s, seed {analysis['seed']}. "
+        "The entries' verdicts are Holm-adjusted" + ", the crowd's are not" * bool(crowds) + "."
     )
 
 

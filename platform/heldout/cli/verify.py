@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from heldout.cli import offline
+
 LISTED_FAULTS = 25
 
 
@@ -17,17 +19,12 @@ def verify(folder: Path, as_json: bool) -> None:
 
     Exits with 1 if anything differs.
     """
-    from tqdm import tqdm
-
     from heldout_scoring.report.verification import verify_report
     from heldout_scoring.report.words import count
 
-    with tqdm(
-        total=1, bar_format="Recomputing {percentage:3.0f}% {bar}", delay=2, leave=False, disable=None
-    ) as bar:
-        result = verify_report(folder, lambda share: bar.update(share - bar.n))
-    for notice in result.notices:
-        click.echo(notice, err=True)
+    with offline.progress_bar("Recomputing") as progress:
+        result = verify_report(folder, progress)
+    offline.tell(result.notices)
     if as_json:
         click.echo(json.dumps({"passed": not result.faults, **asdict(result)}))
     elif result.faults:

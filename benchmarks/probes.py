@@ -39,7 +39,7 @@ class LiveBoard:
         self,
         gold: Gold,
         split: Split,
-        plan: Plan = Plan(),  # noqa: B008
+        plan: Plan | None = None,
         *,
         guarded: bool = True,
         uploads: int = DEFAULT_UPLOADS,
@@ -49,7 +49,7 @@ class LiveBoard:
         self.gold, self.left, self.known_rivals = gold, uploads, known_rivals
         self.new_team_at = new_team_after and uploads - new_team_after
         self.parts = {"live": split.part(gold, "live"), "final": split.part(gold, "final")}
-        self.plan = resolve(plan, self.parts["live"])
+        self.plan = resolve(plan or Plan(), self.parts["live"])
         by_column = split.axis == "column"
         ids = np.isin(gold.table.columns if by_column else gold.table.rows, split.live)
         self.live = np.broadcast_to(ids if by_column else ids[:, None], gold.table.values.shape)
@@ -138,12 +138,12 @@ def column_flips(board: LiveBoard, start: Floats, rng: Generator) -> Floats:
     return best
 
 
-def group_testing(board: LiveBoard, start: Floats, rng: Generator) -> Floats:
+def group_testing(board: LiveBoard, start: Floats, rng: Generator, *, thorough: bool = False) -> Floats:
     """Keep a Bayesian belief in the labels, and upload the group of cells whose total would teach most.
 
     It climbs in small steps, to leave itself room for more.
     """
-    belief = _Belief(board, _chances(board, start), rng)
+    belief = (_ThoroughBelief if thorough else _Belief)(board, _chances(board, start), rng)
     while board.left:
         bar = board.bar
         group = belief.best_group(bar, steps_to_come=board.left - 1 if board.ladder else 0)
@@ -302,3 +302,11 @@ class _Belief:
                 count[each, line[now]] += 1
             seen += np.bincount(golds.ravel(), minlength=len(seen))
         self.chances = seen / moves / self.GOLDS
+
+
+class _ThoroughBelief(_Belief):
+    """Several times the work, and tuned on the IMPROVER gold for a prober that starts from nothing."""
+
+    GOLDS, CANDIDATES = 1000, 150
+    CROWDING = (5.0, 0.2)
+    ROOM_PRICE = 0.006

@@ -1,6 +1,7 @@
 """What a team can learn of the gold from a live board, and what an honest team sees of its gains."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -117,7 +118,11 @@ def other_golds(data: Path) -> Iterator[tuple[str, Gold, Plan]]:
     network = data / "dream" / "networks" / "DREAM4_GoldStandard_InSilico_Size100_1.tsv"
     yield "DREAM4 network, 100 genes", Gold.from_table(read_table(network)), Plan(metrics=("aupr", "auroc"))
     scattered = np.random.default_rng(0).random((500, 100)) < 0.05
-    yield "Simulated, 500 x 100, 5% positive", Gold("certainty", numbered_table(scattered * 1.0)), Plan()
+    yield (
+        "Simulated, 500 x 100, 5% positive",
+        Gold("certainty", numbered_table(scattered.astype(float))),
+        Plan(),
+    )
     als = data / "dream" / "als" / "D7C3_goldstandard.csv"
     for metric in ("pearson", "rmse"):
         yield "DREAM ALS, one column", Gold("regression", read_table(als)), Plan(metrics=(metric,))
@@ -138,6 +143,7 @@ def print_probes(data: Path, *, full: bool) -> None:
             "guarded, changes team once": {"new_team_after": 5},
             "guarded, 20 uploads": {"uploads": 20},
         }
+        cases.append(("Group testing, thorough", partial(group_testing, thorough=True), *boards[0]))
         cases += [("Group testing", group_testing, *board) for board in worse.items()]
     rows = []
     for name, probe, board, rules in cases:
@@ -158,12 +164,13 @@ def print_steps(data: Path) -> None:
     rows = []
     for name, gold, plan in other_golds(data):
         split, rng = draw_split(gold, 0.5, 0), np.random.default_rng(0)
-        board = LiveBoard(gold, split, plan)
+        guarded = partial(LiveBoard, gold, split, plan)
+        board = guarded()
         assert board.ladder
         gains = honest_gains(board, rng)
         probed = [
-            np.mean([staircase_gain(LiveBoard(gold, split, plan, **rules), rng) for _ in range(runs)])
-            for runs, rules in ((10, {}), (2, {"guarded": False, "uploads": 100}))
+            np.mean([staircase_gain(make_board(), rng) for _ in range(runs)])
+            for runs, make_board in ((10, guarded), (2, partial(guarded, guarded=False, uploads=100)))
         ]
         figures = [f"{board.ladder.step:g}", f"{gains.error:.2g}", f"{gains.shown:.0%}"]
         rows.append(
@@ -172,14 +179,14 @@ def print_steps(data: Path) -> None:
     print_section(
         "The default step on other golds",
         "SE is the standard error of the difference between two simulated entries of equal skill.",
-        ["Gold", "Total", "Step", "SE", "Gains of 2 SE shown", "Prober's gain, SE", "Open, 100 uploads"],
+        ["Gold", "Total", "Step", "SE", "Gains of 2 SE shown", "Prober's gain, SE", "Open, 100 uploads, SE"],
         rows,
     )
 
 
 @click.command()
 @data_option
-@click.option("--full", is_flag=True, help="Also probe boards that give away more than the default.")
+@click.option("--full", is_flag=True, help="Add a slower probe, and boards that give more away.")
 def main(data: Path, full: bool) -> None:
     print_steps(data)
     print_probes(data, full=full)

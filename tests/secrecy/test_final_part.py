@@ -100,7 +100,7 @@ class Witness:
         self.record((stage, call), self.clients["team"].post(address, {"file": file}))
 
 
-def run(kind, feedback, final_seed, *, reports):
+def run(kind, feedback, final_seed, *, thorough):
     """What outsiders saw until publication, and the boards that must tell the two runs apart."""
     start = datetime(2030, 1, 1, tzinfo=UTC)
     stamps = mock.patch("os.urandom", random.Random(0).randbytes)
@@ -118,21 +118,22 @@ def run(kind, feedback, final_seed, *, reports):
         for seed in (5, 6):
             witness.send(f"open {seed}", "submissions", f.as_file(guess(kind, 1 + seed % 2, seed)))
         f.work()
-        witness.look("open", scored)
+        witness.look("open", scored, who=["team"])
+        witness.look("open", "leaderboard", who=["visitor"])
 
         corrected = f.as_file(gold_with(kind, final_seed + 2, live_seed=1))
         task.refresh_from_db()
         evaluation_propose(actor=organizer, task=task, scoring=scoring, gold_file=corrected, reason="A slip.")
         f.work()
         witness.look("correction pending", "leaderboard|submissions", who=["team"])
-        correction_apply(actor=organizer, task=task)
+        correction_apply(actor=organizer, task=task, number=task.evaluations.count())
         f.work()
         witness.look("corrected", "leaderboard|submissions", who=["team"])
 
         clock.move_to(scene.phase.closes + timedelta(hours=1))
         witness.clients["team"].force_login(scene.member)
-        f.work(slow=reports)
-        witness.look("closed", "" if reports else "^/(?!console|api/v1/schema)", "&phase=main")
+        f.work(slow=thorough)
+        witness.look("closed", "^(?!/api/v1/schema)" if thorough else scored, "&phase=main")
         witness.look("practice to come", "leaderboard|phases", "&phase=practice", who=["team"])
         mails = Mail.objects.exclude(recipient=organizer.email).order_by("pk")
         witness.note("mail", "\n".join(map(str, mails.values_list("recipient", "subject", "body"))))
@@ -147,16 +148,16 @@ def run(kind, feedback, final_seed, *, reports):
 @pytest.mark.parametrize("kind", ["certainty", "regression"])
 def test_two_runs_with_different_final_parts_look_the_same_until_publication(kind, feedback, settings):
     settings.SENDS_MAIL = True
-    # Building the organizers' draft report takes seconds, so one case does it for all.
-    reports = (kind, feedback) == ("certainty", "open")
+    # One case also builds the organizers' draft report, and calls the routes that are not about a task.
+    thorough = (kind, feedback) == ("certainty", "open")
 
     seen, exact, published = zip(
-        *(run(kind, feedback, seed, reports=reports) for seed in (1, 2)), strict=True
+        *(run(kind, feedback, seed, thorough=thorough) for seed in (1, 2)), strict=True
     )
 
     for key, text in seen[0].items():
         assert text == seen[1][key], key
     assert "the scoring was corrected" in seen[0]["mail"]
-    assert sum(text.startswith("200") for text in seen[0].values()) > 100
+    assert sum(text.startswith("200") for text in seen[0].values()) > 80
     assert exact[0] != exact[1]
     assert published[0] != published[1]

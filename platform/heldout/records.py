@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError
 from django.db.models import Model, TextField
 
+from heldout.errors import Conflict
 from heldout_scoring.errors import InvalidInput
 
 # Far from the ends of the calendar, which a change of time zone would overrun.
@@ -26,7 +28,11 @@ def save_valid(instance: Model) -> None:
                 for message in messages
             )
         ) from error
-    instance.save()
+    try:
+        instance.save()
+    except IntegrityError as error:
+        # Validation cannot see a row that is not committed yet, as after a double click.
+        raise Conflict("The same thing was saved a moment ago. Look at it again.") from error
 
 
 def _unstorable(instance: Model) -> Iterator[tuple[str, str]]:

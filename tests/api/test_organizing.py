@@ -95,7 +95,7 @@ def test_a_correction_is_previewed_and_then_applied():
         ("Old", 1, 2),
     ]
 
-    ok(organizer.post(f"{url}versions/2/apply/"), 404)
+    ok(organizer.post(f"{url}versions/2/apply/"), 409)
     assert ok(organizer.post(f"{url}versions/3/apply/"))["adopted"]
 
     visitor = client_of()

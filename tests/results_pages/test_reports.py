@@ -171,7 +171,7 @@ def test_an_edition_keeps_its_address_and_its_numbers_after_a_correction(client)
     scoring = Scoring(plan=Plan(metrics=("auroc",), resamples=200))
     evaluation_propose(actor=organizer_of(task), task=task, scoring=scoring, reason="Another metric.")
     work()
-    correction_apply(actor=organizer_of(task), task=task)
+    correction_apply(actor=organizer_of(task), task=task, number=task.evaluations.count())
 
     assert "A newer edition has replaced this one. Another metric." in words(
         client.get(first.get_absolute_url())

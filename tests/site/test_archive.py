@@ -140,7 +140,7 @@ def eventful_challenge():
         )
         work()
         if len(ignored) == 1:
-            correction_apply(actor=organizer, task=task)
+            correction_apply(actor=organizer, task=task, number=task.evaluations.count())
     gold_release(actor=organizer, task=task)
     make_phase(task, "practice", feedback="practice", opens=timezone.now())
     upload(members[0], task)

@@ -302,7 +302,7 @@ def test_a_correction_switches_everything_at_once_and_keeps_the_old_version(sett
     work()
     assert exact(task) == before
     (changes,) = publication.correction_preview(actor=organizer_of(task), task=task).values()
-    publication.correction_apply(actor=organizer_of(task), task=task)
+    publication.correction_apply(actor=organizer_of(task), task=task, number=task.evaluations.count())
 
     after = exact(task)
     assert [(c.name, c.new_total) for c in changes] == [
@@ -324,7 +324,7 @@ def test_an_upload_that_waits_through_a_correction_is_scored_against_the_new_gol
     work()
     waiting = upload(member, task, labels(seed=1))
 
-    publication.correction_apply(actor=organizer_of(task), task=task)
+    publication.correction_apply(actor=organizer_of(task), task=task, number=task.evaluations.count())
     work()
 
     assert heard(member, waiting).scores["total"] == pytest.approx(3)
@@ -338,7 +338,7 @@ def test_a_correction_after_publication_is_a_new_edition_and_the_first_stays():
 
     correct(task, scoring=Scoring(ignored_rows=("P0",), plan=QUICK))
     work()
-    publication.correction_apply(actor=organizer_of(task), task=task)
+    publication.correction_apply(actor=organizer_of(task), task=task, number=task.evaluations.count())
 
     assert board(task)["method"]["cells"] == first["method"]["cells"] - len(COLUMNS)
     assert board(task, edition=1) == first

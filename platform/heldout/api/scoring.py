@@ -4,7 +4,6 @@ from dataclasses import fields, replace
 from typing import Any, get_args
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -130,9 +129,8 @@ class Versions(ListModelMixin, Resource):
 
         All scores, tests and crowds switch at once. After publication it makes the next edition.
         """
-        task = self.task
-        get_object_or_404(task.evaluations, number=number, pk=task.candidate_id)
-        return self.reply(publication.correction_apply(actor=self.actor, task=task).current)
+        task = publication.correction_apply(actor=self.actor, task=self.task, number=number)
+        return self.reply(task.current)
 
 
 class TaskScoring(Resource):

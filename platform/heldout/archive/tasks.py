@@ -112,6 +112,8 @@ class TaskImport:
             self.versions[spec.version] = self._with_history(task.current, spec)
         task.evaluation = self.versions[self.spec.version]
         task.split = task.current.split
+        # Set before the phases are, since publication keeps a split that no phase needs any more.
+        task.published = min((aware(e.published, self.zone) for e in self.spec.editions), default=None)
         task.save()
         self.task = task
 

@@ -7,10 +7,15 @@ from heldout.challenges.models import AuditEvent, Challenge, Membership, Page, R
 from heldout.errors import NotAllowed
 
 Actor = User | None
+ORGANIZER_REMOVED = "organizer removed"
 
 
 def is_organizer(viewer: Viewer, challenge: Challenge) -> bool:
     return Challenge.objects.organized_by(viewer).filter(pk=challenge.pk).exists()
+
+
+def was_organizer(user: User, challenge: Challenge) -> bool:
+    return challenge.audit_events.filter(action=ORGANIZER_REMOVED, detail=user.username).exists()
 
 
 def require_organizer(actor: Actor, challenge: Challenge) -> None:

@@ -5,8 +5,16 @@ from django.db import transaction
 
 from heldout.accounts.models import User
 from heldout.accounts.services import mail_queue
-from heldout.challenges.access import Actor, audit, participants, require_organizer, team_of
+from heldout.challenges.access import (
+    ORGANIZER_REMOVED,
+    Actor,
+    audit,
+    participants,
+    require_organizer,
+    team_of,
+)
 from heldout.challenges.gold import plan_commit
+from heldout.challenges.leaks import require_gold_apart
 from heldout.challenges.models import Announcement, Challenge, DataFile, Page, Visibility
 from heldout.errors import Conflict, NotAllowed
 from heldout.records import changes, save_valid
@@ -31,12 +39,15 @@ def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
 @transaction.atomic
 def challenge_update(*, actor: Actor, challenge: Challenge) -> Challenge:
     require_organizer(actor, challenge)
+    challenge.lock()
     changed = changes(challenge)
     if "slug" in changed and challenge.tasks.exclude(published=None).exists():
         raise Conflict("Published results have a permanent address, so the short name must stay.")
     if challenge.visibility == Visibility.DRAFT and "visibility" in changed and challenge.teams.exists():
         raise Conflict("Teams have joined, so the challenge cannot be a draft again.")
     save_valid(challenge)
+    if "visibility" in changed:
+        require_gold_apart(challenge)
     for task in challenge.tasks.all():
         plan_commit(task.locked())
     if changed:
@@ -55,6 +66,7 @@ def challenge_delete(*, actor: Actor, challenge: Challenge) -> None:
 @transaction.atomic
 def organizer_add(*, actor: Actor, challenge: Challenge, user: User) -> None:
     require_organizer(actor, challenge)
+    challenge.lock()
     if team_of(user, challenge):
         raise Conflict(f"{user} is on a team here. Organizers see the gold standard, so they cannot compete.")
     challenge.organizers.add(user)
@@ -67,10 +79,13 @@ def organizer_add(*, actor: Actor, challenge: Challenge, user: User) -> None:
 @transaction.atomic
 def organizer_remove(*, actor: Actor, challenge: Challenge, user: User) -> None:
     require_organizer(actor, challenge)
+    challenge.lock()
+    if not challenge.organizers.contains(user):
+        raise Conflict(f"{user} is not an organizer here.")
     if not challenge.organizers.exclude(pk=user.pk).exists():
         raise Conflict("A challenge needs an organizer. Add another first.")
     challenge.organizers.remove(user)
-    audit(actor, challenge, "organizer removed", user)
+    audit(actor, challenge, ORGANIZER_REMOVED, user)
 
 
 @transaction.atomic
@@ -113,6 +128,7 @@ def data_file_add(*, actor: Actor, data_file: DataFile, file: File) -> DataFile:
         data_file.file = store("data", file)
         with transaction.atomic():
             save_valid(data_file)
+            require_gold_apart(challenge)
             audit(actor, challenge, "data file added", f"{data_file.task}: {data_file.name}")
     return data_file
 

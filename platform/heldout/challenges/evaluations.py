@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.gold import gold_of, split_from
+from heldout.challenges.leaks import require_gold_apart
 from heldout.challenges.models import Evaluation, Task
 from heldout.challenges.models.task import LIVE_FEEDBACK
 from heldout.challenges.refresh import boards_refresh
@@ -61,6 +62,7 @@ def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring |
         with transaction.atomic():
             save_valid(task)
             evaluation_adopt(task, _numbered(task, evaluation))
+            require_gold_apart(task.challenge)
             audit(actor, task.challenge, "task created", f"{task}, with gold {evaluation.gold_name}")
     return task
 
@@ -103,7 +105,7 @@ def evaluation_propose(
     """Change the gold, the plan or both.
 
     Before any team has submitted, the change takes effect at once. After that it is the task's candidate:
-    the workers score it, and `results.corrections` previews and applies it.
+    the workers score it, and `results.publication` previews and applies it.
     """
     require_organizer(actor, task.challenge)
     current = task.current
@@ -119,13 +121,14 @@ def evaluation_propose(
             if task.evaluation_id != current.pk:
                 raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
             if task.submissions.exists():
-                _require_covered(gold_of(current), gold)
+                require_covered(gold_of(current), gold)
             if has_entries(task):
                 _make_candidate(task, evaluation, gold)
                 audit(actor, task.challenge, "correction proposed", f"{evaluation}: {evaluation.reason}")
             else:
                 _replace(task, evaluation, gold)
                 audit(actor, task.challenge, "scoring changed", evaluation)
+            require_gold_apart(task.challenge)
     return evaluation
 
 
@@ -141,6 +144,8 @@ def evaluation_adopt(task: Task, evaluation: Evaluation) -> None:
 def split_sync(task: Task) -> None:
     """Give a locked task a split if a phase has a live board. With only blind phases, every cell is final."""
     current = task.current
+    if task.published and current.split:
+        return
     split = _needed_split(task, gold_of(current), current.plan)
     if split == current.split:
         return
@@ -227,7 +232,7 @@ def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
         resolve(plan, split.part(gold, "final"))
 
 
-def _require_covered(old: Gold, new: Gold) -> None:
+def require_covered(old: Gold, new: Gold) -> None:
     """Stored predictions cover the old template and nothing more."""
     remedy = "Remove the baselines first or, if teams have submitted, add a new task."
     if new.kind != old.kind:

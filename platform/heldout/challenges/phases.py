@@ -5,13 +5,14 @@ from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import Max
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from heldout.accounts.services import mail_queue
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.evaluations import split_sync
 from heldout.challenges.gold import plan_commit
-from heldout.challenges.models import Allowance, Phase, Refresh, Task, Team
+from heldout.challenges.models import Allowance, Feedback, Phase, Refresh, Task, Team
 from heldout.errors import Conflict
 from heldout.records import changes, save_valid
 from heldout_scoring.errors import InvalidInput
@@ -86,6 +87,8 @@ def phases_add(*, actor: Actor, task: Task, phases: list[Phase]) -> Task:
 def phase_close(*, actor: Actor, phase: Phase) -> Phase:
     """Close now, extensions included."""
     require_organizer(actor, phase.task.challenge)
+    phase.task.locked()
+    phase.refresh_from_db()
     now = timezone.now()
     if now <= phase.opens or has_closed(phase):
         raise Conflict(f"{phase} is not open.")
@@ -99,7 +102,7 @@ def phase_close(*, actor: Actor, phase: Phase) -> Phase:
 def phase_delete(*, actor: Actor, phase: Phase) -> None:
     require_organizer(actor, phase.task.challenge)
     task = phase.task.locked()
-    if phase.submissions.exists() or _is_published(phase):
+    if phase.submissions.exists() or is_published(phase):
         raise Conflict("This phase has submissions or published results, so it must stay.")
     audit(actor, task.challenge, "phase deleted", f"{task}: {phase}")
     phase.delete()
@@ -113,7 +116,7 @@ def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
     task = phase.task.locked()
     if team.challenge_id != task.challenge_id:
         raise InvalidInput("That team is not in this challenge.")
-    if _is_published(phase) or (phase.ranked and task.gold_released):
+    if is_published(phase) or (phase.ranked and task.gold_released):
         raise Conflict("This phase's results or its gold standard are public.")
     if not allowance.extra_uploads and not allowance.closes:
         raise InvalidInput("Give extra uploads, a later deadline or both.")
@@ -121,7 +124,8 @@ def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
         raise InvalidInput("An extension must end after the phase closes.")
     save_valid(allowance)
     Refresh.objects.filter(phase=phase).update(after_close=False)
-    grants = [f"{allowance.extra_uploads} more uploads"] if allowance.extra_uploads else []
+    extra = allowance.extra_uploads
+    grants = [f"{extra} more upload{pluralize(extra)}"] if extra else []
     grants += [f"time until {local_time(task, allowance.closes)}"] if allowance.closes else []
     detail = f"{team} has {' and '.join(grants)} in {task}, {phase}. Reason: {allowance.reason}"
     audit(actor, task.challenge, "allowance granted", detail)
@@ -141,17 +145,19 @@ def _phases_store(task: Task, phases: list[Phase]) -> None:
         refresh.wake()
 
 
-def _is_published(phase: Phase) -> bool:
+def is_published(phase: Phase) -> bool:
     return phase.pk is not None and phase.boards.filter(analyses__edition__isnull=False).exists()
 
 
 def _require_changeable(phase: Phase, task: Task, changed: set[str]) -> None:
-    if _is_published(phase):
+    if is_published(phase):
         raise Conflict("This phase's results are published, so only its title can change.")
     if phase.ranked and task.gold_released:
         raise Conflict("The gold standard is released, so only a practice phase can follow.")
     if phase.competition and task.published:
         raise Conflict("The results are published, so only a community or practice phase can follow.")
+    if phase.ranked and task.submissions.filter(phase__feedback=Feedback.PRACTICE).exists():
+        raise Conflict("Teams have practised on the final part, so only a practice phase can follow.")
     if changed & FIXED_BY_UPLOADS and phase.submissions.exists():
         raise Conflict("Teams have uploaded in this phase, so its feedback must stay. Add a new phase.")
 

@@ -16,6 +16,7 @@ from heldout.challenges.access import (
     require_organizer,
     require_participant,
     team_of,
+    was_organizer,
 )
 from heldout.challenges.models import (
     Challenge,
@@ -68,6 +69,7 @@ def registration_create(*, user: User, challenge: Challenge, named: bool = False
 def registration_decide(*, actor: Actor, registration: Registration, approved: bool) -> Registration:
     challenge, user = registration.challenge, registration.user
     require_organizer(actor, challenge)
+    challenge.lock()
     registration.status = Registration.Status.APPROVED if approved else Registration.Status.REJECTED
     registration.save(update_fields=["status"])
     if not approved:
@@ -93,7 +95,7 @@ def team_create(*, actor: Actor, team: Team) -> Team:
 def team_rename(*, actor: Actor, team: Team, name: str, alias: str) -> Team:
     if actor is not None and not is_organizer(actor, team.challenge):
         require_member(actor, team)
-    _lock(team.challenge)
+    team.challenge.lock()
     team.refresh_from_db()
     old_name, team.name, team.alias = team.name, name, alias
     _team_save(team)
@@ -149,7 +151,7 @@ def invitation_create(
 @transaction.atomic
 def invitation_accept(*, user: User, invitation: Invitation) -> None:
     """A team's invitation needs a registration first. The organizers' invitation allows one."""
-    _lock(invitation.challenge)
+    invitation.challenge.lock()
     claimable = Invitation.objects.filter(Q(user=None) | Q(user=user), pk=invitation.pk)
     if not claimable.update(user=user):
         raise NotAllowed("This invitation is used up, or is for someone else.")
@@ -195,7 +197,7 @@ def consortium_invite(*, actor: Actor, consortium: Team, team: Team) -> Consorti
 @transaction.atomic
 def consortium_answer(*, actor: Actor, link: ConsortiumLink, accept: bool) -> None:
     require_member(actor, link.team)
-    _lock(link.team.challenge)
+    link.team.challenge.lock()
     joined = link.team.consortium_links.filter(accepted=True).first()
     if joined and (accept or joined == link):
         raise Conflict("Your team has joined a consortium, and stays in it.")
@@ -205,10 +207,6 @@ def consortium_answer(*, actor: Actor, link: ConsortiumLink, accept: bool) -> No
         link.save()
     else:
         link.delete()
-
-
-def _lock(challenge: Challenge) -> None:
-    Challenge.objects.select_for_update(no_key=True).get(pk=challenge.pk)
 
 
 def _require_inviter(actor: Actor, challenge: Challenge, team: Team | None) -> None:
@@ -224,7 +222,7 @@ def _require_outsider(user: User, challenge: Challenge) -> None:
 
 
 def _team_save(team: Team) -> None:
-    _lock(team.challenge)
+    team.challenge.lock()
     team.name, team.alias = " ".join(team.name.split()), " ".join(team.alias.split())
     others = team.challenge.teams.exclude(pk=team.pk).values_list("name", "alias")
     taken = {name.casefold() for names in others for name in names if name}
@@ -238,6 +236,8 @@ def _join(user: User, team: Team) -> None:
     challenge = team.challenge
     require_participant(user, challenge)
     _require_outsider(user, challenge)
+    if was_organizer(user, challenge) and challenge.tasks.filter(gold_released=None).exists():
+        raise NotAllowed("You were an organizer here and could see the gold standard, so you cannot compete.")
     if current := team_of(user, challenge):
         raise Conflict(f"You are on the team {current}. Leave it first.")
     previous = user.memberships.filter(challenge=challenge).last()
@@ -264,7 +264,7 @@ def _set_standing(actor: Actor, team: Team, standing: str, reason: str) -> Team:
     require_organizer(actor, challenge)
     if not reason.strip():
         raise InvalidInput("Give a reason. The team will be told.")
-    _lock(challenge)
+    challenge.lock()
     team.disqualification = reason.strip() if standing == "disqualified" else ""
     team.save(update_fields=["disqualification"])
     audit(actor, challenge, f"team {standing}", f"{team}: {reason}")

@@ -43,6 +43,10 @@ def phase_refresh(refresh: Refresh) -> None:
                 and evaluation == phase.task.current
             ):
                 report_draft(analysis)
+    if phase.competition and phase.task.published:
+        # Their boards hold this one's winner.
+        for follower in Refresh.objects.filter(phase__task=phase.task, phase__community=True):
+            follower.request()
     if closed:
         Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
     if phase.feedback_part and not phase.guarded and not _uploads_test(phase, phase.feedback_part):
@@ -52,10 +56,11 @@ def phase_refresh(refresh: Refresh) -> None:
 def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
     scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
     lineup = lineup_of(phase, evaluation, part)
-    references = [member["submission"] for member in lineup.members.values() if member["team"] is None]
-    scores_fill(evaluation, part, Q(pk__in=references))
+    references = _references(lineup.members)
+    scores_fill(evaluation, part, Q(pk__in=_entries(references).values()))
     ladder = asdict(lineup.ladder) if lineup.ladder else None
-    fingerprint = hashlib.sha256(json.dumps([lineup.members, lineup.history, ladder]).encode()).hexdigest()
+    inputs = json.dumps([lineup.members, lineup.history, ladder], sort_keys=True)
+    fingerprint = hashlib.sha256(inputs.encode()).hexdigest()
 
     board, _ = Board.objects.get_or_create(phase=phase, part=part)
     working = board.analyses.filter(evaluation=evaluation, frozen=False)
@@ -64,6 +69,9 @@ def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: in
     if previous is None or previous.fingerprint != fingerprint:
         # Most uploads to a live board change only their team's count of uploads.
         before = snapshot_of(previous) if previous and part != Part.FINAL else None
+        if before and _references(before["members"]) != references:
+            # Each upload's own tests are against the baselines.
+            Score.objects.filter(submission__phase=phase, evaluation=evaluation, part=part).update(tests=None)
         if before and _entries(before["members"]) == _entries(lineup.members):
             result = before["result"]
         else:
@@ -86,6 +94,10 @@ def _entries(members: dict[str, Member]) -> dict[str, int]:
     return {name: member["submission"] for name, member in members.items()}
 
 
+def _references(members: dict[str, Member]) -> dict[str, Member]:
+    return {name: member for name, member in members.items() if member["team"] is None}
+
+
 def _uploads_test(phase: Phase, part: str) -> bool:
     """Test each upload against chance and the baselines, newest first. True if none is left."""
     evaluation = phase.task.current
@@ -96,10 +108,7 @@ def _uploads_test(phase: Phase, part: str) -> bool:
     if not scores:
         return True
     board = Analysis.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
-    references = {
-        name: member for name, member in snapshot_of(board)["members"].items() if not member["team"]
-    }
-    baselines = board_entries(evaluation, part, references)
+    baselines = board_entries(evaluation, part, _references(snapshot_of(board)["members"]))
     stop = time.monotonic() + UPLOAD_TEST_SECONDS
     for score, upload in zip(scores, upload_entries(scores), strict=True):
         result = analyze(gold_of(evaluation, part), [upload, *baselines], evaluation.plan)
@@ -107,5 +116,5 @@ def _uploads_test(phase: Phase, part: str) -> bool:
         score.tests = project_tests(tested)
         if time.monotonic() > stop:
             break
-    Score.objects.bulk_update([score for score in scores if score.tests], ["tests"])
+    Score.objects.bulk_update([score for score in scores if score.tests is not None], ["tests"])
     return not untested.exists()

@@ -12,7 +12,8 @@ from django.db.models import FilteredRelation, Q
 from heldout.challenges.gold import ladder_of
 from heldout.challenges.models import Evaluation, Part, Phase
 from heldout.jobs import Status
-from heldout.results.snapshots import Member, Step, headline_analysis, snapshot_of
+from heldout.results.models import Analysis
+from heldout.results.snapshots import Member, Step, snapshot_of
 from heldout.submissions.entries import final_entries
 from heldout.submissions.models import Submission
 from heldout_scoring.ladder import Ladder
@@ -65,7 +66,7 @@ def lineup_of(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
     ladder = None if part == Part.FINAL else ladder_of(phase, evaluation)
     finals = final_entries(phase) if part == Part.FINAL else {}
     higher_is_better = total_higher_is_better(evaluation.plan)
-    members = dict(_references(phase))
+    members = dict(_references(phase, evaluation))
     history: list[Step] = []
     for team in phase.task.challenge.teams.filter(disqualification=""):
         own = uploads.get(team.pk, [])
@@ -101,16 +102,23 @@ def _records(uploads: Sequence[Upload], higher_is_better: bool) -> Iterator[Uplo
             yield upload
 
 
-def _references(phase: Phase) -> Iterator[tuple[str, Member]]:
+def _references(phase: Phase, evaluation: Evaluation) -> Iterator[tuple[str, Member]]:
     """The baselines and, for a community phase, the entry that won the competition."""
     baselines = Submission.objects.filter(task=phase.task, baseline__isnull=False, status=Status.DONE)
     for pk, name, received in baselines.values_list("pk", "baseline__name", "received"):
         yield name, Member(submission=pk, team=None, received=received.isoformat(), uploads=1)
-    if phase.community and (competition := headline_analysis(phase.task)):
+    if phase.community and phase.task.published and (competition := _competition(phase, evaluation)):
         snapshot = snapshot_of(competition)
         winner = next((e["name"] for e in snapshot["result"]["entries"] if e["role"] == "team"), None)
         if winner:
             yield f"{winner} (competition winner)", snapshot["members"][winner] | {"team": None}
+
+
+def _competition(phase: Phase, evaluation: Evaluation) -> Analysis | None:
+    """Not the published board: a correction or a disqualification may change the next edition's winner."""
+    last = [other for other in phase.task.phases.all() if other.competition][-1]
+    finals = Analysis.objects.filter(board__phase=last, board__part=Part.FINAL, frozen=False)
+    return finals.filter(evaluation=evaluation).first()
 
 
 def _free_name(name: str, taken: dict[str, Member]) -> str:

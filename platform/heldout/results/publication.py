@@ -12,7 +12,7 @@ from heldout.accounts.services import mail_queue
 from heldout.challenges.access import Actor, audit, participants, require_organizer
 from heldout.challenges.evaluations import evaluation_adopt
 from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task
-from heldout.challenges.phases import has_closed
+from heldout.challenges.phases import has_closed, is_published
 from heldout.challenges.refresh import boards_refresh
 from heldout.errors import Conflict
 from heldout.jobs import UNFINISHED, Status
@@ -25,6 +25,7 @@ from heldout.results.snapshots import Member, Snapshot, headline_analysis, snaps
 from heldout_scoring.combined import combine
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.results import Combined
+from heldout_scoring.rounding import rounded_for_public
 
 STILL_WORKING = "The workers are still updating the boards. Try again in a moment."
 
@@ -44,19 +45,19 @@ def publication_obstacle(task: Task) -> str | None:
         return f"{running} has not closed for every team."
     if task.candidate_id:
         return "Apply or discard the pending correction first."
-    return None if _current_finals(task, task.current) is not None else STILL_WORKING
+    return None if _current_finals(task, _closed_phases(task)) is not None else STILL_WORKING
 
 
 @transaction.atomic
 def task_publish(*, actor: Actor, task: Task, reason: str = "") -> Edition:
     """Publish the final board of every ranked phase that has closed. Again, it makes the next edition."""
     require_organizer(actor, task.challenge)
-    task = task.locked()
+    task = _locked_for_edition(task)
     if obstacle := publication_obstacle(task):
         raise Conflict(obstacle)
     if task.published and not reason.strip():
         raise InvalidInput("Give the reason for this new edition. It is published with it.")
-    return _edition_create(actor, task, reason.strip())
+    return _edition_create(actor, task, _closed_phases(task), reason.strip())
 
 
 @transaction.atomic
@@ -109,19 +110,22 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
 
 
 @transaction.atomic
-def correction_apply(*, actor: Actor, task: Task) -> Task:
-    """Switch every score, test and crowd at once. On a published task it makes the next edition."""
+def correction_apply(*, actor: Actor, task: Task, number: int) -> Task:
+    """Switch every score, test and crowd at once, to the version that was previewed.
+
+    On a published task it makes the next edition, of the phases that are published already.
+    """
     require_organizer(actor, task.challenge)
-    task = task.locked()
+    task = _locked_for_edition(task)
     candidate = task.candidate
-    if candidate is None:
-        raise Conflict("No correction is pending.")
+    if candidate is None or candidate.number != number:
+        raise Conflict(f"Version {number} is not the pending correction. Look at the versions again.")
     if correction_preview(actor=actor, task=task) is None:
         raise Conflict(STILL_WORKING)
     evaluation_adopt(task, candidate)
     audit(actor, task.challenge, "correction applied", f"{candidate}: {candidate.reason}")
     if task.published:
-        _edition_create(actor, task, candidate.reason)
+        _edition_create(actor, task, list(filter(is_published, task.phases.all())), candidate.reason)
     else:
         _tell_teams(
             task, "the scoring was corrected", f"All uploads were scored again. Reason: {candidate.reason}"
@@ -164,22 +168,30 @@ def edition_restore(
         result = board_analyze(evaluation, Part.FINAL, members)
         snapshot = Snapshot(result=result, members=members, history=[], ladder=None)
         board, _ = Board.objects.get_or_create(phase=phase, part=Part.FINAL)
-        finals.append(
-            Analysis(board=board, evaluation=evaluation, revision=0, snapshot=snapshot)
-        )
+        finals.append(Analysis(board=board, evaluation=evaluation, revision=0, snapshot=snapshot))
     with transaction.atomic():
         _edition_save(Edition(task=task, evaluation=evaluation, reason=reason, published=at), finals)
 
 
 def combined_board(challenge: Challenge) -> Combined | None:
-    """The latest published board across tasks."""
+    """The latest published board across tasks. It is rounded, since a task's gold may still be secret."""
     editions = Edition.objects.filter(task__challenge=challenge, combined__isnull=False)
-    return editions.order_by("pk").values_list("combined", flat=True).last()
+    return rounded_for_public(editions.order_by("pk").values_list("combined", flat=True).last())
 
 
-def _current_finals(task: Task, evaluation: Evaluation) -> list[Analysis] | None:
-    """The final boards of the closed, ranked phases. None if one is behind the database."""
-    phases = [phase for phase in task.phases.all() if phase.ranked and has_closed(phase)]
+def _locked_for_edition(task: Task) -> Task:
+    """The challenge too, since an edition's combined board takes in the other tasks and the teams."""
+    task.challenge.lock()
+    return task.locked()
+
+
+def _closed_phases(task: Task) -> list[Phase]:
+    return [phase for phase in task.phases.all() if phase.ranked and has_closed(phase)]
+
+
+def _current_finals(task: Task, phases: list[Phase]) -> list[Analysis] | None:
+    """The final boards of these phases. None if one is behind the database."""
+    evaluation = task.current
     if task.submissions.filter(Q(phase__in=phases) | Q(phase=None), status__in=UNFINISHED).exists():
         return None
     finals = []
@@ -195,8 +207,8 @@ def _current_finals(task: Task, evaluation: Evaluation) -> list[Analysis] | None
     return finals
 
 
-def _edition_create(actor: Actor, task: Task, reason: str) -> Edition:
-    finals = _current_finals(task, task.current)
+def _edition_create(actor: Actor, task: Task, phases: list[Phase], reason: str) -> Edition:
+    finals = _current_finals(task, phases)
     if finals is None:
         raise Conflict(STILL_WORKING)
     edition = _edition_save(Edition(task=task, evaluation=task.current, reason=reason), finals)

@@ -29,6 +29,7 @@ from heldout.results.report_files import (
 from heldout.results.resamples import board_entries
 from heldout.results.snapshots import snapshot_of
 from heldout.storage import Content
+from heldout.submissions.models import Submission
 from heldout_scoring import results
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.report import (
@@ -63,7 +64,11 @@ class ReportJob:
         return board_entries(self.analysis.evaluation, self.analysis.board.part, self.members)
 
     def run(self, progress: Callable[[float], None]) -> None:
-        if self.analysis.frozen:
+        entries = {member["submission"] for member in self.members.values()}
+        if Submission.objects.filter(pk__in=entries).count() < len(entries):
+            # A baseline was deleted, which an edition forbids. A moving board is about to be refreshed.
+            Analysis.objects.filter(pk=self.analysis.pk, frozen=True, edition=None).delete()
+        elif self.analysis.frozen:
             self._report(progress)
         else:
             self._moving_board(progress)
@@ -104,7 +109,12 @@ class ReportJob:
             self._entry_figures(lambda share: progress(WRITTEN + (1 - WRITTEN) * share))
 
     def _analyze(self, progress: Callable[[float], None]) -> results.Analysis:
+        """The frozen figures win over fresh ones, which a later version of the scoring code may change."""
         result = analyze(self.gold, self.entries, self.plan, full=True, progress=progress)
+        frozen = self.snapshot["result"]
+        crowd = result["crowd"] | frozen["crowd"]
+        result.update(frozen)
+        result["crowd"] = crowd
         Report.objects.filter(pk=self.report.pk).update(result=result)
         return result
 

@@ -60,7 +60,7 @@ def baseline_request(*, actor: Actor, task: Task, method: str, name: str = "", s
 def baseline_delete(*, actor: Actor, baseline: Baseline) -> None:
     task = baseline.task.locked()
     require_organizer(actor, task.challenge)
-    prediction = Submission.objects.filter(baseline=baseline).first()
+    prediction = Submission.objects.filter(baseline=baseline, status=Status.DONE).first()
     if prediction and task.editions.filter(published__gte=prediction.received).exists():
         raise Conflict("Published results compare the teams with this baseline, so it must stay.")
     audit(actor, task.challenge, "baseline deleted", f"{task}: {baseline}")

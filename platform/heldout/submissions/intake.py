@@ -13,9 +13,10 @@ from django.utils import timezone
 from heldout.accounts.models import User
 from heldout.arrival import time_of_receipt
 from heldout.challenges.access import require_data_access, require_participant, teams_of
-from heldout.challenges.gold import template_of
+from heldout.challenges.evaluations import require_covered
+from heldout.challenges.gold import gold_of, template_of
 from heldout.challenges.models import Phase, Task, Team
-from heldout.challenges.phases import closed_notice, open_phase
+from heldout.challenges.phases import closed_notice, is_published, open_phase
 from heldout.errors import Conflict, LimitReached, NotAllowed
 from heldout.rates import count_this_minute
 from heldout.storage import file_name, storing, upload_limits
@@ -101,7 +102,7 @@ def submission_store(
         with transaction.atomic():
             locked = task.locked()
             if locked.evaluation_id != task.evaluation_id:
-                _require_fit(table, locked)
+                _require_fit(task, locked)
             if admit:
                 admit(locked)
             submission.save()
@@ -121,7 +122,7 @@ class _Repeat(Exception):
 
 
 def _admit(submission: Submission, slot: Slot, task: Task) -> None:
-    if (task.published and slot.phase.competition) or (task.gold_released and slot.phase.ranked):
+    if (task.published and slot.phase.competition) or (slot.phase.community and is_published(slot.phase)):
         raise NotAllowed(closed_notice(task, timezone.now()))
     latest = slot.phase.submissions.charged().filter(team=slot.team).last()
     if latest and latest.digest == submission.digest and not latest.withdrawn:
@@ -129,10 +130,11 @@ def _admit(submission: Submission, slot: Slot, task: Task) -> None:
     require_quota(slot.phase, slot.team, submission.received)
 
 
-def _require_fit(table: Table, task: Task) -> None:
-    template = template_of(task)
-    if not (set(template.rows) <= set(table.rows) and set(template.columns) <= set(table.columns)):
-        raise Conflict("The task's template changed while the file was read. Upload it again.")
+def _require_fit(as_read: Task, task: Task) -> None:
+    try:
+        require_covered(gold_of(as_read.current), gold_of(task.current))
+    except InvalidInput as error:
+        raise Conflict("The task's template changed while the file was read. Upload it again.") from error
 
 
 def _free_reads(user: User, *, add: int) -> None:

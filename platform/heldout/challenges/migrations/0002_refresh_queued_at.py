@@ -5,15 +5,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('challenges', '0001_initial'),
+        ("challenges", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='refresh',
-            name='queued_at',
+            model_name="refresh",
+            name="queued_at",
             field=models.DateTimeField(default=django.utils.timezone.now, editable=False),
         ),
     ]

@@ -73,6 +73,10 @@ class Challenge(models.Model):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
+    def lock(self) -> None:
+        """Until the transaction ends, for acts on its people or several tasks. Take it before a task's."""
+        Challenge.objects.select_for_update(no_key=True).get(pk=self.pk)
+
 
 class Page(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="pages")

@@ -5,20 +5,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('submissions', '0002_submission_version'),
+        ("submissions", "0002_submission_version"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='baseline',
-            name='queued_at',
+            model_name="baseline",
+            name="queued_at",
             field=models.DateTimeField(default=django.utils.timezone.now, editable=False),
         ),
         migrations.AddField(
-            model_name='submission',
-            name='queued_at',
+            model_name="submission",
+            name="queued_at",
             field=models.DateTimeField(default=django.utils.timezone.now, editable=False),
         ),
     ]

@@ -35,7 +35,7 @@ def correction_apply(request: SignedInRequest, task: Task, number: int) -> HttpR
     return confirmed(
         request,
         task,
-        partial(publication.correction_apply, actor=request.user, task=task),
+        partial(publication.correction_apply, actor=request.user, task=task, number=number),
         question=f"Apply version {number}?",
         consequence=f"All scores, tests and crowds switch to it at once.{edition} "
         f"The teams are told your reason: “{candidate.reason}”",

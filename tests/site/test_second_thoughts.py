@@ -26,10 +26,10 @@ from heldout.results.models import Report
 from heldout.results.reports import report_request
 from heldout.results.runner import job_run
 from heldout.submissions import intake
-from heldout.submissions.baselines import baseline_delete
+from heldout.submissions.baselines import baseline_delete, baseline_request
 from heldout_scoring.errors import InvalidInput
 from tests import factories as f
-from tests.site.test_boards import board, correct, heard, names, with_teams
+from tests.site.test_boards import board, correct, exact, heard, names, with_teams
 
 pytestmark = pytest.mark.django_db
 
@@ -37,6 +37,13 @@ pytestmark = pytest.mark.django_db
 def apply(task):
     f.work()
     publication.correction_apply(actor=None, task=task, number=task.evaluations.count())
+
+
+def moved(task):
+    archive = io.BytesIO()
+    challenge_export(actor=None, challenge=task.challenge, target=archive)
+    Challenge.objects.update(slug="the-original")
+    return archive_import(actor=None, file=archive).tasks.get()
 
 
 def with_closed_community_phase():
@@ -60,6 +67,73 @@ def test_only_the_correction_that_was_previewed_is_applied():
 
     with pytest.raises(Conflict, match="not the pending correction"):
         publication.correction_apply(actor=None, task=task, number=previewed.number)
+
+
+def with_a_row_dropped():
+    task = f.make_task()
+    (member, *_), _ = with_teams(task)
+    correct(task, scoring=Scoring(ignored_rows=("P0",), plan=f.QUICK))
+    apply(task)
+    return task, member
+
+
+def test_a_dropped_row_can_come_back_while_every_prediction_has_it():
+    task, _ = with_a_row_dropped()
+
+    correct(task, scoring=Scoring(plan=f.QUICK))
+    apply(task)
+
+    assert exact(task)["method"]["cells"] == f.labels().values.size
+
+
+def test_an_upload_without_the_dropped_row_ends_its_way_back():
+    task, member = with_a_row_dropped()
+    correct(task, scoring=Scoring(plan=f.QUICK))
+
+    upload = f.upload(member, task)
+    f.work()
+
+    upload.refresh_from_db()
+    assert (upload.state, task.locked().candidate) == ("scored", None)
+    assert task.challenge.audit_events.first().action == "correction discarded"
+    with pytest.raises(InvalidInput, match="do not cover"):
+        correct(task, scoring=Scoring(plan=f.QUICK))
+
+
+def test_a_board_that_was_just_made_guarded_waits_for_its_ladder():
+    task = f.make_task(feedback="open")
+    f.add_baseline(task)
+    f.work()
+    phase = task.phases.get()
+    phase.feedback = "guarded"
+
+    phase_save(actor=None, phase=phase)
+
+    assert board(task) is None
+    f.work()
+    assert names(board(task)) == ["naive"]
+
+
+def test_a_failed_fit_does_not_spoil_an_archive():
+    task = f.make_task(feedback=None)
+    data_file = share(task, f.labels(1))
+    baseline_request(actor=None, task=task, method="network")
+    content.data_file_delete(actor=None, data_file=data_file)
+    f.work(slow=True)
+    assert task.baselines.get().status == "failed"
+
+    assert not moved(task).baselines.exists()
+
+
+def test_a_gold_is_not_released_while_another_task_runs_on_it():
+    task = f.make_task()
+    twin = f.make_task(task.challenge, slug="twin")
+    f.publish(task)
+
+    with pytest.raises(Conflict, match="same gold standard"):
+        publication.gold_release(actor=None, task=task)
+    f.publish(twin)
+    assert publication.gold_release(actor=None, task=task).gold_released
 
 
 def test_a_correction_does_not_publish_a_community_phase_that_awaits_its_review():
@@ -131,15 +205,12 @@ def test_a_live_community_phase_can_be_called_off_after_publication():
     community = f.make_phase(task, "community", feedback="guarded", community=True, opens=timezone.now())
     f.work()
     publication.task_publish(actor=None, task=task)
-    totals, archive = [entry["scores"] for entry in board(task)["entries"]], io.BytesIO()
+    totals = [entry["scores"] for entry in board(task)["entries"]]
     assert publication.unpublished_phases(task) == [community]
 
     phase_delete(actor=None, phase=community)
 
-    challenge_export(actor=None, challenge=task.challenge, target=archive)
-    Challenge.objects.update(slug="the-original")
-    imported = archive_import(actor=None, file=archive).tasks.get()
-    assert [entry["scores"] for entry in board(imported)["entries"]] == totals
+    assert [entry["scores"] for entry in board(moved(task))["entries"]] == totals
 
 
 def test_no_ranked_phase_can_be_put_before_a_practice_that_has_begun():

@@ -52,6 +52,8 @@ class _Export:
         predictions = {
             submission.baseline_id: submission for submission in task.submissions.exclude(baseline=None)
         }
+        # A fit that failed left nothing to carry, and what it needs may be gone.
+        baselines = task.baselines.exclude(status=Status.FAILED, submission=None)
         return spec_from(
             spec.TaskSpec,
             task,
@@ -62,7 +64,7 @@ class _Export:
                 spec_from(spec.DataSpec, data, file=self._path(task, "data", data.file, data.name))
                 for data in task.data_files.all()
             ],
-            baselines=[self._baseline(b, predictions.get(b.pk), versions) for b in task.baselines.all()],
+            baselines=[self._baseline(b, predictions.get(b.pk), versions) for b in baselines],
             phases=[self._phase(phase, versions) for phase in task.phases.all()],
             write_ups=[
                 spec_from(spec.WriteUpSpec, write_up, team=write_up.team.name)

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.gold import gold_of, split_from
-from heldout.challenges.leaks import require_gold_apart
+from heldout.challenges.leaks import require_gold_apart, twins_of
 from heldout.challenges.models import Evaluation, Task
 from heldout.challenges.models.task import LIVE_FEEDBACK
 from heldout.challenges.refresh import boards_refresh
@@ -120,8 +120,8 @@ def evaluation_propose(
             task = task.locked()
             if task.evaluation_id != current.pk:
                 raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
-            if task.submissions.exists():
-                require_covered(gold_of(current), gold)
+            for filled in task.evaluations.filter(number__in=task.submissions.values("version")):
+                _require_covered(gold_of(filled), gold)
             if has_entries(task):
                 _make_candidate(task, evaluation, gold)
                 audit(actor, task.challenge, "correction proposed", f"{evaluation}: {evaluation.reason}")
@@ -130,6 +130,13 @@ def evaluation_propose(
                 audit(actor, task.challenge, "scoring changed", evaluation)
             require_gold_apart(task.challenge)
     return evaluation
+
+
+def candidate_drop(actor: Actor, task: Task, why: str = "") -> None:
+    """Of a locked task."""
+    audit(actor, task.challenge, "correction discarded", f"{task.candidate}{why and f': {why}'}")
+    task.candidate = None
+    task.save(update_fields=["candidate"])
 
 
 def evaluation_adopt(task: Task, evaluation: Evaluation) -> None:
@@ -220,10 +227,8 @@ def _needed_split(task: Task, gold: Gold, plan: Plan) -> dict | None:
 
 def _twins_split(task: Task, gold: Gold) -> dict | None:
     """Tasks on one gold share a split. Else the live board of each would show the other's final part."""
-    others = task.challenge.tasks.exclude(pk=task.pk).filter(live_share=task.live_share, split__isnull=False)
-    content = gold.table.to_bytes()
-    twins = (other for other in others if file_read(other.current.table) == content)
-    return next((twin.split for twin in twins), None)
+    splits = (twin.split for twin in twins_of(task, gold) if twin.live_share == task.live_share)
+    return next(filter(None, splits), None)
 
 
 def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
@@ -232,7 +237,16 @@ def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
         resolve(plan, split.part(gold, "final"))
 
 
-def require_covered(old: Gold, new: Gold) -> None:
+def covers(filled: Evaluation, wanted: Evaluation) -> bool:
+    """Whether a prediction that fills one version's template can be scored under another."""
+    try:
+        _require_covered(gold_of(filled), gold_of(wanted))
+    except InvalidInput:
+        return False
+    return True
+
+
+def _require_covered(old: Gold, new: Gold) -> None:
     """Stored predictions cover the old template and nothing more."""
     remedy = "Remove the baselines first or, if teams have submitted, add a new task."
     if new.kind != old.kind:

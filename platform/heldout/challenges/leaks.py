@@ -1,13 +1,21 @@
-"""The easiest way to lose a gold standard: to hand its file out among the data."""
+"""The easiest ways to lose a gold standard: among the data files, or through another task."""
 
 from collections.abc import Iterator
 
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
-from heldout.challenges.models import Challenge, DataFile, Evaluation, Visibility
+from heldout.challenges.models import Challenge, DataFile, Evaluation, Task, Visibility
 from heldout.storage import file_read
 from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.gold import Gold
+
+
+def twins_of(task: Task, gold: Gold) -> Iterator[Task]:
+    """The challenge's other tasks on this gold."""
+    content = gold.table.to_bytes()
+    others = task.challenge.tasks.exclude(pk=task.pk).select_related("evaluation")
+    return (other for other in others if file_read(other.current.table) == content)
 
 
 def require_gold_apart(challenge: Challenge) -> None:

@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from heldout.accounts.services import mail_queue
 from heldout.challenges.access import Actor, audit, participants, require_organizer
-from heldout.challenges.evaluations import evaluation_adopt
+from heldout.challenges.evaluations import candidate_drop, evaluation_adopt
+from heldout.challenges.gold import gold_of
+from heldout.challenges.leaks import twins_of
 from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task
 from heldout.challenges.phases import has_closed, is_published
 from heldout.challenges.refresh import boards_refresh
@@ -70,6 +72,9 @@ def gold_release(*, actor: Actor, task: Task) -> Task:
         raise Conflict("The gold standard is released already.")
     if waiting := unpublished_phases(task):
         raise Conflict(f"{waiting[0]} is ranked. Close it and publish its results first.")
+    for twin in twins_of(task, gold_of(task.current)):
+        if unpublished_phases(twin):
+            raise Conflict(f"{twin} has the same gold standard. Publish its results first.")
     task.gold_released = timezone.now()
     task.save(update_fields=["gold_released"])
     audit(actor, task.challenge, "gold released", task)
@@ -139,9 +144,7 @@ def correction_discard(*, actor: Actor, task: Task) -> Task:
     task = task.locked()
     if task.candidate is None:
         raise Conflict("No correction is pending.")
-    audit(actor, task.challenge, "correction discarded", task.candidate)
-    task.candidate = None
-    task.save(update_fields=["candidate"])
+    candidate_drop(actor, task)
     return task
 
 

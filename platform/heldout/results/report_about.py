@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from heldout.challenges.models import Part
+from heldout.challenges.models.task import LIVE_FEEDBACK
 from heldout.results.credits import Citation, team_credits
 from heldout.results.models import Analysis
 from heldout.results.projection import project
@@ -44,12 +45,13 @@ def with_live_board(about: About, analysis: Analysis) -> About:
     live = (
         Analysis.objects.filter(evaluation=analysis.evaluation_id, frozen=False, board__part=Part.LIVE)
         .filter(board__phase__community=phase.community, board__phase__opens__lte=phase.opens)
+        .filter(board__phase__feedback__in=LIVE_FEEDBACK)
         .order_by("board__phase__opens")
         .last()
     )
     if live is None:
         return about
-    board = project(snapshot_of(live), "guarded" if live.board.phase.guarded else "full")
+    board = project(snapshot_of(live), "guarded" if snapshot_of(live)["ladder"] else "full")
     # A team may have changed its name since, so entries are matched by who made them.
     final = {
         (m["team"], m["team"] or m["submission"]): name

@@ -17,6 +17,7 @@ from heldout.challenges.phases import has_closed
 from heldout.results.members import ladder_walk, uploads_by_team
 from heldout.results.models import Analysis, Edition, Score
 from heldout.results.projection import Detail, Standings, project, project_entry, project_tests
+from heldout.results.publication import unpublished_phases
 from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of
 from heldout.submissions.models import Submission
 from heldout_scoring.rounding import rounded_for_public
@@ -73,6 +74,9 @@ def standings(shown: Disclosure) -> Standings | None:
     if shown.analysis is None:
         return None
     snapshot = snapshot_of(shown.analysis)
+    if shown.detail == "guarded" and snapshot["ladder"] is None:
+        # The phase was open until a moment ago, and its refresh is still to come.
+        return None
     rounded = shown.analysis.edition_id is not None and not shown.gold_level
     return _projected(shown.analysis.stamp, shown.detail, rounded, snapshot)
 
@@ -142,8 +146,7 @@ def _working(phase: Phase, part: str) -> Analysis | None:
 
 
 def _ranked_to_come(task: Task) -> bool:
-    unpublished = task.phases.exclude(feedback="practice").exclude(boards__analyses__edition__isnull=False)
-    return task.gold_released is None and unpublished.exists()
+    return task.gold_released is None and bool(unpublished_phases(task))
 
 
 @cached(

@@ -13,8 +13,8 @@ from django.utils import timezone
 from heldout.accounts.models import User
 from heldout.arrival import time_of_receipt
 from heldout.challenges.access import require_data_access, require_participant, teams_of
-from heldout.challenges.evaluations import require_covered
-from heldout.challenges.gold import gold_of, template_of
+from heldout.challenges.evaluations import candidate_drop, covers
+from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, is_published, open_phase
 from heldout.errors import Conflict, LimitReached, NotAllowed
@@ -101,10 +101,12 @@ def submission_store(
         submission.file, submission.table = store("predictions", file), store("predictions", matrix)
         with transaction.atomic():
             locked = task.locked()
-            if locked.evaluation_id != task.evaluation_id:
-                _require_fit(task, locked)
+            if locked.evaluation_id != task.evaluation_id and not covers(task.current, locked.current):
+                raise Conflict("The task's template changed while the file was read. Upload it again.")
             if admit:
                 admit(locked)
+            if locked.candidate and not covers(task.current, locked.candidate):
+                candidate_drop(None, locked, "a new prediction lacks the cells that it would bring back")
             submission.save()
             submission.wake()
     return submission
@@ -128,13 +130,6 @@ def _admit(submission: Submission, slot: Slot, task: Task) -> None:
     if latest and latest.digest == submission.digest and not latest.withdrawn:
         raise _Repeat(latest)
     require_quota(slot.phase, slot.team, submission.received)
-
-
-def _require_fit(as_read: Task, task: Task) -> None:
-    try:
-        require_covered(gold_of(as_read.current), gold_of(task.current))
-    except InvalidInput as error:
-        raise Conflict("The task's template changed while the file was read. Upload it again.") from error
 
 
 def _free_reads(user: User, *, add: int) -> None:

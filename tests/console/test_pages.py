@@ -57,3 +57,22 @@ def test_queries_do_not_grow_with_teams_and_uploads():
         f.upload(f.make_member(challenge), task, seed=seed // 2)
     f.work()
     assert counts() == before
+
+
+@pytest.mark.parametrize(
+    ("address", "change"),
+    [
+        ("settings/", {"summary": "Newer"}),
+        ("visibility/", {"visibility": "invitation"}),
+        ("pages/", {"rules": "Newer"}),
+        ("tasks/task/settings/", {"description": "Newer"}),
+        ("tasks/task/phases/{phase}/", {"daily_quota": 3}),
+    ],
+)
+def test_a_stale_form_overwrites_nothing(desk, task, address, change):
+    address = address.format(phase=task.phases.get().pk)
+    stale = desk.filled(address)
+    assert f'name="seen" value="{stale["seen"]}"' in desk.get(address).text
+    desk.send(address, **change)
+    assert "Nothing was saved" in desk.refusal(address, **stale)
+    assert desk.filled(address).items() >= change.items()

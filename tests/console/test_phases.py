@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heldout.challenges.access import team_of
+from heldout.challenges.phases import has_closed
 from heldout.errors import LimitReached, NotAllowed
 from heldout.web.console.fields import WallTimeField
 from tests import factories as f
@@ -52,6 +53,15 @@ def test_a_typed_time_is_in_the_zone_that_the_form_named(desk, task, form, typed
     opens = task.phases.get().opens
     desk.post(form, **shown | {"closes": typed})
     assert (task.phases.get().opens, task.phases.get().closes.hour) == (opens, hour)
+
+
+def test_a_form_from_before_the_close_does_not_reopen_the_phase(desk, task, form):
+    stale = desk.filled(form)
+    desk.send(f"{form}close/")
+    assert "changed after you opened the form" in desk.refusal(form, **stale | {"title": "Renamed"})
+    assert has_closed(task.phases.get())
+    desk.send(form, title="Renamed")
+    assert has_closed(task.phases.get(title="Renamed"))
 
 
 def test_a_time_that_names_no_one_instant_is_refused(desk, form):

@@ -1,10 +1,36 @@
 """What people type. The services check the rules."""
 
+from hashlib import sha256
+from typing import Any
+
 from django import forms
+from django.utils.html import format_html
 
 from heldout.accounts.models import User
 from heldout.challenges.models import Team
 from heldout.submissions.intake import MAX_NOTE_LENGTH
+
+
+class EditForm(forms.Form):
+    """Refuses to overwrite what was changed since the form was shown, in another tab or by a colleague."""
+
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["seen"].initial = sha256(repr(self.initial).encode()).hexdigest()
+
+    def clean(self) -> None:
+        super().clean()
+        seen = self.cleaned_data.pop("seen", "")
+        if seen and seen != self.fields["seen"].initial:
+            raise forms.ValidationError(
+                format_html(
+                    "Nothing was saved, because this was changed after you opened the form. "
+                    'Copy what you typed, and <a href="">{}</a>.',
+                    "open the form as it is now",
+                )
+            )
 
 
 class ConsentForm(forms.Form):
@@ -22,7 +48,7 @@ class JoinForm(ConsentForm):
     field_order = ["accept", "named"]
 
 
-class TeamForm(forms.ModelForm):
+class TeamForm(EditForm, forms.ModelForm):
     class Meta:
         model = Team
         fields = ["name", "alias"]
@@ -49,7 +75,7 @@ class UploadForm(NoteForm):
     file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
 
 
-class WriteUpForm(forms.Form):
+class WriteUpForm(EditForm):
     text = forms.CharField(
         label="Method",
         required=False,

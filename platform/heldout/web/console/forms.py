@@ -22,6 +22,7 @@ from heldout.challenges.models import (
 from heldout.challenges.models.challenge import time_zones
 from heldout.submissions.baselines import methods_for
 from heldout.web.console.fields import FilesField, WallTimeField, ZoneField, explained
+from heldout.web.forms import EditForm
 from heldout_baselines.proteomics.catalogue import ROLES
 from heldout_scoring.ladder import DEFAULT_UPLOADS
 
@@ -44,7 +45,14 @@ def markdown_area(rows: int) -> forms.Textarea:
     return forms.Textarea({"rows": rows, "class": "markdown"})
 
 
-class SluggedForm(forms.ModelForm):
+class RowForm(EditForm, forms.ModelForm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.pk is None:
+            del self.fields["seen"]
+
+
+class SluggedForm(RowForm):
     """The short name may be left to follow the title."""
 
     slug = forms.SlugField(
@@ -81,7 +89,7 @@ class SettingsForm(NewChallengeForm):
     forum_url = forms.URLField(label="Forum address", required=False, max_length=200, assume_scheme="https")
 
 
-class VisibilityForm(forms.ModelForm):
+class VisibilityForm(RowForm):
     visibility = forms.ChoiceField(
         label="Who can see the challenge",
         widget=forms.RadioSelect,
@@ -93,7 +101,7 @@ class VisibilityForm(forms.ModelForm):
         fields = ["visibility"]
 
 
-class TextsForm(forms.ModelForm):
+class TextsForm(RowForm):
     class Meta:
         model = Challenge
         fields = ["description", "rules"]
@@ -155,7 +163,7 @@ class DataUploadForm(forms.Form):
     uploads = FilesField()
 
 
-class DataFileForm(forms.ModelForm):
+class DataFileForm(RowForm):
     class Meta:
         model = DataFile
         fields = ["name", "description", "role"]

@@ -108,9 +108,7 @@ def test_exports_match_the_board_and_names_stay_text(client):
 
 
 def test_lower_is_better_and_a_wild_error_does_not_squeeze_the_axis(client):
-    gold = Table(ROWS, COLUMNS, np.random.default_rng(0).normal(size=(len(ROWS), len(COLUMNS))))
-    scoring = Scoring(kind="regression", plan=Plan(metrics=("rmse",), resamples=200))
-    task = make_task(gold=gold, scoring=scoring, feedback="open")
+    gold, task = regression_task("rmse")
     for name, error in {"Wild": 1e9, "Near": 0.1, "Far": 0.5}.items():
         upload(make_member(task.challenge, name), task, Table(ROWS, COLUMNS, gold.values + error))
     work()
@@ -121,6 +119,45 @@ def test_lower_is_better_and_a_wild_error_does_not_squeeze_the_axis(client):
     assert "lower is better" in words(page)
     near, far, *_ = map(float, re.findall(r'<svg x="([\d.]+)%"', page.text))
     assert far - near > 50
+
+
+def regression_task(metric):
+    gold = Table(ROWS, COLUMNS, np.random.default_rng(0).normal(size=(len(ROWS), len(COLUMNS))))
+    scoring = Scoring(kind="regression", plan=Plan(metrics=(metric,), resamples=200))
+    return gold, make_task(gold=gold, scoring=scoring, feedback="open")
+
+
+def test_every_form_of_the_board_is_ordered_by_the_digits_that_it_does_not_show(client):
+    gold, task = regression_task("rmse")
+    errors = {"Z": 0.81231, "Y": 0.81234, "Twin A": 0.9, "Twin B": 0.9} | {f"T{n}": n for n in range(5, 13)}
+    for name, error in reversed(errors.items()):
+        upload(make_member(task.challenge, name), task, Table(ROWS, COLUMNS, gold.values + error))
+    work()
+    page = client.get(address(task, "leaderboard/"))
+    shown = [{"name": n, "rank": r} for n, r in zip(cells(page, "entry"), cells(page, "rank"), strict=True)]
+
+    assert cells(page, "total")[:2] == ["0.812", "0.812"]
+    for rows in (
+        shown,
+        csv_rows(client.get(address(task, "leaderboard.csv"))),
+        json.loads(content(client.get(address(task, "leaderboard.json"))))["entries"],
+        client.get(f"/api/v1{address(task, 'leaderboard/')}").json()["results"],
+    ):
+        ranks = {row["name"]: int(row["rank"]) for row in rows if row["name"] in errors}
+        assert ranks == dict(zip(errors, [1, 2, 3, 3, *range(5, 13)], strict=True))
+        assert list(ranks.values()) == sorted(ranks.values())
+
+
+@pytest.mark.parametrize("sort", ["total", "-total"])
+def test_a_constant_has_a_correlation_of_zero_and_leads_in_neither_direction(client, sort):
+    gold, task = regression_task("row_pearson")
+    upload(make_member(task.challenge, "Constant"), task, Table(ROWS, COLUMNS, np.ones_like(gold.values)))
+    upload(make_member(task.challenge, "Exact"), task, gold)
+    work()
+    page = client.get(address(task, "leaderboard/"), {"sort": sort})
+
+    rows = zip(*(cells(page, column) for column in ("entry", "rank", "total", "standing")), strict=True)
+    assert sorted(rows) == [("Constant", "2", "0.000", "Behind"), ("Exact", "1", "1.000", "Leader")]
 
 
 def test_a_community_board_sets_consortia_against_the_winner():
@@ -173,9 +210,24 @@ def test_the_combined_board_comes_with_the_second_published_task(client):
 
     publish(first)
     assert "No combined board yet" in words(client.get(url))
+    assert client.get(f"{url[:-1]}.csv").status_code == 404
     publish(second)
     assert re.search(r"1Steady1\.00.*2Erratic2\.00.*skipped", words(client.get(url)))
     assert "Steady" not in words(client.get(url, {"q": "err"}))
+
+    rows = csv_rows(client.get(f"{url[:-1]}.csv"))
+    exported = json.loads(content(client.get(f"{url[:-1]}.json")))["entries"]
+    assert [(row["rank"], row["name"], row["second_rank"]) for row in rows] == [
+        ("1", "Steady", "1.0"),
+        ("2", "Erratic", "2.0"),
+    ]
+    assert rows[1]["second_total"] == ""
+    totals = [entry["tasks"]["first"]["total"] for entry in exported]
+    assert [float(row["first_total"]) for row in rows] == totals
+    # The last digits of a score can spell out labels, so the file holds no more than the task's own board.
+    assert totals == [
+        float(row["total"]) for row in csv_rows(client.get(address(first, "leaderboard.csv"))) if row["rank"]
+    ]
 
 
 def test_empty_states_say_what_comes_next(client):

@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
 
 from heldout.results.projection import Row, Standings
 from heldout_scoring.report.words import CROWD_NAMES
+from heldout_scoring.results import Combined
 from heldout_scoring.writing import spreadsheet_text
 
 
@@ -22,14 +23,29 @@ def rows_with_crowd(standings: Standings) -> list[Row]:
     return rows
 
 
-def board_json(standings: Standings) -> bytes:
-    return orjson.dumps(standings, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS)
+def board_json(board: Standings | Combined) -> bytes:
+    return orjson.dumps(board, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS)
 
 
 def board_csv(standings: Standings) -> bytes:
     rows = [dict(_fields(row)) for row in rows_with_crowd(standings)]
     # A baseline has no test against itself, so the fullest row sets the order of the columns.
     header = ["rank", "name", "role", "total", *(name for row in sorted(rows, key=len)[::-1] for name in row)]
+    return _csv(header, rows)
+
+
+def combined_csv(board: Combined) -> bytes:
+    header = ["rank", "name", "mean_rank"]
+    header += [f"{task}_{figure}" for task in board["tasks"] for figure in ("rank", "total")]
+    rows = [
+        {"rank": entry["rank"], "name": entry["name"], "mean_rank": entry["mean_rank"]}
+        | {f"{task}_{name}": v for task, place in entry["tasks"].items() for name, v in place.items()}
+        for entry in board["entries"]
+    ]
+    return _csv(header, rows)
+
+
+def _csv(header: list[str], rows: Sequence[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(header)))
     writer.writeheader()

@@ -9,6 +9,7 @@ from heldout.downloads import download
 from heldout.errors import Conflict
 from heldout.results import reports
 from heldout.results.credits import Citation
+from heldout.results.exports import board_json, combined_csv
 from heldout.results.galleries import Picture
 from heldout.results.publication import combined_board
 from heldout.results.report_access import ShownReport, report_download, report_of
@@ -100,7 +101,7 @@ def report_request(request: SignedInRequest, challenge: str, task: str) -> HttpR
 @require_safe
 def combined(request: HttpRequest, challenge: str) -> HttpResponse:
     found = fetch_challenge(request, challenge)
-    context: dict[str, object] = {"challenge": found}
+    context: dict[str, object] = {"challenge": found, "tab": "overview"}
     if board := combined_board(found):
         tasks = {task.slug: task for task in found.tasks.exclude(published=None)}
         search = request.GET.get("q", "").strip()
@@ -113,6 +114,16 @@ def combined(request: HttpRequest, challenge: str) -> HttpResponse:
             "search": search,
         }
     return render(request, "results/combined.html", context)
+
+
+@require_safe
+def combined_export(request: HttpRequest, challenge: str, suffix: str) -> FileResponse:
+    board = combined_board(fetch_challenge(request, challenge))
+    if board is None:
+        raise Http404
+    return download(
+        combined_csv(board) if suffix == "csv" else board_json(board), f"{challenge}-combined.{suffix}"
+    )
 
 
 def _report(scope: Scope) -> ShownReport:

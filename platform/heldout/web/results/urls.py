@@ -25,4 +25,16 @@ of_a_task = [
 urlpatterns = [
     path("challenges/<slug:challenge>/tasks/<slug:task>/", include(of_a_task)),
     path("challenges/<slug:challenge>/combined/", reports.combined, name="combined"),
+    path(
+        "challenges/<slug:challenge>/combined.csv",
+        reports.combined_export,
+        {"suffix": "csv"},
+        name="combined_csv",
+    ),
+    path(
+        "challenges/<slug:challenge>/combined.json",
+        reports.combined_export,
+        {"suffix": "json"},
+        name="combined_json",
+    ),
 ]

@@ -193,6 +193,8 @@ ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if SENDS_MAIL else "none"
 ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"} | ({"code"} if SENDS_MAIL else set())
+# Only in the browser that signed up.
+ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Heldout] "
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 MFA_TOTP_ISSUER = "Heldout"
@@ -204,6 +206,8 @@ if env.str("ORCID_CLIENT_ID", ""):
     }
 
 KNOX_TOKEN_MODEL = "accounts.ApiToken"
+# They would create the table of the model that ours replaces, and PostgreSQL could then not be flushed.
+MIGRATION_MODULES = {"knox": None}
 REST_KNOX = {"TOKEN_MODEL": KNOX_TOKEN_MODEL, "TOKEN_TTL": None, "AUTH_HEADER_PREFIX": "Bearer"}
 API_CALLS_PER_MINUTE = env.int("API_CALLS_PER_MINUTE", 20_000)
 REST_FRAMEWORK = {

@@ -55,6 +55,15 @@ def test_an_expired_link_is_replaced_without_help(client, mailed_link):
         assert signed_in(client)
 
 
+@pytest.mark.parametrize("same_browser", [True, False])
+def test_the_link_signs_in_only_the_browser_that_signed_up(client, mailed_link, same_browser):
+    client.post("/accounts/signup/", SIGN_UP | {"next": "/account/tokens/"})
+    reader = client if same_browser else Client()
+    confirmed = reader.post(mailed_link())
+    assert signed_in(reader) == same_browser
+    assert (confirmed.url == "/account/tokens/") == same_browser
+
+
 def test_a_sign_up_does_not_wait_for_the_mail_server(client, mailed_link, mailoutbox):
     client.post("/accounts/signup/", SIGN_UP)
     assert not mailoutbox

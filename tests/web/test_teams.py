@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from heldout.challenges.access import registration_of, team_of
@@ -114,3 +116,33 @@ def test_a_team_answers_only_its_own_consortium_invitation(challenge):
 
     assert team_of(member, challenge, consortium=True) == consortium
     assert task.write_ups.get().team == consortium
+
+
+def test_a_community_phase_leads_an_invited_team_to_its_invitation(challenge):
+    task = f.make_task(challenge)
+    invited, other = f.make_member(challenge), f.make_member(challenge)
+    f.publish(task)
+    f.make_phase(task, "community", community=True, opens=task.phases.get().closes)
+    consortium_create(actor=None, challenge=challenge, name="All", teams=[team_of(invited, challenge)])
+
+    assert "invite your team to All" in words(client_of(invited).get(task.get_absolute_url()))
+    assert "only teams in a consortium" in words(client_of(other).get(task.get_absolute_url()))
+
+
+@pytest.mark.parametrize(
+    ("path", "stale", "newer"),
+    [
+        ("team/", {"name": "Kinase"}, {"name": "Kinase", "alias": "The newer one"}),
+        ("tasks/task/write-up/", {"text": "Older"}, {"text": "The newer one"}),
+    ],
+)
+def test_a_stale_form_does_not_undo_a_teammates_change(path, stale, newer):
+    challenge = f.make_task().challenge
+    member = f.make_member(challenge, "Kinase")
+    slow, quick = client_of(member), client_of(f.add_teammate(member, challenge))
+    url = challenge.get_absolute_url() + path
+    seen = {"seen": re.search(r'name="seen" value="(\w+)"', slow.get(url).text)[1]}
+
+    assert quick.post(url, newer | seen).status_code == 302
+    assert "Nothing was saved" in words(slow.post(url, stale | seen))
+    assert "The newer one" in words(slow.get(url))

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import registration_of, team_of
-from heldout.challenges.models import Challenge, Phase, Registration, Task
+from heldout.challenges.models import Challenge, ConsortiumLink, Phase, Registration, Task
 from heldout.errors import Refusal
 from heldout.submissions.intake import Slot, slot_of
 from heldout.submissions.quota import Quota, quota_of, require_quota
@@ -92,6 +92,8 @@ def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, Turn | None]:
     except Refusal as refusal:
         if state_of(task).phase is None:
             return _after_close(task, viewer), None
+        if step := _consortium_step(viewer, task):
+            return step, None
         return Step("You cannot upload now", str(refusal), "See your submissions", submissions), None
     turn = Turn(slot, quota_of(slot.phase, slot.team, now))
     try:
@@ -99,6 +101,19 @@ def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, Turn | None]:
     except Refusal as refusal:
         return Step("No uploads left", str(refusal), "Review your submissions", submissions), turn
     return None, turn
+
+
+def _consortium_step(member: User, task: Task) -> Step | None:
+    phase, challenge = state_of(task).phase, task.challenge
+    if not (phase and phase.community) or team_of(member, challenge, consortium=True):
+        return None
+    link = ConsortiumLink.objects.filter(team=team_of(member, challenge)).first()
+    if link is None:
+        return None
+    text = f"Only consortia upload in {phase}. The organizers invite your team to {link.consortium}."
+    return Step(
+        "Join a consortium", text, "Answer the invitation", reverse("web:team", args=[challenge.slug])
+    )
 
 
 def _after_close(task: Task, member: User | None) -> Step:

@@ -57,6 +57,17 @@ def test_a_challenge_goes_from_its_gold_file_to_its_release():
     assert results(organizer.get(f"{challenge}audit/"))[0]["action"] == "gold released"
 
 
+@pytest.mark.parametrize("limit", ["total_quota", "daily_quota"])
+def test_a_limit_set_by_the_api_holds(limit):
+    task = make.make_task(feedback=None)
+    phase = {"slug": "main", "title": "Main", "opens": in_days(-1), limit: 1}
+    ok(organizer_client(task).post(f"{address(task)}phases/", phase), 201)
+    team, url = client_of(make.make_member(task.challenge)), f"{address(task)}submissions/"
+
+    ok(send_file(team, url, make.as_file(make.labels(1))), 201)
+    ok(send_file(team, url, make.as_file(make.labels(2))), 429)
+
+
 def test_a_change_keeps_the_fields_that_it_leaves_out():
     task = make.make_task(phase={"daily_quota": 2}, description="Kept")
     organizer, url = organizer_client(task), address(task)

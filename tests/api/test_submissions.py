@@ -6,6 +6,7 @@ from heldout_scoring.reading import read_table
 from heldout_scoring.scores import score
 from tests import factories as make
 from tests.api.calling import address, client_of, ok, send_file
+from tests.reading.saving import FORMATS, matrix
 
 pytestmark = pytest.mark.django_db
 
@@ -33,6 +34,16 @@ def test_an_upload_is_scored_as_the_library_scores_it():
     assert (scored["status"], scored["part"]) == ("scored", "live")
     assert scored["scores"] == pytest.approx(expected)
     assert ok(team.get(f"{address(task)}leaderboard/"))["results"][0]["scores"] == scored["scores"]
+
+
+def test_one_matrix_in_any_format_and_under_any_name_is_the_same_submission():
+    task = make.make_task()
+    team, url, table = team_on(task), f"{address(task)}submissions/", make.labels(1)
+    first = ok(send_file(team, url, make.as_file(table)), 201)
+    shuffled = matrix(table.select(table.rows[::-1], table.columns[::-1]))
+
+    for name, save in FORMATS.items():
+        assert ok(send_file(team, url, ContentFile(save(shuffled), name=name)))["id"] == first["id"], name
 
 
 def test_a_repeat_returns_the_same_submission_and_a_spent_quota_refuses_others():

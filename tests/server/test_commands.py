@@ -46,12 +46,6 @@ def heldout(*arguments, **options):
     return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False, **options)
 
 
-def contents_when_migrated():
-    """A flush, as between tests, leaves out the content type of a swapped model."""
-    call_command("migrate", verbosity=0)
-    return contents()
-
-
 def wipe():
     for name in list(files_stored()):
         default_storage.delete(name)
@@ -59,7 +53,7 @@ def wipe():
 
 
 def test_a_backup_restores_every_row_and_file(submission, tmp_path):
-    before = contents_when_migrated()
+    before = contents()
     assert heldout("backup", tmp_path / "site.zip").exit_code == 0
     wipe()
 
@@ -72,7 +66,7 @@ def test_a_backup_restores_every_row_and_file(submission, tmp_path):
 
 def test_a_backup_of_an_earlier_version_is_upgraded(submission):
     SocialApp.objects.create(provider="orcid", name="ORCID")
-    before, current, earlier = contents_when_migrated(), io.BytesIO(), io.BytesIO()
+    before, current, earlier = contents(), io.BytesIO(), io.BytesIO()
     backup.backup_write(current)
     # As if it was made before allauth added two columns to that table.
     with zipfile.ZipFile(current) as source, zipfile.ZipFile(earlier, "w") as target:

@@ -1,6 +1,7 @@
 """What runs on a site's own data, through `Site.call`."""
 
 import hashlib
+import secrets
 
 from django.apps import apps
 from django.db import connection
@@ -32,8 +33,11 @@ def challenge_seed(teams, feedback="blind", extra_uploads=(), **phase):
 
     The first teams get the `extra_uploads`.
     """
-    task = factories.make_task(feedback=feedback, phase=phase)
-    members = [factories.make_member(task.challenge, f"Team {number}") for number in range(teams)]
+    # A restored site already has the names that the factories count up to.
+    slug = f"challenge-{secrets.token_hex(4)}"
+    challenge = factories.make_challenge(slug, factories.make_user(f"{slug}-organizer", may_organize=True))
+    task = factories.make_task(challenge, feedback=feedback, phase=phase)
+    members = [factories.make_member(challenge, f"Team {n}", f"{slug}-{n}") for n in range(teams)]
     for member, extra in zip(members, extra_uploads, strict=False):
         team = team_of(member, task.challenge)
         Allowance.objects.create(phase=task.phases.get(), team=team, extra_uploads=extra)

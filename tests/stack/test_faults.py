@@ -182,15 +182,16 @@ def test_the_file_store_is(site, fault):
 def test_the_gold_is_corrected(site):
     with Stream(site) as stream:
         stream.gold = labels(seed=1)
-        correction = {
-            "files": {"gold": ("gold.tsv", write_table(stream.gold))},
-            "data": {"reason": "A mix-up."},
-        }
-        assert stream.api("POST", "versions/", **correction).status_code == 201
+        gold = {"gold": ("gold.tsv", write_table(stream.gold))}
+        version = stream.api("POST", "versions/", files=gold, data={"reason": "A mix-up."}).json()
         stream.flow()
-        wait_for(
-            lambda: stream.api("POST", "correction/apply/").status_code == 200, "the correction to apply"
-        )
+
+        def applied():
+            reply = stream.api("POST", f"versions/{version['number']}/apply/")
+            assert reply.status_code in (200, 409), reply.text
+            return reply.ok
+
+        wait_for(applied, "the correction's preview")
 
     stream.check()
 

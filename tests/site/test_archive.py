@@ -3,6 +3,7 @@ import io
 import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -35,12 +36,15 @@ from heldout.errors import LimitReached, NotAllowed, Refusal
 from heldout.results.publication import correction_apply, gold_release
 from heldout.results.visibility import disclosure, standings
 from heldout.submissions.entries import final_choose, submission_withdraw, write_up_save
+from heldout.submissions.intake import submission_store
+from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.errors import InvalidInput, TooLarge
 from heldout_scoring.writing import write_table
 from tests.factories import (
     QUICK,
     add_baseline,
     add_teammate,
+    as_file,
     labels,
     make_challenge,
     make_member,
@@ -160,6 +164,38 @@ def test_an_archive_brings_a_whole_challenge_to_an_empty_site():
     assert list(imported.audit_events.values_list("time", "actor", "action", "detail"))[1:] == log
     assert everything(imported) == before
     assert not any(user.has_usable_password() for user in User.objects.all())
+
+
+FITTED_AND_PUBLISHED = (
+    SMALL.replace("total_quota: 1", "closes: 2020-02-01")
+    + """\
+    data: [{file: train.txt}]
+    baselines: [{method: network}]
+    publish: true
+"""
+)
+
+
+def test_an_import_waits_for_a_baseline_that_a_worker_is_fitting(monkeypatch):
+    def claimed(baseline):
+        Baseline.objects.update(status="running")
+
+    def worker_finishes(seconds):
+        if baseline := Baseline.objects.filter(status="running").first():
+            submission_store(Submission(task=baseline.task, baseline=baseline), as_file(labels()), labels())
+            Baseline.objects.update(status="done", due=None)
+
+    monkeypatch.setattr(Baseline, "wake", claimed)
+    monkeypatch.setattr("heldout.archive.tasks.time", SimpleNamespace(sleep=worker_finishes))
+
+    task = archive_import(actor=None, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"})).tasks.get()
+
+    assert list(task.editions.get().analyses.get().snapshot["members"]) == ["network"]
+
+
+def test_an_import_does_not_publish_without_a_baseline_that_failed():
+    with pytest.raises(InvalidInput, match="without its baseline network"):
+        archive_import(actor=None, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"}))
 
 
 def test_an_archive_holds_no_password_or_token():

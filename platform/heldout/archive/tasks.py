@@ -72,7 +72,7 @@ class TaskImport:
         for write_up in self.spec.write_ups:
             team = named(self.teams, write_up.team, "team")
             save_valid(row_from(WriteUp, write_up, None, task=self.task, team=team))
-        self._score()
+        self._await(Submission)
 
     def editions(self) -> Iterator[tuple[datetime, Callable[[], None]]]:
         """Each edition's time, and the step that restores it."""
@@ -169,13 +169,13 @@ class TaskImport:
             table.select(current.rows, current.columns)
             self.entries[spec.id] = submission_store(submission, file, table)
 
-    def _score(self) -> None:
-        """Editions need the scores now. The site's workers may be taking some of the jobs."""
-        unfinished = self.task.submissions.filter(status__in=UNFINISHED).values_list("pk", flat=True)
+    def _await(self, model: type[Submission | Baseline]) -> None:
+        """Editions need these jobs done now. The site's workers may be taking some of them."""
+        unfinished = model.objects.filter(task=self.task, status__in=UNFINISHED).values_list("pk", flat=True)
         while pending := list(unfinished.all()):
             for pk in pending:
-                job_run(Submission, pk)
-            time.sleep(0.01)
+                job_run(model, pk)
+            time.sleep(0.05)
 
     def _restore(self, spec: EditionSpec) -> None:
         boards = {}
@@ -195,9 +195,12 @@ class TaskImport:
 
     def _publish(self) -> None:
         evaluation = self.task.current
-        for baseline in self.task.baselines.filter(status=Status.QUEUED):
-            job_run(Baseline, baseline.pk)
-        self._score()
+        self._await(Baseline)
+        if failed := self.task.baselines.filter(status=Status.FAILED).first():
+            raise InvalidInput(
+                f"{self.task} cannot be published without its baseline {failed}. {failed.error}"
+            )
+        self._await(Submission)
         closed = [phase for phase in self.phases.values() if phase.competition and has_closed(phase)]
         boards = {phase: lineup_of(phase, evaluation, Part.FINAL).members for phase in closed}
         edition_restore(self.task, evaluation, boards, reason="", at=timezone.now())

@@ -112,9 +112,10 @@ class ReportJob:
         """The frozen figures win over fresh ones, which a later version of the scoring code may change."""
         result = analyze(self.gold, self.entries, self.plan, full=True, progress=progress)
         frozen = self.snapshot["result"]
-        crowd = result["crowd"] | frozen["crowd"]
+        crowd, directions = result["crowd"] | frozen["crowd"], result["higher_is_better"]
         result.update(frozen)
-        result["crowd"] = crowd
+        # The directions give the order of the report's columns, which PostgreSQL does not keep.
+        result["crowd"], result["higher_is_better"] = crowd, directions | frozen["higher_is_better"]
         Report.objects.filter(pk=self.report.pk).update(result=result)
         return result
 

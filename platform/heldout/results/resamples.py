@@ -77,7 +77,7 @@ def _stored(keys: Collection[Key]) -> dict[Key, Resampled]:
         found = {key: _cache[key] for key in keys if key in _cache}
     missing = {key[0]: key for key in keys if key not in found}
     for score, data in Resample.objects.filter(score__in=missing).values_list("score", "data").iterator(100):
-        found[missing[score]] = _remember(missing[score], Resampled.from_bytes(data))
+        found[missing[score]] = _remember(missing[score], Resampled.from_bytes(bytes(data)))
     return found
 
 

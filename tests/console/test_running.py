@@ -10,13 +10,14 @@ from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Refresh
 from heldout.challenges.teams import consortium_answer, registration_create
 from heldout.errors import NotAllowed
+from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_create
 from heldout_scoring.scores import score
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 from tests import factories as f
 from tests.console.desk import TASK
-from tests.web.helpers import words
+from tests.web.helpers import client_of, words
 
 
 def flagged(desk):
@@ -125,6 +126,36 @@ def test_a_correction_is_previewed_and_then_applied_or_discarded(desk, task):
     assert (task.current.gold_name, task.current.number, task.candidate) == ("fixed.tsv", 3, None)
     page = desk.read(f"{TASK}versions/")
     assert all(text in page for text in ("Version 1 Replaced", "Version 3 In force", "Version 4 Discarded"))
+
+
+def test_two_corrections_change_no_upload_quota_or_final_entry(desk, task):
+    task.phases.update(total_quota=3)
+    member = f.make_member(task.challenge)
+    chosen, _ = f.upload(member, task), f.upload(member, task)
+    team = client_of(member)
+    team.post(f"{chosen.get_absolute_url()}final/")
+    f.work()
+
+    def as_the_team_sees_it():
+        return words(team.get(f"{task.get_absolute_url()}submissions/"))
+
+    assert "which your team chose" in as_the_team_sees_it()
+    before, uploads = as_the_team_sees_it(), list(task.submissions.values_list("pk", "received"))
+    for number, row in ((2, "P0"), (3, "P1")):
+        desk.send(f"{TASK}scoring/", ignored_rows=row, reason="A bad antibody")
+        f.work()
+        desk.send(f"{TASK}versions/{number}/apply/")
+        f.work()
+    assert as_the_team_sees_it() == before
+    assert list(task.submissions.values_list("pk", "received")) == uploads
+    assert "1 upload left" in words(team.get(task.get_absolute_url()))
+
+
+def test_publishing_warns_of_a_baseline_that_is_still_being_fitted(desk, task):
+    assert "left out" not in desk.read(f"{TASK}results/publish/")
+    desk.post(f"{TASK}data/", uploads=f.as_file(f.labels(5)))
+    baseline_request(actor=f.organizer_of(task), task=task, method="naive")
+    assert "will be left out: naive" in desk.read(f"{TASK}results/publish/")
 
 
 def test_from_the_close_through_a_community_phase_to_the_release(desk, task, client):

@@ -6,6 +6,7 @@ from django.forms import Form
 from django.http import HttpResponse
 
 from heldout.challenges.models import Task
+from heldout.jobs import UNFINISHED
 from heldout.results import publication
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.console.forms import ReasonForm
@@ -30,13 +31,15 @@ def results(request: SignedInRequest, task: Task) -> HttpResponse:
 
 @of_task
 def publish(request: SignedInRequest, task: Task) -> HttpResponse:
+    late = ", ".join(task.baselines.filter(status__in=UNFINISHED).values_list("name", flat=True))
+    warning = f"Baselines that are still being fitted will be left out: {late}. " if late else ""
     return confirmed(
         request,
         task,
         partial(publication.task_publish, actor=request.user, task=task),
         question="Publish a new edition?" if task.published else f"Publish the results of {task}?",
-        consequence="Everyone who can see the challenge sees the final ranks and the scoring plan, and the "
-        "teams are told. An edition is never changed or withdrawn; a correction makes the next one.",
+        consequence=f"{warning}Everyone who can see the challenge sees the final ranks and the scoring plan, "
+        "and the teams are told. An edition is never changed or withdrawn; a correction makes the next one.",
         button="Publish the results",
         done="The results are published.",
         back=url("results", task),

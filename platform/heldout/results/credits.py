@@ -52,7 +52,8 @@ class Citation:
 
     @property
     def title(self) -> str:
-        return f"{self.edition.task.challenge}: {self.edition.task}"
+        """A challenge's only task often has the same title."""
+        return ": ".join(dict.fromkeys([self.edition.task.challenge.title, self.edition.task.title]))
 
     @property
     def path(self) -> str:

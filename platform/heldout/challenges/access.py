@@ -53,6 +53,11 @@ def pages_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Page]:
     return pages if may_get_data(viewer, challenge) else pages.filter(participants_only=False)
 
 
+def memberships_of(user: User) -> QuerySet[Membership]:
+    """The current ones: at most one in each challenge."""
+    return Membership.objects.filter(user=user, left=None)
+
+
 def teams_of(viewer: Viewer) -> QuerySet[Team]:
     """The teams and consortia that this person acts for, in all challenges."""
     return Team.objects.filter(acts_for(viewer, "pk"))
@@ -62,7 +67,7 @@ def acts_for(viewer: Viewer, team_field: str) -> Q:
     """`teams_of` as a condition. Its subqueries are flat, because nested ones are slow to build."""
     if not viewer.is_authenticated:
         return Q(pk__in=[])
-    own = Membership.objects.filter(user=viewer, left=None)
+    own = memberships_of(viewer)
     linked = own.filter(team__consortium_links__accepted=True).values("team__consortium_links__consortium")
     return Q((f"{team_field}__in", own.values("team"))) | Q((f"{team_field}__in", linked))
 

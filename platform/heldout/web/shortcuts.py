@@ -6,13 +6,13 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Value
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 
 from heldout.accounts.models import User
-from heldout.challenges.models import Challenge, Phase, Task
+from heldout.challenges.models import Challenge, Task
 from heldout.errors import Refusal
 from heldout_scoring.errors import InvalidInput
 
@@ -31,14 +31,10 @@ def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
     return get_object_or_404(challenges, slug=slug)
 
 
-def fetch_task(
-    request: HttpRequest, challenge: str, task: str, phases: QuerySet[Phase] | None = None
-) -> Task:
-    """With its challenge, its evaluation, `.organizing`, and its phases, as `phases` annotates them."""
-    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related(
-        Prefetch("phases", phases)
-    )
-    tasks = tasks.annotate(organizing=_organizing(request, "challenge"))
+def fetch_task(request: HttpRequest, challenge: str, task: str, **annotations: Any) -> Task:
+    """With its challenge, its evaluation, its phases and `.organizing`."""
+    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
+    tasks = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
     found = get_object_or_404(tasks, challenge__slug=challenge, slug=task)
     if not (found.public or found.organizing or Task.objects.visible_to(request.user).contains(found)):
         raise Http404
@@ -80,7 +76,9 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         messages.error(request, " ".join(_reasons(error)))
 
 
-def _organizing(request: HttpRequest, challenge_field: str) -> Exists:
+def _organizing(request: HttpRequest, challenge_field: str) -> Exists | Value:
+    if not request.user.is_authenticated:
+        return Value(False)
     return Exists(Challenge.objects.organized_by(request.user).filter(pk=OuterRef(challenge_field)))
 
 

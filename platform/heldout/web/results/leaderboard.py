@@ -61,8 +61,9 @@ def leaderboard(scope: Scope) -> HttpResponse:
         orders = orders_of(board)
         column = sort.removeprefix("-") if sort.removeprefix("-") in orders else "rank"
         backwards, wanted = sort == f"-{column}", search.casefold()
-        lines = [line for line in board.lines if wanted in line.searched]
-        lines.sort(key=orders[column].key, reverse=backwards)
+        lines = [line for line in board.lines if wanted in line.searched] if search else board.lines
+        if column != "rank" or backwards:
+            lines = sorted(lines, key=orders[column].key, reverse=backwards)
         context |= {
             "board": board,
             "page": paginate(request, lines),

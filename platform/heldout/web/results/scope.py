@@ -6,13 +6,13 @@ from functools import cached_property, wraps
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_safe
 
-from heldout.challenges.access import teams_of
+from heldout.challenges.access import memberships_of, team_of
 from heldout.challenges.models import Phase, Task
 from heldout.results.visibility import Disclosure, default_phase, disclosure
 from heldout.web.results.board import Board, board_of
@@ -37,9 +37,12 @@ class Scope:
     def ranked_phases(self) -> list[Phase]:
         return [phase for phase in self.task.phases.all() if phase.ranked]
 
-    @property
+    @cached_property
     def own_team(self) -> int | None:
-        return self.phase.own_team  # type: ignore[attr-defined]
+        if not self.phase.community:
+            return getattr(self.task, "own_team", None)
+        consortium = team_of(self.request.user, self.task.challenge, consortium=True)
+        return consortium.pk if consortium else None
 
     @property
     def choices(self) -> dict[str, str | int]:
@@ -70,7 +73,7 @@ def board_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
     @require_safe
     @wraps(view)
     def scoped(request: HttpRequest, challenge: str, task: str, **path: Any) -> HttpResponseBase:
-        found = fetch_task(request, challenge, task, _phases_with_own_team(request))
+        found = fetch_task(request, challenge, task, **_own_team(request))
         edition = str(path.pop("edition", request.GET.get("edition", "")))
         if edition and not (edition.isdecimal() and len(edition) <= MAX_EDITION_DIGITS and int(edition)):
             raise Http404
@@ -98,9 +101,9 @@ def phase_asked(request: HttpRequest, task: Task) -> Phase | None:
     raise Http404
 
 
-def _phases_with_own_team(request: HttpRequest) -> QuerySet[Phase]:
-    """The viewer's team comes with the phases, to save a query."""
-    teams = teams_of(request.user).filter(
-        challenge=OuterRef("task__challenge"), is_consortium=OuterRef("community")
-    )
-    return Phase.objects.annotate(own_team=Subquery(teams.values("pk")[:1]))
+def _own_team(request: HttpRequest) -> dict[str, Subquery]:
+    """The viewer's team comes with the task, to save a query."""
+    if not request.user.is_authenticated:
+        return {}
+    own = memberships_of(request.user).filter(challenge=OuterRef("challenge"))
+    return {"own_team": Subquery(own.order_by().values("team"))}

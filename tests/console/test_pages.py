@@ -66,6 +66,8 @@ def test_queries_do_not_grow_with_teams_and_uploads():
         ("visibility/", {"visibility": "invitation"}),
         ("pages/", {"rules": "Newer"}),
         ("tasks/task/settings/", {"description": "Newer"}),
+        ("tasks/task/scoring/", {"ignored_rows": "P0"}),
+        ("tasks/task/design/", {"live_share": 0.4}),
         ("tasks/task/phases/{phase}/", {"daily_quota": 3}),
     ],
 )

@@ -151,7 +151,7 @@ class TaskForm(SluggedForm):
         }
 
 
-class SplitForm(forms.ModelForm):
+class SplitForm(RowForm):
     class Meta:
         model = Task
         fields = ["live_share"]

@@ -8,6 +8,7 @@ from django import forms
 from heldout.challenges.evaluations import Scoring, has_entries, scoring_of
 from heldout.challenges.models import Task
 from heldout.web.console.fields import LinesField, explained
+from heldout.web.forms import EditForm
 from heldout_scoring.gold import Kind
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan, Unit
@@ -24,7 +25,7 @@ RANK_RULES = [
 LARGEST_INTEGER = 2**53
 
 
-class ScoringForm(forms.Form):
+class ScoringForm(EditForm):
     kind = forms.ChoiceField(
         label="What teams predict",
         widget=forms.RadioSelect,
@@ -63,8 +64,7 @@ class ScoringForm(forms.Form):
         self.current = current = scoring_of(task.current)
         initial = asdict(current) | asdict(current.plan) | {"ignored_rows": "\n".join(current.ignored_rows)}
         initial[f"{current.kind}_metrics"] = current.plan.metrics
-        super().__init__(*args, **options)
-        self.initial = initial
+        super().__init__(*args, initial=initial, **options)
         self.correcting = has_entries(task)
         if not self.correcting:
             del self.fields["reason"]
@@ -90,6 +90,7 @@ class ScoringForm(forms.Form):
         return Scoring(kind, threshold, given["ignored_rows"], Plan(metrics, **settings))
 
     def clean(self) -> None:
+        super().clean()
         if self.correcting and not (
             self.errors or self.cleaned_data["gold"] or self.scoring() != self.current
         ):

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -184,6 +184,14 @@ def test_a_single_upload_has_a_chart_and_none_has_none():
     (chart,) = progress_figures([Step(datetime(2026, 1, 1, tzinfo=UTC), "a", 0.5)], higher_is_better=False)
     assert layout_faults(chart.draw) == []
     assert progress_figures([]) == []
+
+
+def test_a_long_history_keeps_its_chart_small_and_says_how():
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    (chart,) = progress_figures([Step(start + timedelta(hours=n), "a", n % 97) for n in range(7000)])
+
+    assert "One score in 7 has a dot." in chart.caption
+    assert len(chart.render()) < 200_000
 
 
 def test_what_shows_the_gold_is_marked():

@@ -34,6 +34,8 @@ from heldout_scoring.results import Analysis, Tested
 
 HARDEST_SHOWN = 30
 WIDE_RANGE = 20
+# Every reader of a live board loads its chart again when it moves, and a dot takes 125 bytes.
+MAX_DOTS = 1000
 DASHES = ["--", ":", "-."]
 
 
@@ -231,11 +233,14 @@ def progress(
     times, values = date2num([step.time for step in steps]), np.array([step.score for step in steps])
     best = (np.maximum if higher_is_better else np.minimum).accumulate(values)
     strongest = sorted(baselines.items(), key=lambda item: item[1], reverse=higher_is_better)[: len(DASHES)]
+    every = 1 + (len(steps) - 1) // MAX_DOTS
 
     def draw() -> Figure:
         figure = Figure(figsize=(WIDTH, 3.3))
         axes = add_axes(figure, 0.7, 0.36, WIDTH - 1, 2.45)
-        dots = axes.plot(times, values, "o", color=ACCENT_LIGHT, markersize=3.5, mec=ACCENT, mew=0.4)[0]
+        dots = axes.plot(
+            times, values, "o", color=ACCENT_LIGHT, markersize=3.5, mec=ACCENT, mew=0.4, markevery=every
+        )[0]
         keys: list[tuple[str, Artist]] = [("A team's score", dots)]
         keys.append(("Best so far", axes.step(times, best, where="post", color=ACCENT, linewidth=1.5)[0]))
         for (name, score), dashes in zip(strongest, DASHES, strict=False):
@@ -255,6 +260,7 @@ def progress(
         "progress",
         "Progress over time",
         "Scores on the live leaderboard, and the best so far."
+        + f" One score in {every} has a dot." * (every > 1)
         + " Orange lines mark baselines." * bool(strongest),
         f"Scores over time. The best went from {number(best[0], best[-1])} to {number(best[-1], best[-1])}.",
         draw,

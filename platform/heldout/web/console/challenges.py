@@ -47,11 +47,11 @@ def home(request: SignedInRequest) -> HttpResponse:
 def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     user = request.user
     tasks = challenge.tasks.select_related("evaluation").prefetch_related("phases")
-    uploads = Count("submissions", filter=Q(submissions__team__isnull=False))
-    listed: list[Task | None] = list(tasks.annotate(uploads=uploads).order_by("pk"))
+    listed: list[Task | None] = list(tasks)
     cards = [
         {
             "task": task,
+            "uploads": task.submissions.filter(baseline=None).count() if task else 0,
             "step": checklist.next_step(user, challenge, task),
             "checklist": checklist.unfinished_set_up(user, challenge, task),
             "copies": open_cases(task) if task else 0,

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 # A topic's section runs from its mark to the next one. The page's marks are the list of topics.
 MARK = re.compile(r"^<!-- benchmarks\.(\w+) -->\n", re.MULTILINE)
+QUIET_PERCENT = 10
 
 
 def page_read() -> tuple[str, dict[str, str]]:
@@ -49,13 +50,14 @@ def main(data: Path, topics: tuple[str, ...]) -> None:
     failed = []
     for topic in topics or page_read()[1]:
         click.echo(f"Measuring {topic}...", err=True)
-        started = time.monotonic()
+        started, busy = time.monotonic(), psutil.cpu_percent(interval=1)
         command = [sys.executable, "-m", f"benchmarks.{topic}", "--data", str(data.resolve())]
         run = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
         if run.returncode:
             failed.append(topic)
             continue
         footer = f"`make bench TOPICS={topic}` took {time.monotonic() - started:.0f} s on {hardware()}."
+        footer += f" Other programs used {busy:.0f}% of the cores at its start." * (busy > QUIET_PERCENT)
         section_write(topic, f"{run.stdout.rstrip()}\n\n{footer}\n\n")
         click.echo(run.stdout)
     if failed:

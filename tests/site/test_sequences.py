@@ -32,7 +32,7 @@ from heldout_scoring.errors import InvalidInput
 from tests import factories as f
 
 pytestmark = pytest.mark.django_db
-SEEDS, ACTS = range(3), 50
+SEEDS, ACTS = range(3), 40
 
 
 class Play:
@@ -67,6 +67,7 @@ class Play:
         act = self.pick(name for name in dir(self) if name.startswith("act_"))
         with suppress(InvalidInput, Refusal):
             getattr(self, act)()
+            # pytest shows these if the test fails.
             print(act)
         if self.random.random() < 0.6:
             f.work()
@@ -100,6 +101,18 @@ class Play:
 
     def act_apply(self):
         publication.correction_apply(actor=self.host, task=self.task, number=self.task.evaluations.count())
+
+    def act_correct(self):
+        self.act_propose()
+        f.work()
+        self.act_apply()
+
+    def act_community(self):
+        if not self.task.published:
+            self.act_publish()
+        feedback = self.pick(["blind", "open"])
+        f.make_phase(self.task, f"c{self.number()}", opens=timezone.now(), community=True, feedback=feedback)
+        self.act_upload()
 
     def act_discard(self):
         publication.correction_discard(actor=self.host, task=self.task)

@@ -34,9 +34,9 @@ def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
 def fetch_task(request: HttpRequest, challenge: str, task: str, **annotations: Any) -> Task:
     """With its challenge, its evaluation, its phases and `.organizing`."""
     tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
-    tasks = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
-    found = get_object_or_404(tasks, challenge__slug=challenge, slug=task)
-    if not (found.public or found.organizing or Task.objects.visible_to(request.user).contains(found)):
+    annotated = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
+    found = get_object_or_404(annotated, challenge__slug=challenge, slug=task)
+    if not (found.public or vars(found)["organizing"] or Task.objects.visible_to(request.user).contains(found)):
         raise Http404
     return found
 

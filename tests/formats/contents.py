@@ -1,0 +1,84 @@
+"""What a site holds, as JSON that names no table, column or row id, so that every version can give it.
+
+python -m tests.formats.contents DATA_DIR
+"""
+
+import hashlib
+import json
+import os
+import sys
+
+import django
+
+
+def digest(name):
+    from heldout.storage import file_read
+
+    return hashlib.sha256(file_read(name)).hexdigest()
+
+
+def board(viewer, phase, **view):
+    from heldout.results.visibility import disclosure, standings
+
+    shown = standings(disclosure(viewer, phase, **view))
+    return shown and {e["name"]: [e["rank"], round(e["scores"]["total"], 6)] for e in shown["entries"]}
+
+
+def task_contents(task, organizer):
+    from heldout.challenges.gold import commitment_of
+
+    return {
+        "plan hash": commitment_of(task).hash,
+        "versions": [[v.number, v.reason, v.split, digest(v.gold_file)] for v in task.evaluations.all()],
+        "current and pending": [task.current.number, task.candidate and task.candidate.number],
+        "editions": [[edition.number, edition.published] for edition in task.editions.all()],
+        "gold released": task.gold_released,
+        "data": {data.name: digest(data.file) for data in task.data_files.all()},
+        "write-ups": [[w.team.name, w.text, w.code_url] for w in task.write_ups.all()],
+        "predictions": sorted(
+            [s.received, str(s.team or s.baseline), s.state, s.withdrawn, digest(s.file)]
+            for s in task.submissions.all()
+        ),
+        "phases": {
+            phase.slug: {
+                "settings": [phase.opens, phase.closes, phase.feedback, phase.total_quota],
+                "allowances": [[a.team.name, a.extra_uploads] for a in phase.allowances.all()],
+                "exact board": board(organizer, phase, exact=True),
+                "editions": [board(organizer, phase, edition=e.number) for e in task.editions.all()],
+            }
+            for phase in task.phases.all()
+        },
+    }
+
+
+def contents():
+    from heldout.accounts.models import User
+    from heldout.challenges.models import Challenge
+    from heldout.results.runner import jobs_run_pending
+    from tests.factories import PASSWORD
+
+    jobs_run_pending(slow=False)
+    challenge = Challenge.objects.get()
+    organizer = challenge.organizers.get()
+    acts = challenge.audit_events.exclude(action__in=["challenge imported", "challenge exported"])
+    return {
+        "password works": organizer.check_password(PASSWORD),
+        "people": sorted([user.username, user.email] for user in User.objects.all()),
+        "texts": [challenge.title, challenge.rules, *(page.body for page in challenge.pages.all())],
+        "announcements": [[a.title, a.body, a.posted] for a in challenge.announcements.all()],
+        "teams": {
+            team.name: [team.alias, team.disqualification, [user.username for user in team.members()]]
+            for team in challenge.teams.all()
+        },
+        "audit": [[event.time, event.actor, event.action, event.detail] for event in acts],
+        "tasks": {task.slug: task_contents(task, organizer) for task in challenge.tasks.all()},
+    }
+
+
+if __name__ == "__main__":
+    os.environ.update(HELDOUT_DATA_DIR=sys.argv[1], DJANGO_SETTINGS_MODULE="heldout.settings")
+    django.setup()
+    from heldout.server.schema import schema_update
+
+    schema_update()
+    print(json.dumps(contents(), indent=1, default=str))

@@ -15,6 +15,7 @@ from django.utils import timezone
 from heldout import broker
 from heldout.accounts.services import token_create
 from heldout.arrival import ARRIVED
+from heldout.challenges.models import Refresh
 from heldout.errors import NotAllowed
 from heldout.jobs import Status
 from heldout.results import runner
@@ -24,6 +25,7 @@ from heldout.server.files import files_stored
 from heldout.server.gateway import Gateway
 from heldout.submissions import intake
 from heldout.submissions.models import Submission
+from heldout_scoring.errors import InvalidInput
 from tests.factories import as_file, make_member, make_task, prediction, upload, work
 from tests.stack.processes import wait_for
 
@@ -170,6 +172,21 @@ def test_the_sweep_wakes_workers_only_if_wake_ups_are_missing(
         runner.sweep()
 
     assert len(wake_ups) == woken
+
+
+def test_a_request_during_a_run_that_fails_is_not_lost(task, monkeypatch):
+    runs = []
+
+    def fail(refresh, _):
+        runs.append(refresh.requests)
+        if len(runs) == 1:
+            refresh.request()
+        raise InvalidInput("Not yet.")
+
+    monkeypatch.setitem(runner.HANDLERS, Refresh, fail)
+    work()
+
+    assert (len(runs), Refresh.objects.get().status) == (2, Status.FAILED)
 
 
 @pytest.mark.django_db(transaction=True)

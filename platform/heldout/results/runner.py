@@ -182,7 +182,10 @@ def _retry(job: Job, ours: QuerySet[Any], *, delay: float) -> None:
 def _fail(job: Job, ours: QuerySet[Any], message: str) -> None:
     _task_lock(job)
     if not isinstance(job, Submission):
-        ours.update(status=Status.FAILED, due=None, error=message)
+        # A request that came during the run may have brought what the job lacked.
+        failed = ours.filter(requests=job.requests).update(status=Status.FAILED, due=None, error=message)
+        if not failed and ours.update(**queued()):
+            job.wake()
     # The cause stays in the log: it may tell of the gold.
     elif ours.update(status=Status.FAILED, due=None, error=OUR_FAULT):
         boards_follow(job)

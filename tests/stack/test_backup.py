@@ -43,7 +43,7 @@ def test_a_site_in_use_moves_to_postgresql_and_back(tmp_path):
     with Embedded() as embedded:
         stream, before = backup_under_way(embedded, tmp_path / "embedded.zip")
 
-    with Compose(s3=True, only=["postgres", "redis"]) as production:
+    with Compose(s3=True, only=["postgres", "redis"], HELDOUT_JOB_LEASE_SECONDS=8) as production:
         restored = production.heldout("restore", "-", input=(tmp_path / "embedded.zip").read_bytes())
         assert restored.returncode == 0, restored.stderr
         for name in ("site", "worker", "slow-worker", "sweep"):

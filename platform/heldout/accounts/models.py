@@ -7,7 +7,7 @@ from knox.models import AbstractAuthToken
 from heldout.jobs import Job
 
 
-class User(AbstractUser):
+class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox has no types
     first_name = None  # type: ignore[assignment]
     last_name = None  # type: ignore[assignment]
     full_name = models.CharField(max_length=200, blank=True)
@@ -36,8 +36,6 @@ Viewer = User | AnonymousUser
 
 
 class ApiToken(AbstractAuthToken):
-    # As in knox's base class, which has no types.
-    user = models.ForeignKey(User, models.CASCADE, related_name="auth_token_set")
     name = models.CharField(max_length=100)
 
     def __str__(self) -> str:

@@ -36,7 +36,8 @@ def fetch_task(request: HttpRequest, challenge: str, task: str, **annotations: A
     tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
     annotated = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
     found = get_object_or_404(annotated, challenge__slug=challenge, slug=task)
-    if not (found.public or vars(found)["organizing"] or Task.objects.visible_to(request.user).contains(found)):
+    organizing: bool = found.organizing  # type: ignore[attr-defined]
+    if not (found.public or organizing or Task.objects.visible_to(request.user).contains(found)):
         raise Http404
     return found
 

@@ -10,6 +10,7 @@ from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import Challenge, Phase
 from heldout.challenges.teams import consortium_answer, consortium_create
+from heldout.results import report_access
 from heldout.results.models import Analysis
 from heldout.results.visibility import disclosure, standings
 from heldout_scoring.plan import Plan
@@ -259,3 +260,20 @@ def test_what_does_not_exist_is_not_found(client, path):
     task, _ = running("blind")
     publish(task)
     assert client.get(address(task, path)).status_code == 404
+
+
+def test_a_chart_that_is_replaced_while_it_is_fetched_gives_the_new_one(monkeypatch):
+    task, members = running()
+    work(slow=True)
+    file_read = report_access.file_read
+
+    def read_after_the_board_moved(name):
+        monkeypatch.undo()
+        upload(make_member(task.challenge), task)
+        work(slow=True)
+        return file_read(name)
+
+    monkeypatch.setattr(report_access, "file_read", read_after_the_board_moved)
+    page = client_of(members["Fair"]).get(address(task, "leaderboard/progress/"))
+
+    assert b"data:image/svg+xml" in page.content

@@ -8,6 +8,7 @@ from typing import IO, Any, Literal
 
 from cachetools import LRUCache, cached
 from django.core.files.storage import default_storage
+from django.db.models import Q
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import audit
@@ -132,7 +133,7 @@ def entry_pictures(shown: Disclosure, submission: int) -> list[Picture] | None:
     """An entry against the gold, once that is released. None while they are being drawn."""
     job = _drawing_job(shown) if shown.phase.task.gold_released else None
     if job and (stored := job.files.get(entry_path(submission))):
-        return json.loads(file_read(stored))
+        return _pictures_read(stored)
     return None if job and job.unfinished else []
 
 
@@ -145,22 +146,35 @@ class Progress:
 
 
 def progress_of(shown: Disclosure) -> Progress | None:
-    """None until the first chart is drawn."""
+    """None until the first chart is drawn. A second look finds the chart that has just replaced one."""
+    return _progress_read(shown) or _progress_read(shown)
+
+
+def _progress_read(shown: Disclosure) -> Progress | None:
     job = _drawing_job(shown)
     if not (job and shown.analysis):
         return None
     for path in paths_in(job, "progress"):
-        return Progress(json.loads(file_read(job.files[path])), path, path == progress_path(shown.analysis))
+        if (pictures := _pictures_read(job.files[path])) is not None:
+            return Progress(pictures, path, path == progress_path(shown.analysis))
     return None
+
+
+def _pictures_read(stored: str) -> list[Picture] | None:
+    """None if a worker has replaced them since their job's row was read."""
+    try:
+        return json.loads(file_read(stored))
+    except FileNotFoundError:
+        return None
 
 
 def _drawing_job(shown: Disclosure) -> Report | None:
     """The organizers' exact board shares its stamp, and so its figures, with its frozen copy."""
     if shown.analysis is None:
         return None
-    jobs = Report.objects.filter(
-        analysis__board=shown.analysis.board_id, analysis__stamp=shown.analysis.stamp
-    )
+    # A working analysis may have moved on to another stamp by now.
+    same = Q(analysis=shown.analysis) | Q(analysis__stamp=shown.analysis.stamp)
+    jobs = Report.objects.filter(same, analysis__board=shown.analysis.board_id)
     return jobs.only("files", "status").order_by("pk").last()
 
 

@@ -32,8 +32,8 @@ def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
 
 
 def fetch_task(request: HttpRequest, challenge: str, task: str, **annotations: Any) -> Task:
-    """With its challenge, its evaluation, its phases and `.organizing`."""
-    tasks = Task.objects.select_related("challenge", "evaluation").prefetch_related("phases")
+    """With its challenge, its phases and `.organizing`. Few pages need its evaluation."""
+    tasks = Task.objects.select_related("challenge").prefetch_related("phases")
     annotated = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
     found = get_object_or_404(annotated, challenge__slug=challenge, slug=task)
     organizing: bool = found.organizing  # type: ignore[attr-defined]

@@ -6,7 +6,9 @@ from zoneinfo import ZoneInfo
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
-from django.utils.html import format_html
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from heldout.challenges.models.challenge import time_zones
 from heldout.records import YEARS
@@ -42,7 +44,19 @@ class WallTimeField(forms.Field):
         return local.astimezone(UTC)
 
 
+class LongSelect(forms.Select):
+    """Django renders two templates for each option, which for hundreds takes longer than the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        choices = ((key, " selected" * (key == value), label) for key, label in self.choices)
+        options = format_html_join("", '<option value="{}"{}>{}</option>', choices)
+        own = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{}>{}</select>', name, own, options)
+
+
 class ZoneField(forms.ChoiceField):
+    widget = LongSelect
+
     def __init__(self, **options: Any) -> None:
         super().__init__(choices=lambda: [(name, name) for name in sorted(time_zones())], **options)
 

@@ -8,6 +8,7 @@ from typing import Any
 from cachetools import LRUCache, cached
 from django.template.loader import render_to_string
 from django.utils.dateparse import parse_datetime
+from django.utils.html import format_html
 
 from heldout.results.exports import rows_with_crowd
 from heldout.results.projection import Row, Standings
@@ -103,6 +104,14 @@ class Line:
     @cached_property
     def cells(self) -> str:
         return render_to_string("results/_cells.html", {"line": self, "board": self.board})
+
+    @cached_property
+    def html(self) -> str:
+        return format_html('<tr class="{}">{}</tr>', self.look, self.cells)
+
+    @property
+    def own_html(self) -> str:
+        return format_html('<tr class="{} own" aria-current="true">{}</tr>', self.look, self.cells)
 
 
 class Board:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import FileResponse, Http404, HttpResponse
 from django.utils import timezone
+from django.utils.safestring import mark_safe
 from django_htmx.http import trigger_client_event
 
 from heldout.downloads import download
@@ -64,14 +65,16 @@ def leaderboard(scope: Scope) -> HttpResponse:
         lines = [line for line in board.lines if wanted in line.searched] if search else board.lines
         if column != "rank" or backwards:
             lines = sorted(lines, key=orders[column].key, reverse=backwards)
+        page, own = paginate(request, lines), board.by_key.get(f"team-{scope.own_team}")
         context |= {
             "board": board,
-            "page": paginate(request, lines),
+            "page": page,
+            "rows": mark_safe("".join(line.own_html if line is own else line.html for line in page)),
             "search": search,
             "sort": "-" * backwards + column,
             "sorted_by": column,
             "direction": "ascending" if orders[column].ascending != backwards else "descending",
-            "own": board.by_key.get(f"team-{scope.own_team}"),
+            "own": own,
         }
     response = scope.render("leaderboard", **context)
     return trigger_client_event(response, "board-moved") if seen else response

@@ -69,7 +69,7 @@ def main(data: Path) -> None:
         "and come later. Each worker process also keeps a database connection and briefly opens a second, so "
         "a hundred need more than PostgreSQL's default `max_connections` of 100. The lock's times are the "
         f"median of {LOCKED_UPLOADS} small uploads, commits included.",
-        ["", "Taking an upload (ms)", "Storing its scores (ms)", "Cap (uploads per second and task)"],
+        ["", "Taking an upload (ms)", "Storing its scores (ms)", "Cap (uploads taken and scored per second)"],
         [["Lock held", f"{1000 * taking:.1f}", f"{1000 * storing:.1f}", f"{1 / (taking + storing):.0f}"]],
     )
 

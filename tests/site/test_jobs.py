@@ -170,3 +170,19 @@ def test_an_upload_that_does_not_move_the_live_board_is_counted_there_without_an
 
     assert parts == ["final"]
     assert snapshot_of(Analysis.objects.get(board__part="live"))["members"]["Team"]["uploads"] == 2
+
+
+def test_a_backlog_of_uploads_own_tests_is_worked_off_across_rounds_and_refreshes(monkeypatch):
+    monkeypatch.setattr(boards, "UPLOAD_TEST_SECONDS", -1)
+    monkeypatch.setattr(boards, "UPLOAD_TEST_ROUNDS", 2)
+    task = make_task(feedback="open")
+    member = make_member(task.challenge)
+    for _ in range(5):
+        runner.job_run(Submission, upload(member, task).pk)
+    tested = Score.objects.filter(tests__isnull=False)
+
+    runner.job_run(Refresh, Refresh.objects.get().pk)
+    assert tested.count() == 2
+    work()
+
+    assert tested.count() == 5

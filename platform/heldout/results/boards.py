@@ -24,8 +24,8 @@ from heldout.results.snapshots import Member, Snapshot, snapshot_of
 from heldout_scoring.analysis import analyze
 
 BATCH = 200
-# Tests of single uploads yield to the next refresh after this long.
-UPLOAD_TEST_SECONDS = 0.5
+# Tests of single uploads yield to this phase's next refresh after each round, and to others after the last.
+UPLOAD_TEST_SECONDS, UPLOAD_TEST_ROUNDS = 0.5, 10
 
 
 def phase_refresh(refresh: Refresh) -> None:
@@ -49,8 +49,8 @@ def phase_refresh(refresh: Refresh) -> None:
             follower.request()
     if closed:
         Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
-    if phase.feedback_part and not phase.guarded and not _uploads_test(phase, phase.feedback_part):
-        refresh.request()
+    if phase.feedback_part and not phase.guarded:
+        _uploads_catch_up(refresh, phase.feedback_part)
 
 
 def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
@@ -96,6 +96,14 @@ def _entries(members: dict[str, Member]) -> dict[str, int]:
 
 def _references(members: dict[str, Member]) -> dict[str, Member]:
     return {name: member for name, member in members.items() if member["team"] is None}
+
+
+def _uploads_catch_up(refresh: Refresh, part: str) -> None:
+    asked_again = Refresh.objects.filter(pk=refresh.pk, requests__gt=refresh.requests)
+    for _ in range(UPLOAD_TEST_ROUNDS):
+        if _uploads_test(refresh.phase, part) or asked_again.exists():
+            return
+    refresh.request()
 
 
 def _uploads_test(phase: Phase, part: str) -> bool:

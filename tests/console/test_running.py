@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import time_machine
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
@@ -188,6 +189,17 @@ def test_from_the_close_through_a_community_phase_to_the_release(desk, task, cli
     assert desk.next_step() is None
     desk.send(f"{TASK}phases/new/")
     assert f.upload(member, task).phase.feedback == "practice"
+
+
+def test_a_new_phase_follows_a_close_however_long_its_form_stays_open(desk, task):
+    desk.send(f"{TASK}phases/{task.phases.get().pk}/close/")
+    form = desk.filled(f"{TASK}phases/new/") | {"title": "Second"}
+
+    with time_machine.travel(timezone.now() + timedelta(minutes=5)):
+        desk.post(f"{TASK}phases/new/", **form)
+
+    first, second = task.phases.all()
+    assert second.opens == first.closes
 
 
 def test_the_queue_counts_this_challenges_jobs_and_retries_its_failures(desk, task):

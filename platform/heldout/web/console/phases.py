@@ -1,5 +1,6 @@
 """A task's phases."""
 
+from datetime import timedelta
 from functools import partial
 
 from django.http import HttpResponse
@@ -82,7 +83,9 @@ def schedule(task: Task) -> list[dict]:
 def _suggested(task: Task) -> Phase:
     """It starts as soon as it can. After publication it is for practice."""
     last, now = task.phases.last(), timezone.now().replace(second=0, microsecond=0)
-    phase = Phase(task=task, opens=max(now, last.closes) if last and last.closes else now)
+    # A fresh close is the start itself, which stays the same while the form is open, to the microsecond.
+    follows = last.closes if last and last.closes and last.closes > now - timedelta(days=1) else None
+    phase = Phase(task=task, opens=follows or now)
     if task.published:
         phase.title, phase.feedback = "Practice", Feedback.PRACTICE
     elif last is None:

@@ -205,6 +205,8 @@ def test_a_path_cannot_leave_the_archive_or_the_folder(path, tmp_path):
         (lambda: zipped(SMALL.replace("gold.tsv", "lost.tsv")), "lost.tsv, which is missing"),
         (lambda: zipped(**{"gold.tsv": b"%PDF-1.7"}), "gold.tsv cannot be used"),
         (lambda: zipped(SMALL.replace("total_quota", "quota")), "tasks.0.phases.0.quota"),
+        (lambda: zipped(SMALL.replace("2020-01-01 08:30", "20200101")), "write the time as"),
+        (lambda: zipped(SMALL.replace("2020-01-01", "01/02/2020")), "write the time as"),
         (lambda: zipped(SMALL + "format: 2"), "at format"),
         (lambda: zipped("slug: [unclosed"), "not valid YAML"),
         (lambda: zipped("[" * 100 + "]" * 100), "nested too deeply"),

@@ -3,11 +3,20 @@
 docs/challenge-file.md describes each key. Paths are relative to the folder of files.
 """
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
 from heldout.records import YEARS
 from heldout_scoring.errors import Fault, InvalidInput
@@ -20,6 +29,13 @@ MAX_DEPTH = 16
 MAX_FAULTS = 20
 
 
+def _year_first(time: object) -> object:
+    """Other forms are ambiguous, and a bare number would be read as seconds since 1970."""
+    if isinstance(time, str) and not re.match(r"\d{4}-", time):
+        raise ValueError("write the time as 2027-03-01 09:00")
+    return time
+
+
 def _plausible(time: datetime) -> datetime:
     if time.year not in YEARS:
         raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
@@ -28,7 +44,7 @@ def _plausible(time: datetime) -> datetime:
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 # One with no offset is in the challenge's time zone.
-Time = Annotated[datetime, AfterValidator(_plausible)]
+Time = Annotated[datetime, BeforeValidator(_year_first), AfterValidator(_plausible)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 

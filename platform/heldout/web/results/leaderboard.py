@@ -69,7 +69,7 @@ def leaderboard(scope: Scope) -> HttpResponse:
         context |= {
             "board": board,
             "page": page,
-            "rows": mark_safe("".join(line.own_html if line is own else line.html for line in page)),
+            "rows": mark_safe("".join(own.own_html if own and line is own else line.html for line in page)),
             "search": search,
             "sort": "-" * backwards + column,
             "sorted_by": column,

@@ -61,6 +61,12 @@ class DurableFolder(FileSystemStorage):
         with store_failures(OSError):
             return super()._open(name, mode)  # type: ignore[misc]
 
+    def probe(self) -> None:
+        with storing() as store:
+            name = store("probes", b"probe")
+            file_read(name)
+            self.delete(name)
+
 
 def _flush(path: Path, mode: int) -> None:
     descriptor = os.open(path, mode)
@@ -72,10 +78,7 @@ def _flush(path: Path, mode: int) -> None:
 
 def store_works() -> bool:
     try:
-        with storing() as store:
-            name = store("probes", b"probe")
-            file_read(name)
-            default_storage.delete(name)
+        default_storage.probe()  # type: ignore[attr-defined]
     except (Unavailable, OSError):
         return False
     return True

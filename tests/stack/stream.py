@@ -141,7 +141,8 @@ class Stream:
         self.check_results(charged)
         if crashed and self.site.call(f"{INSIDE}:files_astray")[0]:
             assert self.site.heldout("prune", "--hours", 0, "--delete").returncode == 0
-        assert self.site.call(f"{INSIDE}:files_astray") == ([], [])
+        astray = self.site.call(f"{INSIDE}:files_astray")
+        assert astray == ([], []), astray
         assert {model for model, _ in self.site.call(f"{INSIDE}:jobs", "failed")} <= {"Submission"}
         return rows
 

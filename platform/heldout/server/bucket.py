@@ -6,12 +6,13 @@ from boto3.exceptions import Boto3Error  # type: ignore[import-untyped]
 from boto3.s3.transfer import TransferConfig  # type: ignore[import-untyped]
 from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
-from django.core.files.base import File
+from django.core.files.base import ContentFile, File
 from storages.backends.s3 import S3Storage
 
 from heldout.storage import store_failures
 
 FAILURES = (Boto3Error, BotoCoreError, ClientError)
+PROBE = "heldout-probe"
 
 
 class Bucket(S3Storage):
@@ -30,6 +31,10 @@ class Bucket(S3Storage):
             # With the default of 0, a download of any size stays in memory.
             "max_memory_size": 8 * 2**20,
         }
+
+    def probe(self) -> None:
+        """Always the same object: a write that times out may still land, after any attempt to delete it."""
+        self.open(self.save(PROBE, ContentFile(b"probe"))).close()
 
     def _save(self, name: str, content: File) -> str:
         with store_failures(*FAILURES):

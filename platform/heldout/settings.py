@@ -150,7 +150,12 @@ else:
     }
 # None is in Redis: the site must stay up while Redis is down.
 CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "heldout_cache"},
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "heldout_cache",
+        # It holds the sign-in limits. Past this number, Django drops live ones.
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    },
     # Comparisons of two entries. A table of their own, so that they never push out a sign-in limit.
     "figures": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -12,6 +14,7 @@ from heldout_scoring.table import Template
 from tests.reading.saving import FORMATS, as_workbook, as_zip, with_sheet_data
 
 MIB = 2**20
+FAR_CORNER = '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'
 GRID = [["id", "w", "x", "y", "z"], *([row, 1, 2, 3, 4] for row in "abc")]
 
 
@@ -63,6 +66,31 @@ def test_a_zip_that_understates_its_size_is_damaged():
         read_table(data, limits=Limits(max_bytes=MIB))
 
 
+UNDER_A_CAP = """
+import pathlib, resource, sys, psutil, python_calamine
+from heldout_scoring.errors import TooLarge
+from heldout_scoring.reading import read_table
+cap = psutil.Process().memory_info().vms + 200 * 2**20
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+try:
+    read_table(pathlib.Path(sys.argv[1]))
+except TooLarge:
+    print("refused")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.parametrize(
+    "bomb", [lambda: with_sheet_data(FAR_CORNER), lambda: gzip.compress(b"0" * MIB) * 4096]
+)
+def test_a_bomb_is_refused_under_a_cap_that_also_binds_native_code(bomb, tmp_path):
+    (tmp_path / "bomb").write_bytes(bomb())
+    reader = subprocess.run(
+        [sys.executable, "-c", UNDER_A_CAP, tmp_path / "bomb"], capture_output=True, text=True
+    )
+    assert reader.stdout == "refused\n", reader.stderr
+
+
 def test_endless_wrapping_ends():
     data = b"a,1\n"
     for _ in range(10):
@@ -74,7 +102,7 @@ def test_endless_wrapping_ends():
 @pytest.mark.parametrize(
     "xml",
     [
-        '<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>',
+        FAR_CORNER,
         "<row><c r='A1'><v>1</v></c><c r = 'xfd1048576'><v>1</v></c></row>",
         "<row>" + "<c><v>1</v></c>" * 5000 + '</row><row r="1048576"><c><v>1</v></c></row>',
         '<row r="1048576"><c r="XFC1"><v>1</v></c><c><v>1</v></c></row>',

@@ -109,6 +109,22 @@ def test_an_outage_of_the_store_voids_no_accepted_upload(task, member, store_bre
     assert Submission.objects.values_list("status", "attempts").get() == (Status.DONE, 1)
 
 
+@pytest.mark.parametrize("error", [FileNotFoundError("no such bucket"), OSError(errno.EIO, "I/O error")])
+def test_a_store_that_can_read_nothing_voids_no_accepted_upload(task, member, error, monkeypatch):
+    submission = upload(member, task)
+
+    def unreadable(*_):
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(default_storage, "open", unreadable)
+        for _ in range(2 * Submission.max_attempts):
+            runner.job_run(Submission, submission.pk)
+    runner.job_run(Submission, submission.pk)
+
+    assert Submission.objects.values_list("status", "attempts").get() == (Status.DONE, 1)
+
+
 def test_an_upload_whose_file_is_lost_does_not_wait_forever(task, member):
     submission = upload(member, task)
     default_storage.delete(submission.table)

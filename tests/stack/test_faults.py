@@ -69,6 +69,9 @@ def test_workers_need_only_the_database_redis_and_the_bucket(site):
     assert len(folders) == 1 + len(WORKERS)
     assert not [path for folder in folders for path in Path(folder).iterdir()]
     assert len(site["worker"].family()) == 3
+    # `heldout prune` asks for the age of files that may be gone by then.
+    with pytest.raises(FileNotFoundError):
+        site.call("django.core.files.storage:default_storage.get_modified_time", "predictions/gone")
 
 
 @pytest.mark.parametrize("victim", ["its processes", "the whole worker"])

@@ -112,10 +112,10 @@ class ReportJob:
         """The frozen figures win over fresh ones, which a later version of the scoring code may change."""
         result = analyze(self.gold, self.entries, self.plan, full=True, progress=progress)
         frozen = self.snapshot["result"]
-        crowd, directions = result["crowd"] | frozen["crowd"], result["higher_is_better"]
+        crowd = result["crowd"] | frozen["crowd"]
+        directions = result["higher_is_better"] | frozen["higher_is_better"]
         result.update(frozen)
-        # The directions give the order of the report's columns, which PostgreSQL does not keep.
-        result["crowd"], result["higher_is_better"] = crowd, directions | frozen["higher_is_better"]
+        result["crowd"], result["higher_is_better"] = crowd, directions
         Report.objects.filter(pk=self.report.pk).update(result=result)
         return result
 

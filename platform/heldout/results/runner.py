@@ -71,7 +71,7 @@ def job_run(model: type[Job], pk: int) -> None:
         logger.warning("%s %s cannot be done: %s", model.__name__, pk, error, extra={"fields": fields})
         _fail(job, ours, str(error))
     except Exception as error:
-        if isinstance(error, Unavailable) and not store_works():
+        if isinstance(error, Unavailable | OSError) and not store_works():
             # An outage is not the job's fault, and must not void an upload that met its deadline.
             later = timezone.now() + timedelta(seconds=OUTAGE_SECONDS)
             ours.update(status=Status.QUEUED, attempts=job.attempts - 1, due=later)

@@ -1,5 +1,6 @@
 """The file store in S3."""
 
+from datetime import datetime
 from typing import Any
 
 from boto3.exceptions import Boto3Error  # type: ignore[import-untyped]
@@ -50,6 +51,15 @@ class Bucket(S3Storage):
     def listdir(self, name: str) -> tuple[list[str], list[str]]:
         with store_failures(*FAILURES):
             return super().listdir(name)
+
+    def get_modified_time(self, name: str) -> datetime:
+        with store_failures(*FAILURES):
+            try:
+                return super().get_modified_time(name)
+            except ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+                    raise FileNotFoundError(name) from error
+                raise
 
     def delete(self, name: str) -> None:
         with store_failures(*FAILURES):

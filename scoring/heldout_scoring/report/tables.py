@@ -104,7 +104,7 @@ def _board(analysis: Analysis) -> Iterator[Sheet]:
         ],
         entries,
     )
-    others = [name for name in analysis["higher_is_better"] if name not in ("total", *metrics)]
+    others = sorted(analysis["higher_is_better"].keys() - {"total", *metrics})
     everyone = [*entries, *({"name": name, **crowd} for name, crowd in words.crowds(analysis).items())]
     yield Sheet(
         "metrics",

@@ -13,7 +13,7 @@ from heldout.challenges.gold import ladder_of
 from heldout.challenges.models import Evaluation, Part, Phase
 from heldout.jobs import Status
 from heldout.results.models import Analysis
-from heldout.results.snapshots import Member, Step, snapshot_of
+from heldout.results.snapshots import Member, Step, snapshot_of, working_analysis
 from heldout.submissions.entries import final_entries
 from heldout.submissions.models import Submission
 from heldout_scoring.ladder import Ladder
@@ -117,8 +117,7 @@ def _references(phase: Phase, evaluation: Evaluation) -> Iterator[tuple[str, Mem
 def _competition(phase: Phase, evaluation: Evaluation) -> Analysis | None:
     """Not the published board: a correction or a disqualification may change the next edition's winner."""
     last = [other for other in phase.task.phases.all() if other.competition][-1]
-    finals = Analysis.objects.filter(board__phase=last, board__part=Part.FINAL, frozen=False)
-    return finals.filter(evaluation=evaluation).first()
+    return working_analysis(last, Part.FINAL, evaluation.pk)
 
 
 def _free_name(name: str, taken: dict[str, Member]) -> str:

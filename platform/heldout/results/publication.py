@@ -13,7 +13,7 @@ from heldout.challenges.access import Actor, audit, participants, require_organi
 from heldout.challenges.evaluations import candidate_drop, evaluation_adopt
 from heldout.challenges.gold import gold_of
 from heldout.challenges.leaks import twins_of
-from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task
+from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task, Visibility
 from heldout.challenges.phases import has_closed, is_published
 from heldout.challenges.refresh import boards_refresh
 from heldout.errors import Conflict
@@ -23,7 +23,7 @@ from heldout.results.models import Analysis, Board, Edition, Report
 from heldout.results.reports import analysis_freeze
 from heldout.results.resamples import board_analyze
 from heldout.results.scoring import scores_fill
-from heldout.results.snapshots import Member, Snapshot, headline_analysis, snapshot_of
+from heldout.results.snapshots import Member, Snapshot, headline_analysis, snapshot_of, working_analysis
 from heldout_scoring.combined import combine
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.results import Combined
@@ -41,7 +41,7 @@ def unpublished_phases(task: Task) -> list[Phase]:
 def publication_obstacle(task: Task) -> str | None:
     """Why the results cannot be published now, if they cannot."""
     competition = [phase for phase in task.phases.all() if phase.competition]
-    if task.challenge.visibility == "draft" or not competition:
+    if task.challenge.visibility == Visibility.DRAFT or not competition:
         return "The challenge has not run yet."
     if running := next((phase for phase in competition if not has_closed(phase)), None):
         return f"{running} has not closed for every team."
@@ -101,8 +101,8 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
         raise Conflict("No correction is pending.")
     preview = {}
     for phase in task.phases.all():
-        working = Analysis.objects.filter(board__phase=phase, board__part=phase.parts[-1], frozen=False)
-        old, new = (working.filter(evaluation=e).first() for e in (task.current, task.candidate))
+        old = working_analysis(phase, phase.parts[-1], task.evaluation_id)
+        new = working_analysis(phase, phase.parts[-1], task.candidate_id)
         if old is None or new is None:
             return None
         before = {entry["name"]: entry for entry in snapshot_of(old)["result"]["entries"]}
@@ -199,8 +199,7 @@ def _current_finals(task: Task, phases: list[Phase]) -> list[Analysis] | None:
         return None
     finals = []
     for phase in phases:
-        working = Analysis.objects.filter(board__phase=phase, board__part=Part.FINAL, frozen=False)
-        analysis = working.filter(evaluation=evaluation).first()
+        analysis = working_analysis(phase, Part.FINAL, evaluation.pk)
         if (
             not analysis
             or snapshot_of(analysis)["members"] != lineup_of(phase, evaluation, Part.FINAL).members

@@ -12,7 +12,7 @@ from heldout.errors import Conflict
 from heldout.jobs import Status
 from heldout.results.models import Analysis, Edition, Report
 from heldout.results.report_files import progress_path
-from heldout.results.snapshots import snapshot_of
+from heldout.results.snapshots import snapshot_of, working_analysis
 
 
 @transaction.atomic
@@ -43,8 +43,7 @@ def report_request(*, actor: Actor, phase: Phase) -> Report:
     require_organizer(actor, phase.task.challenge)
     if not phase.ranked:
         raise Conflict("A practice phase has no report.")
-    boards = Analysis.objects.filter(board__phase=phase, board__part=Part.FINAL, frozen=False)
-    working = boards.filter(evaluation=phase.task.evaluation_id).first()
+    working = working_analysis(phase, Part.FINAL, phase.task.evaluation_id)
     if working is None:
         raise Conflict("The workers are still preparing this board. Try again in a moment.")
     report = report_draft(working).report

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from cachetools import LRUCache
 
-from heldout.challenges.models import Task
+from heldout.challenges.models import Phase, Task
 from heldout.results.models import Analysis
 from heldout_scoring import results
 
@@ -56,6 +56,13 @@ def snapshot_of(analysis: Analysis) -> Snapshot:
         with _snapshots_lock, suppress(ValueError):
             _snapshots[analysis.stamp] = snapshot
     return snapshot
+
+
+def working_analysis(phase: Phase, part: str, evaluation_id: int | None) -> Analysis | None:
+    """The snapshot that follows the uploads. None until the board's first refresh under this evaluation."""
+    return Analysis.objects.filter(
+        board__phase=phase, board__part=part, evaluation=evaluation_id, frozen=False
+    ).first()
 
 
 def headline_analysis(task: Task) -> Analysis | None:

@@ -18,7 +18,7 @@ from heldout.results.members import ladder_walk, uploads_by_team
 from heldout.results.models import Analysis, Edition, Score
 from heldout.results.projection import Detail, Standings, project, project_entry, project_tests
 from heldout.results.publication import unpublished_phases
-from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of
+from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of, working_analysis
 from heldout.submissions.models import Submission
 from heldout_scoring.rounding import rounded_for_public
 from heldout_scoring.writing import write_table
@@ -54,7 +54,9 @@ def disclosure(
     task = phase.task
     if exact and is_organizer(viewer, task.challenge):
         part = phase.parts[-1]
-        return Disclosure(phase, part, "full", _working(phase, part), private=True)
+        return Disclosure(
+            phase, part, "full", working_analysis(phase, part, task.evaluation_id), private=True
+        )
     if task.published and phase.ranked:
         published = Analysis.objects.filter(board__phase=phase, edition__isnull=False)
         published = published.select_related("edition").order_by("edition__number")
@@ -65,7 +67,7 @@ def disclosure(
     if phase.feedback_part is None or waiting or edition or (not phase.ranked and _ranked_to_come(task)):
         return Disclosure(phase, None, "none")
     detail: Detail = "totals" if task.secret_metrics and not task.published else "full"
-    analysis = _working(phase, phase.feedback_part)
+    analysis = working_analysis(phase, phase.feedback_part, task.evaluation_id)
     return Disclosure(phase, phase.feedback_part, "guarded" if phase.guarded else detail, analysis)
 
 
@@ -137,12 +139,6 @@ def gold_download(viewer: Viewer, task: Task) -> bytes | None:
     actor = viewer if isinstance(viewer, User) else None
     audit(actor, task.challenge, "gold downloaded", f"{task.current}{'' if actor else ', by a visitor'}")
     return write_table(gold_of(task.current).table)
-
-
-def _working(phase: Phase, part: str) -> Analysis | None:
-    return Analysis.objects.filter(
-        board__phase=phase, board__part=part, evaluation=phase.task.evaluation_id, frozen=False
-    ).first()
 
 
 def _ranked_to_come(task: Task) -> bool:

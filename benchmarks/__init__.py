@@ -6,10 +6,6 @@ from pathlib import Path
 
 import click
 
-from heldout_scoring.gold import Gold
-from heldout_scoring.reading import read_table
-from heldout_scoring.table import Floats, Table
-
 data_option = click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -30,17 +26,3 @@ def print_table(method: str, header: Sequence[str], rows: Iterable[Sequence[obje
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()
-
-
-def improver_gold(data: Path) -> Gold:
-    levels = read_table(data / "improver" / "gold_standard.txt")
-    return Gold.from_table(levels, threshold=3, ignored_rows=["ACTIN"])
-
-
-def improver_submissions(data: Path) -> list[Path]:
-    return sorted((data / "improver" / "submissions").iterdir())
-
-
-def numbered_table(values: Floats) -> Table:
-    rows, columns = values.shape
-    return Table(tuple(f"r{i:06}" for i in range(rows)), tuple(f"c{j:04}" for j in range(columns)), values)

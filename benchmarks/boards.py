@@ -10,10 +10,11 @@ from pathlib import Path
 import click
 import psutil
 
-from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks import data_option, print_section, print_table
 from benchmarks.sites import Scene, attempt, inside, processes_of
+from harness.data import improver_gold
+from harness.sites import Compose, Site
 from heldout_scoring.writing import write_table
-from tests.stack.sites import Compose, Site
 
 UPLOADS_EACH, REPEATS = 20, 100
 MEMORY_PAUSE_SECONDS = 0.25

@@ -14,8 +14,9 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, improver_submissions, numbered_table, print_section
+from benchmarks import data_option, print_section
 from benchmarks.statistics import microseconds, real_files, scikit_learn_loop
+from harness.data import improver_gold, improver_submissions, numbered_table
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan

@@ -11,12 +11,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks import data_option, print_section, print_table
 from benchmarks.sites import SITES, Scene, attempt, cpu_seconds, inside, scene_start
 from benchmarks.sites.client import Client
+from harness.data import improver_gold
+from harness.sites import Site
 from heldout_scoring.gold import Gold
 from heldout_scoring.writing import write_table
-from tests.stack.sites import Site
 
 TEAMS, READERS = 200, 50
 NIGHT_UPLOADS, NIGHT_SECONDS = 1_000, 60

@@ -12,12 +12,13 @@ from statistics import median
 
 import click
 
-from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks import data_option, print_section, print_table
 from benchmarks.sites import Scene, attempt, inside, proteome, scene_start, seconds_of
 from benchmarks.sites.crawl import calls_of, pages_of
+from harness.data import improver_gold
+from harness.sites import HELDOUT, Embedded, Site
 from heldout_scoring.gold import Gold
 from heldout_scoring.writing import write_table
-from tests.stack.sites import HELDOUT, Embedded, Site
 
 REPEATS, SECONDS_EACH, WORST = 5, 0.3, 10
 # What a reply's size adds to the floor.

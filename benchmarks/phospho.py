@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, print_section
+from benchmarks import data_option, print_section
+from harness.data import improver_gold
+from harness.lvq_loop import loop_lvq1
 from heldout_baselines.phospho.ensemble import Ensemble
 from heldout_baselines.phospho.lvq import LVQ1, draw_presentations, train_lvq1
 from heldout_baselines.phospho.methods import METHODS, build, predict
@@ -19,27 +20,9 @@ from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.scores import score
-from heldout_scoring.table import Floats, Mask
 
 METRICS = ("auroc", "aupr", "pcc", "bac", "total")
 CANDIDATES = ("naive", "lvq", "gmlvq", "correlated")
-
-
-def loop_lvq1(
-    features: Floats, labels: Mask, training: Mask, presentations: NDArray[np.intp], learning_rate: float
-) -> Floats:
-    """LVQ1 as the paper states it: one model and one presentation at a time."""
-    models = []
-    for label, used, shown in zip(labels.tolist(), training, presentations.T.tolist(), strict=True):
-        prototypes = [features[used & np.equal(label, active)].mean(axis=0) for active in (False, True)]
-        for sample in shown:
-            offsets = [features[sample] - prototype for prototype in prototypes]
-            winner = int(offsets[1] @ offsets[1] <= offsets[0] @ offsets[0])
-            prototypes[winner] += (learning_rate if winner == label[sample] else -learning_rate) * offsets[
-                winner
-            ]
-        models.append(prototypes)
-    return np.array(models)
 
 
 def speed(study: Study) -> None:

@@ -12,13 +12,8 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from benchmarks import data_option, print_section
-from heldout_baselines.proteomics.ardigen import Ardigen
-from heldout_baselines.proteomics.community import Community
-from heldout_baselines.proteomics.comparators import EliminationForest, Lasso, RelaxedLasso
-from heldout_baselines.proteomics.estimator import AbundanceRegressor, Labelled
-from heldout_baselines.proteomics.single import SingleVariable
-from tests.proteomics.loop import loop_predictions, loop_rounds
-from tests.proteomics.splits import (
+from harness.proteomics_loop import loop_predictions, loop_rounds
+from harness.proteomics_splits import (
     SPLITS,
     Split,
     read,
@@ -27,6 +22,11 @@ from tests.proteomics.splits import (
     transcription_factors,
     whole_split,
 )
+from heldout_baselines.proteomics.ardigen import Ardigen
+from heldout_baselines.proteomics.community import Community
+from heldout_baselines.proteomics.comparators import EliminationForest, Lasso, RelaxedLasso
+from heldout_baselines.proteomics.estimator import AbundanceRegressor, Labelled
+from heldout_baselines.proteomics.single import SingleVariable
 
 LOOP_TARGETS = 40
 COMPARED_TARGETS = 100

@@ -10,14 +10,8 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import (
-    data_option,
-    improver_gold,
-    improver_submissions,
-    numbered_table,
-    print_section,
-    print_table,
-)
+from benchmarks import data_option, print_section, print_table
+from harness.data import improver_gold, improver_submissions, numbered_table
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.insights import insights, near_copies

@@ -12,14 +12,15 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks import data_option, improver_gold, improver_submissions, numbered_table, print_section
+from benchmarks import data_option, print_section
+from harness.data import improver_gold, improver_submissions, numbered_table
 from heldout_scoring.gold import Gold
+from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction
 from heldout_scoring.resampling import bootstrap
+from heldout_scoring.scorer import Task
 from heldout_scoring.table import Floats
-from heldout_scoring.task import Task
-from heldout_scoring.trial import Trial
 
 Contender = Callable[[Floats, list[Floats], int], object]
 

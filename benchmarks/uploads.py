@@ -12,15 +12,16 @@ import click
 import numpy as np
 import pandas as pd
 
-from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks import data_option, print_section, print_table
 from benchmarks.sites import SITES, Scene, attempt, inside, proteome, scene_start, seconds_of
 from benchmarks.sites.client import Client
+from harness.data import improver_gold
+from harness.sites import Site
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction
 from heldout_scoring.scores import score
 from heldout_scoring.writing import write_table
-from tests.stack.sites import Site
 
 TEAMS, UPLOADS, LARGE_UPLOADS = 30, 15, 5
 PAGE_PAUSE_SECONDS = 0.05

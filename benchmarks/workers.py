@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 
-from benchmarks import data_option, improver_gold, print_section, print_table
+from benchmarks import data_option, print_section, print_table
 from benchmarks.sites import Scene, inside, proteome
-from tests.stack.processes import Service
-from tests.stack.sites import Compose, Site
+from harness.data import improver_gold
+from harness.processes import Service
+from harness.sites import Compose, Site
 
 SMALL_UPLOADS, LARGE_UPLOADS, LOCKED_UPLOADS = 500, 16, 30
 

@@ -1,4 +1,4 @@
-"""What the benchmarks of a running site share. The sites themselves come from `tests.stack.sites`."""
+"""What the benchmarks of a running site share. The sites themselves come from `harness.sites`."""
 
 import time
 from collections.abc import Callable
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import numbered_table
 from benchmarks.sites.client import Client
+from harness.data import numbered_table
+from harness.sites import Compose, Embedded, Site
 from heldout.demo.teams import simulated_prediction
 from heldout_scoring.gold import Gold
 from heldout_scoring.table import Table
-from tests.stack.sites import Compose, Embedded, Site
 
 SITES: dict[str, Callable[[], Site]] = {"Embedded": Embedded, "Production": Compose}
 

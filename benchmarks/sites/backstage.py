@@ -16,20 +16,20 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks.sites import Scene, attempt
 from benchmarks.sites.client import Client
-from heldout import broker
+from harness import factories
 from heldout.accounts.models import User
 from heldout.accounts.services import token_create
 from heldout.challenges.evaluations import Scoring
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Membership, Refresh, Registration, Task, Team
 from heldout.challenges.refresh import boards_refresh
-from heldout.jobs import Status
+from heldout.jobs import broker
+from heldout.jobs.models import Status
+from heldout.jobs.runner import job_run
 from heldout.results.models import Analysis, Report, Score
-from heldout.results.runner import job_run
 from heldout.submissions.models import Submission
 from heldout_scoring.gold import Gold
 from heldout_scoring.writing import write_table
-from tests import factories
 
 MAX_CLIENTS = 200
 PATIENCE_SECONDS = 900

@@ -166,7 +166,10 @@ CACHES = {
 }
 
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "heldout.storage.DurableFolder", "OPTIONS": {"location": DATA_DIR / "files"}},
+    "default": {
+        "BACKEND": "heldout.common.storage.DurableFolder",
+        "OPTIONS": {"location": DATA_DIR / "files"},
+    },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if env.str("S3_BUCKET", ""):

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout_scoring import ranking
-from heldout_scoring.board import Board
 from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, gather
-from heldout_scoring.crowd_curves import contributions, crowd_curves, training_scores
+from heldout_scoring.crowd.curves import contributions, crowd_curves, training_scores
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
+from heldout_scoring.inference import ranking
+from heldout_scoring.inference.board import Board
+from heldout_scoring.inference.significance import Student, notices, shuffle_notices
 from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, permutations_for, resample_values
 from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Role
-from heldout_scoring.significance import Student, notices, shuffle_notices
+from heldout_scoring.scorer import Task, task_for
 from heldout_scoring.table import Table
-from heldout_scoring.task import Task, task_for
 
 
 @dataclass(frozen=True)

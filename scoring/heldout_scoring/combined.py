@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from heldout_scoring.ranking import ranks
+from heldout_scoring.inference.ranking import ranks
 from heldout_scoring.results import Analysis, Combined, CombinedEntry, CombinedTask
 from heldout_scoring.rowwise import midranks
 

@@ -8,14 +8,14 @@ from scipy.special import expit
 
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
+from heldout_scoring.inference.significance import Student, deviation_of, notices
+from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import DESIGN, bootstrap
 from heldout_scoring.results import Design, PartDesign
-from heldout_scoring.significance import Student, deviation_of, notices
-from heldout_scoring.split import Split
+from heldout_scoring.scorer import Task, task_for
+from heldout_scoring.secrecy.split import Split
 from heldout_scoring.table import Floats
-from heldout_scoring.task import Task, task_for
-from heldout_scoring.trial import Trial
 
 POWER = 0.8
 RESAMPLES = 400

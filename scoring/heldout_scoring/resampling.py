@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from heldout_scoring.draws import Shuffles, Weights, blocks
 from heldout_scoring.gold import Gold
+from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
+from heldout_scoring.sampling.draws import Shuffles, Weights, blocks
+from heldout_scoring.scorer import Task, task_for
 from heldout_scoring.table import Floats, Table
-from heldout_scoring.task import Task, task_for
-from heldout_scoring.trial import Trial
 
 # Independent streams of the plan's seed.
 BOOTSTRAP, SHUFFLES, CROWDS, DESIGN = range(4)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from heldout_scoring.draws import Weights
-from heldout_scoring.moments import by_row, correlation
+from heldout_scoring.metrics.moments import by_row, correlation
+from heldout_scoring.sampling.draws import Weights
 from heldout_scoring.table import Floats, Mask
 
 

@@ -3,8 +3,8 @@
 from heldout_scoring.gold import Gold
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan
+from heldout_scoring.scorer import task_for
 from heldout_scoring.table import Table
-from heldout_scoring.task import task_for
 
 
 def resolve(plan: Plan, gold: Gold) -> Plan:

@@ -2,7 +2,7 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.factories import PASSWORD
+from harness.factories import PASSWORD
 
 
 class Watch:

@@ -26,8 +26,8 @@ class Site:
         return json.loads((self.data_dir / "demo-accounts.json").read_text())[role]
 
     def arrange(self, code):
-        """Run Python on the site's database, with `tests.factories` as `f`, for what a test is not about."""
-        command = [sys.executable, "manage.py", "shell", "-c", f"from tests import factories as f\n{code}"]
+        """Run Python on the database, with `harness.factories` as `f`, for what a test is not about."""
+        command = [sys.executable, "manage.py", "shell", "-c", f"from harness import factories as f\n{code}"]
         environment = _environment(DATA_DIR=self.data_dir)
         subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, check=True)
 

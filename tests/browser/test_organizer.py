@@ -5,11 +5,11 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from harness.factories import PASSWORD, labels
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 from tests.browser.checks import assert_usable, sign_in, sign_up
-from tests.console.scenes import HOSTILE, POST_ONLY
-from tests.factories import PASSWORD, labels
+from tests.site.web.console.scenes import HOSTILE, POST_ONLY
 
 pytestmark = pytest.mark.stack
 
@@ -21,7 +21,7 @@ for name, seed in (("Kinase", 1), ("Ligand", 2), ("Motif", 3), ({HOSTILE!r}, 1))
 BUSY_CHALLENGE = """
 import json
 from django.conf import settings
-from tests.console.scenes import HOSTILE, busy_challenge
+from tests.site.web.console.scenes import HOSTILE, busy_challenge
 addresses = busy_challenge(HOSTILE, f.make_user("host", may_organize=True))
 (settings.DATA_DIR / "addresses.json").write_text(json.dumps(addresses))
 """

@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from harness.factories import PASSWORD, labels
 from heldout_scoring.writing import write_table
 from tests.browser.checks import assert_usable, sign_in, sign_up
-from tests.factories import PASSWORD, labels
 
 pytestmark = pytest.mark.stack
 

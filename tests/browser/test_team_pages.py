@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness.factories import PASSWORD
 from tests.browser.checks import Watch, assert_usable, sign_up
-from tests.factories import PASSWORD
 
 pytestmark = pytest.mark.stack
 

@@ -12,13 +12,13 @@ import django
 
 
 def digest(name):
-    from heldout.storage import file_read
+    from heldout.common.storage import file_read
 
     return hashlib.sha256(file_read(name)).hexdigest()
 
 
 def board(viewer, phase, **view):
-    from heldout.results.visibility import disclosure, standings
+    from heldout.disclosure.visibility import disclosure, standings
 
     shown = standings(disclosure(viewer, phase, **view))
     return shown and {e["name"]: [e["rank"], round(e["scores"]["total"], 6)] for e in shown["entries"]}
@@ -52,10 +52,10 @@ def task_contents(task, organizer):
 
 
 def contents():
+    from harness.factories import PASSWORD
     from heldout.accounts.models import User
     from heldout.challenges.models import Challenge
-    from heldout.results.runner import jobs_run_pending
-    from tests.factories import PASSWORD
+    from heldout.jobs.runner import jobs_run_pending
 
     jobs_run_pending(slow=False)
     challenge = Challenge.objects.get()

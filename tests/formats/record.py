@@ -18,9 +18,9 @@ def seed():
     django.setup()
     from django.db import connection
 
+    from harness.factories import work
     from heldout.results.models import Resample
     from heldout.server.schema import schema_update
-    from tests.factories import work
     from tests.site.scenes import eventful_challenge
 
     schema_update()

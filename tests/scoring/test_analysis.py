@@ -10,10 +10,10 @@ from heldout_scoring import resampling
 from heldout_scoring.analysis import Entry
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
+from heldout_scoring.inference.significance import holm
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, resample
 from heldout_scoring.scores import resolve, score, total_higher_is_better
-from heldout_scoring.significance import holm
 from heldout_scoring.table import Table
 from tests.scoring.boards import QUICK, analyzed, by_name, make_entries, make_gold
 from tests.scoring.reference import table

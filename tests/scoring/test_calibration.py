@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.calibration import calibrate, clustered_positives, normal_levels
+from harness.calibration import calibrate, clustered_positives, normal_levels
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from heldout_scoring.design_check import check_design
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
-from heldout_scoring.split import Split, draw_split
+from heldout_scoring.secrecy.split import Split, draw_split
 from tests.scoring.boards import make_gold
 from tests.scoring.reference import table
 

@@ -5,17 +5,16 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from heldout_scoring import draws as draws_module
-from heldout_scoring import moments, steps
-from heldout_scoring.draws import Shuffles, Weights
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.metrics import metrics_for, moments, steps
+from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import bootstrap_weights
 from heldout_scoring.rowwise import midranks, row_correlations, scorable_rows, standardize_rows
+from heldout_scoring.sampling import draws as draws_module
+from heldout_scoring.sampling.draws import Shuffles, Weights
+from heldout_scoring.scorer import Task
 from heldout_scoring.scores import score
-from heldout_scoring.task import Task
-from heldout_scoring.trial import Trial
 from tests.scoring import reference
 from tests.scoring.reference import table
 

@@ -3,20 +3,7 @@
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from heldout.challenges.access import team_of
-from heldout.challenges.content import announcement_post, data_file_add, page_save
-from heldout.challenges.evaluations import Scoring, evaluation_propose
-from heldout.challenges.models import Allowance, Announcement, DataFile, Page
-from heldout.challenges.phases import allowance_grant
-from heldout.challenges.teams import (
-    consortium_answer,
-    consortium_create,
-    team_disqualify,
-    team_rename,
-)
-from heldout.results.publication import correction_apply, gold_release
-from heldout.submissions.entries import final_choose, submission_withdraw, write_up_save
-from tests.factories import (
+from harness.factories import (
     QUICK,
     add_baseline,
     add_teammate,
@@ -29,6 +16,20 @@ from tests.factories import (
     upload,
     work,
 )
+from heldout.challenges.access import team_of
+from heldout.challenges.content import announcement_post, page_save
+from heldout.challenges.data_files import data_file_add
+from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.models import Allowance, Announcement, DataFile, Page
+from heldout.challenges.phases import allowance_grant
+from heldout.challenges.teams import (
+    consortium_answer,
+    consortium_create,
+    team_disqualify,
+    team_rename,
+)
+from heldout.editions.publication import correction_apply, gold_release
+from heldout.submissions.entries import final_choose, submission_withdraw, write_up_save
 
 
 def eventful_challenge():

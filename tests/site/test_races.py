@@ -7,13 +7,13 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db import connection
 
+from harness.factories import as_file, make_member, make_task, prediction, upload
 from heldout.challenges.models import Task
-from heldout.errors import LimitReached
+from heldout.common.errors import LimitReached
+from heldout.jobs.runner import job_run
 from heldout.results.models import Score
-from heldout.results.runner import job_run
 from heldout.submissions.intake import submission_create
 from heldout.submissions.models import Submission
-from tests.factories import as_file, make_member, make_task, prediction, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

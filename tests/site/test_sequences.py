@@ -11,6 +11,7 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from harness import factories as f
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges import phases, teams
@@ -18,18 +19,17 @@ from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Allowance, Challenge, Task
-from heldout.errors import Refusal
-from heldout.jobs import Status
-from heldout.results import publication
+from heldout.common.errors import Refusal
+from heldout.common.storage import table_read
+from heldout.disclosure.visibility import disclosure, feedbacks, standings
+from heldout.editions import publication
+from heldout.jobs.models import Status
 from heldout.results.models import Analysis
-from heldout.results.visibility import disclosure, feedbacks, standings
-from heldout.storage import table_read
 from heldout.submissions import entries
 from heldout.submissions.baselines import baseline_delete
 from heldout.submissions.models import Submission
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.errors import InvalidInput
-from tests import factories as f
 
 pytestmark = pytest.mark.django_db
 SEEDS, ACTS = range(3), 40

@@ -7,15 +7,15 @@ from django.apps import apps
 from django.db import connection
 from django.test import override_settings
 
+from harness import factories
 from heldout.accounts.services import token_create
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Allowance
-from heldout.results.runner import HANDLERS
+from heldout.common.storage import file_read
+from heldout.jobs.runner import HANDLERS
 from heldout.server.files import files_named, files_stored
-from heldout.storage import file_read
 from heldout.submissions.models import Submission
 from heldout_scoring.writing import write_table
-from tests import factories
 
 SCORING_TRIGGERS = {
     "sqlite": """CREATE TRIGGER IF NOT EXISTS scoring AFTER UPDATE OF status ON submissions_submission

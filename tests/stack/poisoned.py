@@ -9,7 +9,7 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "heldout.settings"
     django.setup()
     from heldout.cli.main import cli
-    from heldout.results import runner
+    from heldout.jobs import runner
 
     def die_of_poison(submission, _):
         if submission.file_name == "poison.tsv":

@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 import requests
 
+from harness.factories import COLUMNS, QUICK, ROWS, SPLIT, labels
+from harness.processes import PATIENCE_SECONDS, wait_for
+from harness.sites import HELDOUT
 from heldout_scoring.gold import Gold
 from heldout_scoring.scores import score
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
-from tests.factories import COLUMNS, QUICK, ROWS, SPLIT, labels
-from tests.stack.processes import PATIENCE_SECONDS, wait_for
-from tests.stack.sites import HELDOUT
 
 INSIDE = "tests.stack.inside"
 QUOTA = 4

@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from tests.stack.sites import Compose, Embedded
+from harness.sites import Compose, Embedded
 from tests.stack.stream import INSIDE, Stream
 
 pytestmark = pytest.mark.stack

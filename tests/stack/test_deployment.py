@@ -9,9 +9,9 @@ import sys
 import pytest
 import requests
 
-from tests.stack.processes import wait_for
-from tests.stack.servers import ROOT
-from tests.stack.sites import Compose, compose_config
+from harness.processes import wait_for
+from harness.servers import ROOT
+from harness.sites import Compose, compose_config
 
 pytestmark = pytest.mark.stack
 

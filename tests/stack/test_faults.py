@@ -10,12 +10,12 @@ import pytest
 import redis
 import requests
 
-from heldout.results.runner import OUR_FAULT
+from harness.factories import labels
+from harness.processes import wait_for
+from harness.sites import Compose
+from heldout.jobs.runner import OUR_FAULT
 from heldout.submissions.models import Submission
 from heldout_scoring.writing import write_table
-from tests.factories import labels
-from tests.stack.processes import wait_for
-from tests.stack.sites import Compose
 from tests.stack.stream import NO_ANSWER, Stream
 
 pytestmark = pytest.mark.stack

@@ -10,9 +10,9 @@ import venv
 import pytest
 import requests
 
-from tests.stack.processes import clean_environment, wait_for
-from tests.stack.servers import ROOT
-from tests.stack.sites import Embedded
+from harness.processes import clean_environment, wait_for
+from harness.servers import ROOT
+from harness.sites import Embedded
 
 pytestmark = pytest.mark.stack
 

@@ -4,17 +4,31 @@ import sys
 import psycopg
 import pytest
 
-from tests.stack.processes import clean_environment
-from tests.stack.servers import ROOT
-from tests.stack.sites import Compose
+from harness.processes import clean_environment
+from harness.servers import ROOT
+from harness.sites import Compose
 
 pytestmark = pytest.mark.stack
+
+AREAS = [
+    "api",
+    "archive",
+    "boards",
+    "challenges",
+    "common",
+    "editions",
+    "jobs",
+    "operator",
+    "reports",
+    "submissions",
+]
+AREAS += ["server/test_locks.py", "test_migrations.py", "test_races.py", "test_sequences.py"]
 
 
 def test_the_service_tests_pass_on_postgresql():
     with Compose(only=["postgres"]) as site:
         environment = clean_environment() | {"HELDOUT_DATABASE_URL": site.environment["HELDOUT_DATABASE_URL"]}
-        areas = ["tests/site", "tests/api", "tests/server/test_locks.py"]
+        areas = [f"tests/site/{name}" for name in AREAS]
         command = [
             sys.executable,
             "-m",

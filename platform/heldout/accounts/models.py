@@ -4,7 +4,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from knox.models import AbstractAuthToken
 
-from heldout.jobs import Job
+from heldout.jobs.models import Job
 
 
 class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox has no types

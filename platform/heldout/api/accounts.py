@@ -12,7 +12,7 @@ from heldout.accounts.models import ApiToken, User
 from heldout.accounts.services import token_create
 from heldout.api.base import Resource
 from heldout.api.serializers import Record
-from heldout.records import save_valid
+from heldout.common.records import save_valid
 
 
 class AccountSerializer(Record):

@@ -13,16 +13,16 @@ from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
+from heldout.boards.snapshots import Member
 from heldout.challenges.models import Part, Phase
-from heldout.downloads import download
-from heldout.results import visibility
-from heldout.results.copies import Flag, copies_of
+from heldout.common.downloads import download
+from heldout.disclosure import visibility
+from heldout.disclosure.projection import Detail
+from heldout.editions.publication import combined_board, task_publish
+from heldout.reports.access import ShownReport, report_download, report_for
+from heldout.reports.copies import Flag, copies_of
+from heldout.reports.requests import report_request
 from heldout.results.models import Edition
-from heldout.results.projection import Detail
-from heldout.results.publication import combined_board, task_publish
-from heldout.results.report_access import ShownReport, report_download, report_for
-from heldout.results.reports import report_request
-from heldout.results.snapshots import Member
 from heldout_scoring.results import Analysis, CombinedEntry, Crowds, EntryResult
 
 

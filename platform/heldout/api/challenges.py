@@ -21,9 +21,9 @@ from heldout.archive.importing import archive_import
 from heldout.challenges import content
 from heldout.challenges.access import pages_visible_to
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page
-from heldout.downloads import download
-from heldout.jobs import Status
-from heldout.results.backlog import job_retry, jobs_of
+from heldout.common.downloads import download
+from heldout.jobs.models import Status
+from heldout.reports.backlog import job_retry, jobs_of
 from heldout.submissions.models import Submission
 
 

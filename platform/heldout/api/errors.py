@@ -9,7 +9,7 @@ from rest_framework import serializers, views
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from heldout.errors import Refusal
+from heldout.common.errors import Refusal
 from heldout_scoring.errors import Fault, InvalidInput, TooLarge
 
 NOT_FOUND = "Not found. It does not exist, or this account may not see it."

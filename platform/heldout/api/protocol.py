@@ -16,7 +16,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from heldout.accounts.models import ApiToken, User
-from heldout.rates import count_this_minute
+from heldout.common.rates import count_this_minute
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView

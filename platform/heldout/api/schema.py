@@ -15,7 +15,7 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 
 from heldout.api.errors import ErrorSerializer
-from heldout.downloads import BINARY
+from heldout.common.downloads import BINARY
 
 if TYPE_CHECKING:
     from heldout.api.base import Resource

@@ -17,7 +17,7 @@ from heldout.api.serializers import KnownFields, ReasonSerializer, Upload, descr
 from heldout.challenges.design import design_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose, scoring_of
 from heldout.challenges.models import Evaluation
-from heldout.results import publication
+from heldout.editions import publication
 from heldout_scoring.gold import Kind
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan, RankRule, Unit

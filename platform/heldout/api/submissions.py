@@ -20,8 +20,8 @@ from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part
 from heldout.challenges.phases import deadline
-from heldout.downloads import download
-from heldout.results.visibility import feedbacks
+from heldout.common.downloads import download
+from heldout.disclosure.visibility import feedbacks
 from heldout.submissions import entries, intake
 from heldout.submissions.models import STATES, Submission
 from heldout.submissions.quota import quota_of

@@ -14,12 +14,12 @@ from heldout.api.base import Resource, no_content
 from heldout.api.schema import file_reply
 from heldout.api.scoring import ScoringSerializer, scoring_from
 from heldout.api.serializers import FileSerializer, KnownFields, Record, Upload
-from heldout.challenges import content, evaluations
+from heldout.challenges import data_files, evaluations
 from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import commitment_of
 from heldout.challenges.models import DataFile, Task
-from heldout.downloads import download
-from heldout.results.publication import gold_release
+from heldout.common.downloads import download
+from heldout.editions.publication import gold_release
 from heldout.submissions import baselines
 from heldout.submissions.entries import write_up_save
 from heldout.submissions.models import Baseline, WriteUp
@@ -161,18 +161,20 @@ class DataFiles(ListModelMixin, Resource):
         """Add a data file."""
         task, body = self.task, self.body(NewDataFileSerializer)
         file = body.pop("file")
-        data_file = content.data_file_add(actor=self.actor, data_file=DataFile(task=task, **body), file=file)
+        data_file = data_files.data_file_add(
+            actor=self.actor, data_file=DataFile(task=task, **body), file=file
+        )
         return self.reply(data_file, 201)
 
     def partial_update(self, request: Request, **path: str) -> Response:
         """Change its name, role or description."""
         return self.reply(
-            content.data_file_update(actor=self.actor, data_file=self.edited(self.get_object()))
+            data_files.data_file_update(actor=self.actor, data_file=self.edited(self.get_object()))
         )
 
     def destroy(self, request: Request, **path: str) -> Response:
         """Delete a data file."""
-        content.data_file_delete(actor=self.actor, data_file=self.get_object())
+        data_files.data_file_delete(actor=self.actor, data_file=self.get_object())
         return no_content()
 
     @extend_schema(responses=file_reply())

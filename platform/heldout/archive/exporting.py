@@ -11,11 +11,11 @@ from django.utils.text import get_valid_filename
 from heldout.archive import spec
 from heldout.archive.people import person_specs, team_specs
 from heldout.archive.rows import spec_from
+from heldout.boards.snapshots import snapshot_of
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Evaluation, Phase, Task
-from heldout.jobs import Status
+from heldout.jobs.models import Status
 from heldout.results.models import Edition
-from heldout.results.snapshots import snapshot_of
 from heldout.submissions.models import Baseline, Submission
 
 

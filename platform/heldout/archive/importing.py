@@ -20,7 +20,7 @@ from heldout.challenges.access import Actor, audit
 from heldout.challenges.content import challenge_create, challenge_update, require_creator
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page, Visibility
 from heldout.challenges.refresh import boards_refresh
-from heldout.records import save_valid
+from heldout.common.records import save_valid
 
 
 def archive_import(

@@ -9,7 +9,7 @@ from heldout.archive.rows import named, row_from, spec_from
 from heldout.archive.spec import MembershipSpec, PersonSpec, TeamSpec
 from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Registration, Team
 from heldout.challenges.teams import team_create
-from heldout.records import save_valid
+from heldout.common.records import save_valid
 from heldout_scoring.errors import Fault, InvalidInput
 
 

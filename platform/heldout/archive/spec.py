@@ -18,7 +18,7 @@ from pydantic import (
     ValidationError,
 )
 
-from heldout.records import YEARS
+from heldout.common.records import YEARS
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Kind
 from heldout_scoring.plan import Plan, RankRule, Unit

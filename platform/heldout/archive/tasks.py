@@ -12,20 +12,20 @@ from heldout.accounts.models import User
 from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
 from heldout.archive.spec import BaselineSpec, EditionSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
+from heldout.boards.members import lineup_of
+from heldout.boards.snapshots import Member
 from heldout.challenges.access import Actor
-from heldout.challenges.content import data_file_add
+from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import Scoring, check_parts, evaluation_propose, task_create
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
 from heldout.challenges.phases import has_closed, phases_add
 from heldout.challenges.teams import team_create
-from heldout.jobs import UNFINISHED, Status
-from heldout.records import save_valid
-from heldout.results.members import lineup_of
-from heldout.results.publication import edition_restore, gold_release
-from heldout.results.runner import OUR_FAULT, job_run
-from heldout.results.snapshots import Member
-from heldout.storage import upload_limits
+from heldout.common.records import save_valid
+from heldout.common.storage import upload_limits
+from heldout.editions.publication import edition_restore, gold_release
+from heldout.jobs.models import UNFINISHED, Status
+from heldout.jobs.runner import OUR_FAULT, job_run
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_store, valid_note
 from heldout.submissions.models import Baseline, FinalChoice, Submission, WriteUp

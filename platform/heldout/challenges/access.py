@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.models import AuditEvent, Challenge, Membership, Page, Registration, Team
-from heldout.errors import NotAllowed
+from heldout.common.errors import NotAllowed
 
 Actor = User | None
 ORGANIZER_REMOVED = "organizer removed"

@@ -1,6 +1,5 @@
 """Services for a challenge's settings, organizers, pages, announcements and data files."""
 
-from django.core.files.base import File
 from django.db import transaction
 
 from heldout.accounts.models import User
@@ -15,10 +14,9 @@ from heldout.challenges.access import (
 )
 from heldout.challenges.gold import plan_commit
 from heldout.challenges.leaks import require_gold_apart
-from heldout.challenges.models import Announcement, Challenge, DataFile, Page, Visibility
-from heldout.errors import Conflict, NotAllowed
-from heldout.records import changes, save_valid
-from heldout.storage import file_name, storing
+from heldout.challenges.models import Announcement, Challenge, Page, Visibility
+from heldout.common.errors import Conflict, NotAllowed
+from heldout.common.records import changes, save_valid
 
 
 def require_creator(actor: Actor) -> None:
@@ -116,38 +114,3 @@ def announcement_post(*, actor: Actor, announcement: Announcement) -> Announceme
         path=challenge.get_absolute_url(),
     )
     return announcement
-
-
-def data_file_add(*, actor: Actor, data_file: DataFile, file: File) -> DataFile:
-    """A data file with no name takes that of the upload."""
-    challenge = data_file.task.challenge
-    require_organizer(actor, challenge)
-    data_file.name = data_file.name or file_name(file)
-    data_file.size = file.size
-    with storing() as store:
-        data_file.file = store("data", file)
-        with transaction.atomic():
-            save_valid(data_file)
-            require_gold_apart(challenge)
-            audit(actor, challenge, "data file added", f"{data_file.task}: {data_file.name}")
-    return data_file
-
-
-@transaction.atomic
-def data_file_update(*, actor: Actor, data_file: DataFile) -> DataFile:
-    """Its name, role and description. The content never changes."""
-    challenge = data_file.task.challenge
-    require_organizer(actor, challenge)
-    changed = changes(data_file)
-    save_valid(data_file)
-    if changed:
-        audit(actor, challenge, "data file changed", f"{data_file.task}, {data_file.name}: {changed}")
-    return data_file
-
-
-@transaction.atomic
-def data_file_delete(*, actor: Actor, data_file: DataFile) -> None:
-    challenge = data_file.task.challenge
-    require_organizer(actor, challenge)
-    audit(actor, challenge, "data file deleted", f"{data_file.task}: {data_file.name}")
-    data_file.delete()

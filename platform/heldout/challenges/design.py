@@ -14,7 +14,7 @@ from heldout.challenges.models import Evaluation, Task
 from heldout_scoring.design_check import check_design
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.results import Design
-from heldout_scoring.split import draw_split
+from heldout_scoring.secrecy.split import draw_split
 from heldout_scoring.table import Table
 
 CORNER = 8

@@ -15,17 +15,17 @@ from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.leaks import require_gold_apart, twins_of
 from heldout.challenges.models import Evaluation, Task
-from heldout.challenges.models.task import LIVE_FEEDBACK
+from heldout.challenges.models.phase import LIVE_FEEDBACK
 from heldout.challenges.refresh import boards_refresh
-from heldout.errors import Conflict
-from heldout.records import changes, save_valid
-from heldout.storage import file_name, file_read, storing, upload_limits
+from heldout.common.errors import Conflict
+from heldout.common.records import changes, save_valid
+from heldout.common.storage import file_name, file_read, storing, upload_limits
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold, Kind
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_table
 from heldout_scoring.scores import resolve
-from heldout_scoring.split import Split, draw_split
+from heldout_scoring.secrecy.split import Split, draw_split
 from heldout_scoring.table import Table
 
 TASK_SETTINGS = ["slug", "title", "description", "unlisted_zero", "secret_metrics", "live_share"]

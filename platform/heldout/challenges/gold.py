@@ -9,11 +9,11 @@ from typing import cast
 from cachetools import LRUCache, cached
 
 from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
-from heldout.storage import TABLE_CACHE_BYTES, table_read
+from heldout.common.storage import TABLE_CACHE_BYTES, table_read
 from heldout_scoring.gold import Gold, Kind
-from heldout_scoring.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.scores import total_higher_is_better
-from heldout_scoring.split import Split
+from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
+from heldout_scoring.secrecy.split import Split
 from heldout_scoring.table import Template
 from heldout_scoring.writing import write_template
 

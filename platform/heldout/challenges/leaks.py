@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 
 from heldout.challenges.models import Challenge, DataFile, Evaluation, Task, Visibility
-from heldout.storage import file_read
+from heldout.common.storage import file_read
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 

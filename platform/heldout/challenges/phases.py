@@ -13,8 +13,8 @@ from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.evaluations import split_sync
 from heldout.challenges.gold import plan_commit
 from heldout.challenges.models import Allowance, Feedback, Phase, Refresh, Task, Team
-from heldout.errors import Conflict
-from heldout.records import changes, save_valid
+from heldout.common.errors import Conflict
+from heldout.common.records import changes, save_valid
 from heldout_scoring.errors import InvalidInput
 
 # Changing one of these would show teams more of the scores that they already have, or rewrite the ladder.

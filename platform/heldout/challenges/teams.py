@@ -30,8 +30,8 @@ from heldout.challenges.models import (
 )
 from heldout.challenges.phases import has_closed
 from heldout.challenges.refresh import boards_refresh
-from heldout.errors import Conflict, LimitReached, NotAllowed
-from heldout.records import save_valid
+from heldout.common.errors import Conflict, LimitReached, NotAllowed
+from heldout.common.records import save_valid
 from heldout_scoring.errors import InvalidInput
 
 # Invitations send mail, so a team's are bounded.

@@ -17,7 +17,7 @@ from heldout.cli import offline
 def design(task: offline.TaskOptions, live_share: float | None, as_json: bool, **settings: Any) -> None:
     """Check what a gold standard, and a split of it, can tell apart."""
     from heldout_scoring.design_check import check_design
-    from heldout_scoring.split import draw_split
+    from heldout_scoring.secrecy.split import draw_split
 
     plan = task.plan(**settings)
     split = None if live_share is None else draw_split(task.gold, live_share, plan.seed)

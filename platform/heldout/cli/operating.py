@@ -28,7 +28,7 @@ def operator(username: str, email: str | None, data_dir: Path | None) -> None:
     from django.db import transaction
 
     from heldout.accounts.models import User
-    from heldout.records import save_valid
+    from heldout.common.records import save_valid
 
     user = User.objects.filter(username__iexact=username).first()
     if new := user is None:

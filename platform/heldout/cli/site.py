@@ -38,7 +38,7 @@ def _plain_errors() -> Iterator[None]:
     from django.core.exceptions import ImproperlyConfigured
     from django.db import OperationalError
 
-    from heldout.errors import Refusal
+    from heldout.common.errors import Refusal
     from heldout_scoring.errors import InvalidInput
 
     try:

@@ -43,8 +43,8 @@ def worker(
 ) -> None:
     """Score uploads, refresh boards, send mail, fit baselines and build reports."""
     _site_join(data_dir)
-    from heldout.server.child import sweeper_start
-    from heldout.server.worker import worker_run
+    from heldout.jobs.child import sweeper_start
+    from heldout.jobs.worker import worker_run
 
     if sweeps:
         sweeper_start()
@@ -57,7 +57,7 @@ def worker(
 def sweep(alive_file: Path | None, data_dir: Path | None) -> None:
     """Keep bringing back the jobs whose worker or wake-up was lost."""
     _site_join(data_dir)
-    from heldout.server.sweeper import sweep_forever
+    from heldout.jobs.sweeper import sweep_forever
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))

@@ -15,15 +15,16 @@ from django.utils import timezone
 
 from heldout.accounts.models import User
 from heldout.accounts.services import token_create
-from heldout.challenges.content import announcement_post, challenge_create, data_file_add
+from heldout.challenges.content import announcement_post, challenge_create
+from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import Scoring, task_create
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Announcement, Challenge, DataFile, Feedback, Phase, Task, Team
 from heldout.challenges.phases import phase_close, phase_save
 from heldout.challenges.teams import registration_create, team_create
 from heldout.demo.teams import SKILLS, simulated_prediction
-from heldout.results.publication import gold_release, task_publish
-from heldout.results.runner import job_run, jobs_run_pending
+from heldout.editions.publication import gold_release, task_publish
+from heldout.jobs.runner import job_run, jobs_run_pending
 from heldout.submissions.baselines import baseline_request, methods_for
 from heldout.submissions.intake import submission_create
 from heldout.submissions.models import Baseline

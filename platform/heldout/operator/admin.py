@@ -18,9 +18,9 @@ from heldout.challenges.models import AuditEvent, Challenge, Phase, Registration
 from heldout.challenges.phases import phase_close
 from heldout.challenges.refresh import boards_refresh
 from heldout.challenges.teams import registration_decide
-from heldout.errors import Refusal
+from heldout.common.errors import Refusal
+from heldout.editions.publication import gold_release, task_publish
 from heldout.results.models import Edition, Score
-from heldout.results.publication import gold_release, task_publish
 from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.errors import InvalidInput
 

@@ -5,8 +5,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from heldout.challenges.models import Evaluation, Part, Phase, Task
-from heldout.jobs import Job
-from heldout.storage import owns_files
+from heldout.common.storage import owns_files
+from heldout.jobs.models import Job
 from heldout.submissions.models import Submission
 
 

@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[impor
 from django.core.files.base import ContentFile, File
 from storages.backends.s3 import S3Storage
 
-from heldout.storage import store_failures
+from heldout.common.storage import store_failures
 
 FAILURES = (Boto3Error, BotoCoreError, ClientError)
 PROBE = "heldout-probe"

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.core.files.storage import default_storage
 
-from heldout.storage import FILE_OWNERS
+from heldout.common.storage import FILE_OWNERS
 
 STORED_NAME = re.compile(r"[a-z]+/[0-9a-f]{32}")
 

@@ -16,7 +16,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpResponseBase
 from django.utils import timezone
 
-from heldout.arrival import ARRIVED
+from heldout.common.arrival import ARRIVED
 from heldout.server.body_limit import body_bytes_allowed
 
 logger = logging.getLogger(__name__)

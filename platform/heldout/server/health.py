@@ -7,10 +7,10 @@ from django.db import Error, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from heldout import broker
-from heldout.errors import Unavailable
-from heldout.results.runner import jobs_overdue
-from heldout.storage import store_works
+from heldout.common.errors import Unavailable
+from heldout.common.storage import store_works
+from heldout.jobs import broker
+from heldout.jobs.runner import jobs_overdue
 
 RETRY_SECONDS = 10
 NO_DATABASE = "The site cannot reach its database. Try again in a minute: a repeated upload costs no quota."

@@ -1,7 +1,7 @@
 import gc
 from collections.abc import Callable, Iterable
 
-from heldout.server.child import follow_parent
+from heldout.jobs.child import follow_parent
 
 
 def application() -> Callable[..., Iterable[bytes]]:
@@ -15,7 +15,7 @@ def application() -> Callable[..., Iterable[bytes]]:
 
     handler = get_wsgi_application()
     if not settings.REDIS_URL:
-        from heldout.server.embedded import workers_start
+        from heldout.jobs.embedded import workers_start
 
         workers_start()
     # Import the views now, not in the first request.

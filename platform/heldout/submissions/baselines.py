@@ -12,9 +12,9 @@ from django.db import transaction
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Task
 from heldout.challenges.refresh import boards_refresh
-from heldout.errors import Conflict
-from heldout.jobs import Status
-from heldout.records import save_valid
+from heldout.common.errors import Conflict
+from heldout.common.records import save_valid
+from heldout.jobs.models import Status
 from heldout.submissions.intake import prediction_read, submission_store
 from heldout.submissions.models import Baseline, Submission
 from heldout_baselines.method import Method

@@ -9,9 +9,9 @@ from heldout.accounts.models import User
 from heldout.challenges.access import audit, require_member
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import deadline
-from heldout.errors import Conflict, NotAllowed
-from heldout.jobs import Status
-from heldout.records import save_valid
+from heldout.common.errors import Conflict, NotAllowed
+from heldout.common.records import save_valid
+from heldout.jobs.models import Status
 from heldout.submissions.intake import valid_note
 from heldout.submissions.models import FinalChoice, Submission, WriteUp
 

@@ -11,15 +11,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from heldout.accounts.models import User
-from heldout.arrival import time_of_receipt
 from heldout.challenges.access import require_data_access, require_participant, teams_of
 from heldout.challenges.evaluations import candidate_drop, covers
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, is_published, open_phase
-from heldout.errors import Conflict, LimitReached, NotAllowed
-from heldout.rates import count_this_minute
-from heldout.storage import file_name, storing, upload_limits
+from heldout.common.arrival import time_of_receipt
+from heldout.common.errors import Conflict, LimitReached, NotAllowed
+from heldout.common.rates import count_this_minute
+from heldout.common.storage import file_name, storing, upload_limits
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import require_quota
 from heldout_scoring.errors import InvalidInput

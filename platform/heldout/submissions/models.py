@@ -7,8 +7,8 @@ from django.utils import timezone
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import acts_for
 from heldout.challenges.models import Challenge, Phase, Task, Team
-from heldout.jobs import Job, Status
-from heldout.storage import owns_files
+from heldout.common.storage import owns_files
+from heldout.jobs.models import Job, Status
 
 STATES = {Status.QUEUED: "queued", Status.RUNNING: "scoring", Status.DONE: "scored", Status.FAILED: "failed"}
 

@@ -7,8 +7,8 @@ from django.db.models import Q
 
 from heldout.challenges.models import Membership, Phase, Team
 from heldout.challenges.phases import local_time
-from heldout.errors import LimitReached
-from heldout_scoring.ladder import DEFAULT_UPLOADS
+from heldout.common.errors import LimitReached
+from heldout_scoring.secrecy.ladder import DEFAULT_UPLOADS
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from django.utils.html import format_html
 
 from heldout.accounts.models import User
 from heldout.challenges.models import Team
-from heldout.submissions.intake import MAX_NOTE_LENGTH
 
 
 class EditForm(forms.Form):
@@ -62,27 +61,6 @@ class InviteForm(forms.Form):
         max_length=254,
         help_text="Leave it empty for a link that you pass on yourself. Each link admits one person.",
     )
-
-
-class NoteForm(forms.Form):
-    note = forms.CharField(
-        required=False, max_length=MAX_NOTE_LENGTH, help_text="Only your team and the organizers see it."
-    )
-
-
-class UploadForm(NoteForm):
-    # An empty file goes on to the reader, which says more about it.
-    file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
-
-
-class WriteUpForm(EditForm):
-    text = forms.CharField(
-        label="Method",
-        required=False,
-        widget=forms.Textarea({"rows": 14}),
-        help_text="Markdown. Say which data you used, how the model works and how you chose its settings.",
-    )
-    code_url = forms.URLField(label="Link to the code", required=False, assume_scheme="https")
 
 
 class OrcidField(forms.CharField):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import registration_of, team_of
 from heldout.challenges.models import Challenge, ConsortiumLink, Phase, Registration, Task
-from heldout.errors import Refusal
+from heldout.common.errors import Refusal
 from heldout.submissions.intake import Slot, slot_of
 from heldout.submissions.quota import Quota, quota_of, require_quota
 

@@ -5,11 +5,11 @@ from typing import cast
 
 from heldout.challenges.gold import commitment_of, ladder_of
 from heldout.challenges.models import Task
-from heldout.results.visibility import UploadFeedback
+from heldout.disclosure.visibility import UploadFeedback
 from heldout.submissions.models import Submission
 from heldout_scoring.gold import Kind
-from heldout_scoring.ladder import Ladder
 from heldout_scoring.metrics import Metric, metrics_for
+from heldout_scoring.secrecy.ladder import Ladder
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404
 
 from heldout.accounts.models import User
 from heldout.challenges.models import Challenge, Task
-from heldout.errors import Refusal
+from heldout.common.errors import Refusal
 from heldout_scoring.errors import InvalidInput
 
 PAGE_SIZE = 50

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from heldout.challenges.access import teams_of
 from heldout.challenges.models import Phase, Task, Team
-from heldout.downloads import download
-from heldout.results.visibility import feedback, feedbacks
+from heldout.common.downloads import download
+from heldout.disclosure.visibility import feedback, feedbacks
 from heldout.submissions import entries
 from heldout.submissions.models import Submission
-from heldout.web.forms import NoteForm
 from heldout.web.guidance import joining_step
 from heldout.web.scores import figures_of, ladder_behind
 from heldout.web.shortcuts import SignedInRequest, cleaned, errors_as_messages, fetch_task, paginate
+from heldout.web.upload_forms import NoteForm
 
 
 @dataclass(frozen=True)

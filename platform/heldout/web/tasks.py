@@ -14,15 +14,15 @@ from heldout.challenges.access import may_get_data, teams_of
 from heldout.challenges.gold import commitment_of, template_file, template_of
 from heldout.challenges.models import Task
 from heldout.challenges.phases import deadline
-from heldout.downloads import download
-from heldout.errors import Refusal
-from heldout.results.visibility import gold_download
+from heldout.common.downloads import download
+from heldout.common.errors import Refusal
+from heldout.disclosure.visibility import gold_download
 from heldout.submissions.entries import write_up_save
 from heldout.submissions.intake import prediction_check, submission_create
-from heldout.web.forms import UploadForm, WriteUpForm
 from heldout.web.guidance import next_step
 from heldout.web.scores import metrics_of
 from heldout.web.shortcuts import SignedInRequest, cleaned, errors_on, fetch_task, posted
+from heldout.web.upload_forms import UploadForm, WriteUpForm
 from heldout_scoring.errors import InvalidInput, TooLarge
 
 

@@ -14,8 +14,8 @@ from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.lines import split_lines
 from heldout_scoring.reading.numbers import INFINITIES, has_decimal_commas, is_number, parse_numbers
 from heldout_scoring.reading.source import Source, read_text
+from heldout_scoring.scorer import LARGEST_VALUE
 from heldout_scoring.table import Floats, Mask
-from heldout_scoring.task import LARGEST_VALUE
 
 
 @dataclass(frozen=True, eq=False)

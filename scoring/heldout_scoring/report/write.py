@@ -27,8 +27,8 @@ from heldout_scoring.report.manifest import (
 )
 from heldout_scoring.report.page import text_files
 from heldout_scoring.results import Analysis
-from heldout_scoring.rounding import rounded_for_public
 from heldout_scoring.scores import resolve
+from heldout_scoring.secrecy.rounding import rounded_for_public
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 

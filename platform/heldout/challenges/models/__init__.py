@@ -1,15 +1,7 @@
 from heldout.challenges.models.challenge import Announcement, AuditEvent, Challenge, Page, Visibility
 from heldout.challenges.models.people import ConsortiumLink, Invitation, Membership, Registration, Team
-from heldout.challenges.models.task import (
-    Allowance,
-    DataFile,
-    Evaluation,
-    Feedback,
-    Part,
-    Phase,
-    Refresh,
-    Task,
-)
+from heldout.challenges.models.phase import Allowance, Feedback, Part, Phase, Refresh
+from heldout.challenges.models.task import DataFile, Evaluation, Task
 
 __all__ = [
     "Allowance",

@@ -16,10 +16,10 @@ from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges import content
 from heldout.challenges.models import Challenge, Registration, Task, Visibility
-from heldout.downloads import download
-from heldout.jobs import Status
-from heldout.results.backlog import jobs_of
-from heldout.results.copies import open_cases
+from heldout.common.downloads import download
+from heldout.jobs.models import Status
+from heldout.reports.backlog import jobs_of
+from heldout.reports.copies import open_cases
 from heldout.web.console import checklist, forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, show, url
 from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted

@@ -8,7 +8,7 @@ from heldout.accounts.models import User
 from heldout.challenges.design import design_known
 from heldout.challenges.models import Challenge, Task, Visibility
 from heldout.challenges.phases import has_closed, local_time
-from heldout.results.publication import unpublished_phases
+from heldout.editions.publication import unpublished_phases
 from heldout.web.console.base import url
 from heldout.web.guidance import Step
 

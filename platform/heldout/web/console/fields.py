@@ -11,7 +11,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from heldout.challenges.models.challenge import time_zones
-from heldout.records import YEARS
+from heldout.common.records import YEARS
 
 
 class WallTimeField(forms.Field):

@@ -7,8 +7,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from heldout.challenges.models import Challenge
-from heldout.jobs import UNFINISHED, Status
-from heldout.results.backlog import job_retry, jobs_of
+from heldout.jobs.models import UNFINISHED, Status
+from heldout.reports.backlog import job_retry, jobs_of
 from heldout.submissions.models import Baseline
 from heldout.web.console.base import of_challenge, searched, show, url
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate

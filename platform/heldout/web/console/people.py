@@ -12,15 +12,15 @@ from django.views.decorators.http import require_POST
 from heldout.accounts.services import user_find
 from heldout.challenges import content, teams
 from heldout.challenges.models import Challenge, Registration
-from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, searched, show, url
+from heldout.web.console.people_forms import OrganizerForm
 from heldout.web.forms import InviteForm
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate, posted
 
 
 @of_challenge
 def people(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
-    form = forms.OrganizerForm(posted(request))
+    form = OrganizerForm(posted(request))
 
     def add() -> None:
         user = user_find(form.cleaned_data["username"])

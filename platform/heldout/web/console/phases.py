@@ -11,8 +11,8 @@ from heldout.challenges import phases
 from heldout.challenges.design import design_known
 from heldout.challenges.gold import ladder_of
 from heldout.challenges.models import Feedback, Phase, Task, Visibility
-from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_task, show, url
+from heldout.web.console.phase_forms import PhaseForm
 from heldout.web.console.tasks import show_step
 from heldout.web.shortcuts import SignedInRequest, posted
 
@@ -26,7 +26,7 @@ def phase_list(request: SignedInRequest, task: Task) -> HttpResponse:
 @of_task
 def phase_edit(request: SignedInRequest, task: Task, pk: int | None = None) -> HttpResponse:
     phase = get_object_or_404(task.phases, pk=pk) if pk else _suggested(task)
-    form = forms.PhaseForm(posted(request), instance=phase, zone=task.challenge.time_zone)
+    form = PhaseForm(posted(request), instance=phase, zone=task.challenge.time_zone)
     if accepted(
         request, form, partial(phases.phase_save, actor=request.user, phase=phase), "The phase is saved."
     ):

@@ -6,8 +6,8 @@ from django.forms import Form
 from django.http import HttpResponse
 
 from heldout.challenges.models import Task
-from heldout.jobs import UNFINISHED
-from heldout.results import publication
+from heldout.editions import publication
+from heldout.jobs.models import UNFINISHED
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.console.forms import ReasonForm
 from heldout.web.console.phases import schedule

@@ -8,9 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from heldout.challenges.models import Task
-from heldout.results.copies import copies_of
+from heldout.reports.copies import copies_of
+from heldout.reports.requests import report_request
 from heldout.results.models import Score
-from heldout.results.reports import report_request
 from heldout.submissions.entries import final_entries
 from heldout.submissions.models import Submission
 from heldout.web.console.base import of_task, searched, show

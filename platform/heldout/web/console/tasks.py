@@ -12,9 +12,10 @@ from heldout.challenges import evaluations
 from heldout.challenges.design import Reading, design_known, design_of, reading_of
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Challenge, Task
-from heldout.web.console import checklist, forms
+from heldout.web.console import checklist
 from heldout.web.console.base import accepted, confirmed, of_challenge, of_task, show, url
 from heldout.web.console.scoring_form import ScoringForm
+from heldout.web.console.task_forms import NewTaskForm, SplitForm, TaskForm
 from heldout.web.console.versions import facts_of
 from heldout.web.shortcuts import SignedInRequest, posted
 from heldout_scoring.gold import Gold
@@ -25,7 +26,7 @@ from heldout_scoring.table import Floats
 def task_new(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     task = Task(challenge=challenge)
     initial = {} if challenge.tasks.exists() else {"title": challenge.title}
-    form = forms.NewTaskForm(posted(request), request.FILES or None, instance=task, initial=initial)
+    form = NewTaskForm(posted(request), request.FILES or None, instance=task, initial=initial)
     create = partial(evaluations.task_create, actor=request.user, task=task)
     if accepted(request, form, lambda: create(gold_file=form.cleaned_data["gold"])):
         return redirect(url("gold", task))
@@ -76,7 +77,7 @@ def scoring(request: SignedInRequest, task: Task) -> HttpResponse:
 
 @of_task
 def design(request: SignedInRequest, task: Task) -> HttpResponse:
-    form = forms.SplitForm(posted(request), instance=copy(task))
+    form = SplitForm(posted(request), instance=copy(task))
     save = partial(evaluations.task_update, actor=request.user, task=form.instance)
     if accepted(request, form, save, "The live share is saved."):
         return redirect(request.path)
@@ -87,7 +88,7 @@ def design(request: SignedInRequest, task: Task) -> HttpResponse:
 
 @of_task
 def settings(request: SignedInRequest, task: Task) -> HttpResponse:
-    form = forms.TaskForm(posted(request), instance=copy(task))
+    form = TaskForm(posted(request), instance=copy(task))
     save = partial(evaluations.task_update, actor=request.user, task=form.instance)
     if accepted(request, form, save, "The settings are saved."):
         return redirect(url("task_settings", form.instance))

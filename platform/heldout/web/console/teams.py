@@ -13,6 +13,8 @@ from heldout.challenges.phases import allowance_grant
 from heldout.submissions.models import Submission
 from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, searched, show, url
+from heldout.web.console.people_forms import ConsortiumForm, ConsortiumTeamsForm
+from heldout.web.console.phase_forms import AllowanceForm
 from heldout.web.forms import TeamForm
 from heldout.web.shortcuts import SignedInRequest, paginate, posted
 
@@ -34,7 +36,7 @@ def team_list(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
 @of_challenge
 def team_page(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
     team = get_object_or_404(challenge.teams, pk=pk)
-    form = forms.AllowanceForm(posted(request), team=team)
+    form = AllowanceForm(posted(request), team=team)
     grant = partial(allowance_grant, actor=request.user, allowance=form.instance)
     if accepted(request, form, grant, "The allowance is granted."):
         return redirect(request.path)
@@ -98,7 +100,7 @@ def reinstate(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpRe
 
 @of_challenge
 def consortium_new(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
-    form = forms.ConsortiumForm(posted(request), challenge=challenge)
+    form = ConsortiumForm(posted(request), challenge=challenge)
     create = partial(teams.consortium_create, actor=request.user, challenge=challenge)
     back = url("teams", challenge)
     if accepted(
@@ -112,7 +114,7 @@ def consortium_new(request: SignedInRequest, challenge: Challenge) -> HttpRespon
 @of_challenge
 def consortium_invite(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
     consortium = get_object_or_404(challenge.teams, is_consortium=True, pk=pk)
-    form = forms.ConsortiumTeamsForm(posted(request), challenge=challenge)
+    form = ConsortiumTeamsForm(posted(request), challenge=challenge)
 
     @transaction.atomic
     def invite() -> None:

@@ -1,8 +1,9 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from heldout.web.console import (
+    baselines,
     challenges,
-    materials,
+    data,
     oversight,
     people,
     phases,
@@ -27,11 +28,11 @@ task_patterns = [
     path("phases/<int:pk>/", phases.phase_edit, name="phase"),
     path("phases/<int:pk>/close/", phases.phase_close, name="phase_close"),
     path("phases/<int:pk>/delete/", phases.phase_delete, name="phase_delete"),
-    path("data/", materials.data, name="data"),
-    path("data/<int:pk>/", materials.data_edit, name="data_edit"),
-    path("data/<int:pk>/delete/", materials.data_delete, name="data_delete"),
-    path("baselines/", materials.baseline_list, name="baselines"),
-    path("baselines/<int:pk>/delete/", materials.baseline_delete, name="baseline_delete"),
+    path("data/", data.data, name="data"),
+    path("data/<int:pk>/", data.data_edit, name="data_edit"),
+    path("data/<int:pk>/delete/", data.data_delete, name="data_delete"),
+    path("baselines/", baselines.baseline_list, name="baselines"),
+    path("baselines/<int:pk>/delete/", baselines.baseline_delete, name="baseline_delete"),
     path("submissions/", submissions.submission_list, name="submissions"),
     path("copies/", submissions.copies, name="copies"),
     path("versions/", versions.version_list, name="versions"),

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Task
-from heldout.results import publication
+from heldout.editions import publication
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.shortcuts import SignedInRequest, paginate
 from heldout_scoring.gold import Kind

@@ -10,10 +10,10 @@ from django.template.loader import render_to_string
 from django.utils.dateparse import parse_datetime
 from django.utils.html import format_html
 
-from heldout.results.exports import rows_with_crowd
-from heldout.results.projection import Row, Standings
-from heldout.results.snapshots import SNAPSHOT_CACHE_SIZE
-from heldout.results.visibility import Disclosure, standings
+from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE
+from heldout.disclosure.exports import rows_with_crowd
+from heldout.disclosure.projection import Row, Standings
+from heldout.disclosure.visibility import Disclosure, standings
 from heldout.web.results.columns import Axis, ScoreColumn, score_columns, total_interval
 from heldout_scoring.report import words
 

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from matplotlib.ticker import MaxNLocator
 
-from heldout.results.projection import Row, Standings
+from heldout.disclosure.projection import Row, Standings
+from heldout_scoring.inference.ranking import outliers
 from heldout_scoring.metrics import metrics_for
-from heldout_scoring.ranking import outliers
 from heldout_scoring.report import words
 from heldout_scoring.results import Analysis
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 
-from heldout.results.credits import team_credits
-from heldout.results.pairs import pair_of
-from heldout.results.report_access import entry_pictures, report_of
+from heldout.editions.credits import team_credits
+from heldout.reports.access import entry_pictures, report_of
+from heldout.reports.pairs import pair_of
 from heldout.web.results.board import Board, Line
 from heldout.web.results.columns import ScoreColumn
 from heldout.web.results.scope import Scope, board_view

@@ -9,10 +9,10 @@ from django.utils import timezone
 from django.utils.safestring import mark_safe
 from django_htmx.http import trigger_client_event
 
-from heldout.downloads import download
-from heldout.results.exports import board_csv, board_json
-from heldout.results.report_access import progress_of
-from heldout.results.visibility import standings
+from heldout.common.downloads import download
+from heldout.disclosure.exports import board_csv, board_json
+from heldout.disclosure.visibility import standings
+from heldout.reports.access import progress_of
 from heldout.web.results.board import Board, Line
 from heldout.web.results.scope import Scope, board_view
 from heldout.web.shortcuts import paginate

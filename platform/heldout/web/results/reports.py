@@ -5,14 +5,14 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpRe
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from heldout.downloads import download
-from heldout.errors import Conflict
-from heldout.results import reports
-from heldout.results.credits import Citation
-from heldout.results.exports import board_json, combined_csv
-from heldout.results.galleries import Picture
-from heldout.results.publication import combined_board
-from heldout.results.report_access import ShownReport, report_download, report_of
+from heldout.common.downloads import download
+from heldout.common.errors import Conflict
+from heldout.disclosure.exports import board_json, combined_csv
+from heldout.editions.credits import Citation
+from heldout.editions.publication import combined_board
+from heldout.reports import requests as reports
+from heldout.reports.access import ShownReport, report_download, report_of
+from heldout.reports.galleries import Picture
 from heldout.web.results.scope import Scope, board_view, phase_asked
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, fetch_challenge, fetch_task, paginate
 from heldout_scoring.report.page import SECTIONS, section_of

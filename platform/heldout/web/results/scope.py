@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from heldout.challenges.access import memberships_of, team_of
 from heldout.challenges.models import Phase, Task
-from heldout.results.visibility import Disclosure, default_phase, disclosure
+from heldout.disclosure.visibility import Disclosure, default_phase, disclosure
 from heldout.web.results.board import Board, board_of
 from heldout.web.shortcuts import fetch_task
 

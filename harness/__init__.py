@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: real servers, small challenges, probers and slow reference loops."""

@@ -1,0 +1,91 @@
+"""Real PostgreSQL and SeaweedFS servers, on loopback."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from harness.processes import Service, clean_environment, free_port
+
+ROOT = Path(__file__).parents[1]
+
+
+def search_path():
+    """Debian keeps PostgreSQL's programs off the PATH, and .ci/run installs others into .stack."""
+    postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
+    return os.pathsep.join(map(str, [os.environ["PATH"], *postgres[-1:], ROOT / ".stack" / "bin"]))
+
+
+def program(name):
+    found = shutil.which(name, path=search_path())
+    assert found, f"Install {name}, as .ci/run does."
+    return found
+
+
+def postgres_server(folder, port, environment, healthy):
+    """As the official image sets one up from POSTGRES_USER, POSTGRES_PASSWORD and POSTGRES_DB."""
+    home, data = folder / "postgres", folder / "postgres" / "data"
+    home.mkdir()
+    (home / "password").write_text(environment["POSTGRES_PASSWORD"])
+    options = {"cwd": home, "env": clean_environment()}
+    # PostgreSQL refuses to run as root.
+    if os.geteuid() == 0:
+        options |= {"user": "postgres", "group": "postgres"}
+        folder.chmod(0o711)
+        for path in (home, home / "password"):
+            shutil.chown(path, "postgres")
+    initdb = [program("initdb"), "--pgdata", data, "--username", environment["POSTGRES_USER"], "--no-sync"]
+    initdb += ["--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--locale=C.UTF-8"]
+    subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **options)
+    create = f"CREATE DATABASE {environment['POSTGRES_DB']}\n".encode()
+    single = [program("postgres"), "--single", "-D", data, "postgres"]
+    subprocess.run(single, input=create, check=True, capture_output=True, **options)
+    command = [program("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
+    # The image stops it with SIGINT, which does not wait for clients to leave.
+    return Service(command, folder / "postgres.log", healthy, signal.SIGINT, **options)
+
+
+def s3_server(folder):
+    """The service, and the HELDOUT_ variables that point a site at its bucket."""
+    home = folder / "s3"
+    home.mkdir()
+    key, secret, port = secrets.token_hex(8), secrets.token_hex(16), free_port()
+    identity = {"name": "site", "credentials": [{"accessKey": key, "secretKey": secret}]}
+    actions = ["Admin", "Read", "Write", "List"]
+    (home / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": actions}]}))
+    command = [program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-master.electionTimeout=1s"]
+    command += ["-volume.max=30", "-volume.preStopSeconds=0", "-volume.minFreeSpace=100MiB"]
+    command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
+    command += ["-s3", "-s3.config=s3.json", f"-s3.port={port}", "-s3.port.iceberg=0"]
+    command += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
+    command += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
+    endpoint = f"http://127.0.0.1:{port}"
+    client = boto3.client(
+        "s3",
+        endpoint_url=endpoint,
+        aws_access_key_id=key,
+        aws_secret_access_key=secret,
+        region_name="us-east-1",
+        config=Config(retries={"total_max_attempts": 1}, read_timeout=10),
+    )
+
+    def healthy():
+        with suppress(BotoCoreError, ClientError):
+            if not client.list_buckets()["Buckets"]:
+                client.create_bucket(Bucket="heldout")
+            client.put_object(Bucket="heldout", Key="probe", Body=b"probe")
+            client.get_object(Bucket="heldout", Key="probe")["Body"].read()
+            return client.delete_object(Bucket="heldout", Key="probe")
+
+    variables = {"BUCKET": "heldout", "ENDPOINT_URL": endpoint, "ACCESS_KEY": key, "SECRET_KEY": secret}
+    service = Service(command, folder / "s3.log", healthy, cwd=home, env=clean_environment())
+    return service, {f"HELDOUT_S3_{name}": value for name, value in variables.items()}

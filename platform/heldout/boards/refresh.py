@@ -1,0 +1,128 @@
+"""The refresh of a phase's boards. It derives what is missing from the database, so it is safe to repeat."""
+
+import hashlib
+import json
+import time
+import uuid
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from heldout.boards.members import lineup_of
+from heldout.boards.resamples import board_analyze, board_entries, upload_entries
+from heldout.boards.scoring import evaluations_in_use, scores_fill
+from heldout.boards.snapshots import Member, Snapshot, snapshot_of
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Part, Phase, Refresh
+from heldout.challenges.phases import has_closed
+from heldout.disclosure.projection import project_tests
+from heldout.jobs.models import UNFINISHED
+from heldout.reports.requests import figures_request, report_draft
+from heldout.results.models import Analysis, Board, Resample, Score
+from heldout_scoring.analysis import analyze
+
+BATCH = 200
+# Tests of single uploads yield to this phase's next refresh after each round, and to others after the last.
+UPLOAD_TEST_SECONDS, UPLOAD_TEST_ROUNDS = 0.5, 10
+
+
+def phase_refresh(refresh: Refresh) -> None:
+    phase = refresh.phase
+    closed = has_closed(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
+    for evaluation in evaluations_in_use(phase.task):
+        for part in phase.parts:
+            analysis = _board_refresh(phase, evaluation, part, refresh.requests)
+            if part == phase.feedback_part and evaluation == phase.task.current:
+                figures_request(analysis)
+            if (
+                closed
+                and part == Part.FINAL
+                and not phase.task.published
+                and evaluation == phase.task.current
+            ):
+                report_draft(analysis)
+    if phase.competition and phase.task.published:
+        # Their boards hold this one's winner.
+        for follower in Refresh.objects.filter(phase__task=phase.task, phase__community=True):
+            follower.request()
+    if closed:
+        Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
+    if phase.feedback_part and not phase.guarded:
+        _uploads_catch_up(refresh, phase.feedback_part)
+
+
+def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
+    scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
+    lineup = lineup_of(phase, evaluation, part)
+    references = _references(lineup.members)
+    scores_fill(evaluation, part, Q(pk__in=_entries(references).values()))
+    ladder = asdict(lineup.ladder) if lineup.ladder else None
+    inputs = json.dumps([lineup.members, lineup.history, ladder], sort_keys=True)
+    fingerprint = hashlib.sha256(inputs.encode()).hexdigest()
+
+    board, _ = Board.objects.get_or_create(phase=phase, part=part)
+    working = board.analyses.filter(evaluation=evaluation, frozen=False)
+    fields: dict[str, object] = {"revision": revision}
+    previous = working.first()
+    if previous is None or previous.fingerprint != fingerprint:
+        # Most uploads to a live board change only their team's count of uploads.
+        before = snapshot_of(previous) if previous and part != Part.FINAL else None
+        if before and _references(before["members"]) != references:
+            # Each upload's own tests are against the baselines.
+            Score.objects.filter(submission__phase=phase, evaluation=evaluation, part=part).update(tests=None)
+        if before and _entries(before["members"]) == _entries(lineup.members):
+            result = before["result"]
+        else:
+            result = board_analyze(evaluation, part, lineup.members)
+        snapshot = Snapshot(result=result, members=lineup.members, history=lineup.history, ladder=ladder)
+        fields |= {"snapshot": snapshot, "fingerprint": fingerprint}
+        fields |= {"stamp": uuid.uuid4(), "updated": timezone.now()}
+    with transaction.atomic():
+        # A worker that was taken for dead may still finish. Its older snapshot must not replace a newer one.
+        if not working.filter(revision__lte=revision).update(**fields) and not working.exists():
+            Analysis.objects.create(board=board, evaluation=evaluation, **fields)
+        standing = [member["submission"] for member in lineup.members.values()]
+        Resample.objects.filter(score__submission__phase=phase, score__part=part).filter(
+            score__evaluation=evaluation
+        ).exclude(score__submission__in=standing).delete()
+    return working.get()
+
+
+def _entries(members: dict[str, Member]) -> dict[str, int]:
+    return {name: member["submission"] for name, member in members.items()}
+
+
+def _references(members: dict[str, Member]) -> dict[str, Member]:
+    return {name: member for name, member in members.items() if member["team"] is None}
+
+
+def _uploads_catch_up(refresh: Refresh, part: str) -> None:
+    asked_again = Refresh.objects.filter(pk=refresh.pk, requests__gt=refresh.requests)
+    for _ in range(UPLOAD_TEST_ROUNDS):
+        if _uploads_test(refresh.phase, part) or asked_again.exists():
+            return
+    refresh.request()
+
+
+def _uploads_test(phase: Phase, part: str) -> bool:
+    """Test each upload against chance and the baselines, newest first. True if none is left."""
+    evaluation = phase.task.current
+    untested = Score.objects.filter(
+        submission__phase=phase, evaluation=evaluation, part=part, tests__isnull=True
+    )
+    scores = list(untested.select_related("submission").order_by("-submission")[:BATCH])
+    if not scores:
+        return True
+    board = Analysis.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
+    baselines = board_entries(evaluation, part, _references(snapshot_of(board)["members"]))
+    stop = time.monotonic() + UPLOAD_TEST_SECONDS
+    for score, upload in zip(scores, upload_entries(scores), strict=True):
+        result = analyze(gold_of(evaluation, part), [upload, *baselines], evaluation.plan)
+        tested = next(entry for entry in result["entries"] if entry["role"] == "team")
+        score.tests = project_tests(tested)
+        if time.monotonic() > stop:
+            break
+    Score.objects.bulk_update([score for score in scores if score.tests is not None], ["tests"])
+    return not untested.exists()

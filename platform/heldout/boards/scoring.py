@@ -1,0 +1,73 @@
+"""Point scores. Scoring is pure, so a repeated run has nothing new to write."""
+
+from collections.abc import Callable, Iterable
+
+from django.db.models import Exists, OuterRef, Q
+
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Phase, Task
+from heldout.challenges.refresh import boards_refresh
+from heldout.common.storage import table_read
+from heldout.jobs.models import Status
+from heldout.results.models import Score
+from heldout.submissions.models import Submission
+from heldout_scoring.scores import score
+
+BATCH = 200
+
+
+def evaluations_in_use(task: Task) -> list[Evaluation]:
+    return [task.current, task.candidate] if task.candidate else [task.current]
+
+
+def scores_compute(submission: Submission, evaluation: Evaluation, parts: Iterable[str]) -> list[Score]:
+    table = table_read(submission.table)
+    by_part = {part: score(gold_of(evaluation, part), table, evaluation.plan) for part in parts}
+    return [
+        Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
+        for part, values in by_part.items()
+    ]
+
+
+def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
+    """Score what predates this evaluation or this part."""
+    scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
+    missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
+    last = 0
+    while batch := list(missing.filter(pk__gt=last).only("table")[:BATCH]):
+        scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
+        Score.objects.bulk_create(scores, ignore_conflicts=True)
+        last = batch[-1].pk
+
+
+def submission_score(submission: Submission) -> Callable[[], None]:
+    """Scores it, and returns the step that stores the scores."""
+    phases = [submission.phase] if submission.phase else list(submission.task.phases.all())
+    parts = {part for phase in phases for part in phase.parts}
+
+    def compute(evaluations: Iterable[Evaluation]) -> list[Score]:
+        return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts)]
+
+    scores = compute(evaluations_in_use(submission.task))
+
+    def store() -> None:
+        # Rarely, a correction arrives meanwhile. A scored submission never lacks the current scores.
+        task = submission.task.locked()
+        corrected = _versions(task) != _versions(submission.task)
+        missed = compute(evaluations_in_use(task)) if corrected else []
+        Score.objects.bulk_create(scores + missed, ignore_conflicts=True)
+        boards_follow(submission)
+
+    return store
+
+
+def boards_follow(submission: Submission) -> None:
+    phase: Phase | None = submission.phase
+    if phase:
+        phase.refresh.request()
+    else:
+        boards_refresh(submission.task)
+
+
+def _versions(task: Task) -> tuple[int | None, int | None]:
+    return task.evaluation_id, task.candidate_id

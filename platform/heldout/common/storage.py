@@ -1,0 +1,146 @@
+"""The private file store. Files are immutable, have random names, and have no public URL."""
+
+import logging
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from cachetools import LRUCache, cached
+from django.conf import settings
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Model
+from django.db.models.signals import post_delete
+
+from heldout.common.errors import Unavailable
+from heldout_scoring.reading import Limits
+from heldout_scoring.table import Table
+
+logger = logging.getLogger(__name__)
+
+TABLE_CACHE_BYTES = 256 * 2**20
+
+Content = bytes | IO[bytes] | File
+M = TypeVar("M", bound=Model)
+
+
+@contextmanager
+def store_failures(*kinds: type[Exception]) -> Iterator[None]:
+    """Turns a backend's errors into an outage. One file that is missing is none."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except kinds as error:
+        logger.error("The file store failed: %r", error)
+        raise Unavailable(
+            "The site cannot reach its files. Try again in a minute; no quota was spent."
+        ) from error
+
+
+class DurableFolder(FileSystemStorage):
+    """A file is on disk before the database row that names it is committed."""
+
+    def _save(self, name: str, content: File) -> str:
+        with store_failures(OSError):
+            name = super()._save(name, content)  # type: ignore[misc]
+            path = Path(self.path(name))
+            _flush(path, os.O_RDWR)
+            # A new file's name is part of its folder. Windows cannot open one, and has no need to.
+            if os.name == "posix":
+                _flush(path.parent, os.O_RDONLY)
+        return name
+
+    def _open(self, name: str, mode: str = "rb") -> File:
+        with store_failures(OSError):
+            return super()._open(name, mode)  # type: ignore[misc]
+
+    def probe(self) -> None:
+        with storing() as store:
+            name = store("probes", b"probe")
+            file_read(name)
+            self.delete(name)
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def store_works() -> bool:
+    try:
+        default_storage.probe()  # type: ignore[attr-defined]
+    except (Unavailable, OSError):
+        return False
+    return True
+
+
+# By model, how to list the stored files of one of its rows.
+FILE_OWNERS: dict[type[Model], Callable[[Any], Iterable[str]]] = {}
+
+
+def owns_files(names: Callable[[Any], Iterable[str]]) -> Callable[[type[M]], type[M]]:
+    """Marks a model whose rows name stored files. The files are deleted with the row."""
+
+    def delete(instance: Model, **_: object) -> None:
+        for name in names(instance):
+            transaction.on_commit(partial(default_storage.delete, name), robust=True)
+
+    def mark(model: type[M]) -> type[M]:
+        FILE_OWNERS[model] = names
+        post_delete.connect(delete, model, weak=False)
+        return model
+
+    return mark
+
+
+def upload_limits() -> Limits:
+    return Limits(max_bytes=settings.MAX_UPLOAD_BYTES, max_cells=settings.MAX_CELLS)
+
+
+@contextmanager
+def storing() -> Iterator[Callable[[str, Content], str]]:
+    """Yields `store(folder, content) -> name`. If the block fails, what it stored is deleted."""
+    names: list[str] = []
+
+    def store(folder: str, content: Content) -> str:
+        file = ContentFile(content) if isinstance(content, bytes) else File(content)
+        # Noted first: a full disk leaves part of a file.
+        names.append(f"{folder}/{secrets.token_hex(16)}")
+        return default_storage.save(names[-1], file)
+
+    try:
+        yield store
+    except BaseException as error:
+        # A lost connection leaves it open whether the rows were committed, so their files must stay.
+        if not isinstance(error, OperationalError | InterfaceError):
+            with suppress(Exception):
+                for name in names:
+                    default_storage.delete(name)
+        raise
+
+
+def file_name(file: File) -> str:
+    """What its sender called it."""
+    return Path(file.name or "upload").name[-200:]
+
+
+def file_read(name: str) -> bytes:
+    with default_storage.open(name) as file:
+        return file.read()
+
+
+@cached(
+    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda table: table.values.nbytes + 4096), lock=threading.Lock()
+)
+def table_read(name: str) -> Table:
+    return Table.from_bytes(file_read(name))

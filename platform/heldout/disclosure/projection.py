@@ -1,0 +1,103 @@
+"""A snapshot cut down to one level of detail. Below `full`, a field shows only if it is named here."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from heldout.boards.snapshots import Snapshot, Step
+from heldout_scoring.secrecy.ladder import Ladder
+
+# guarded: rounded totals, ranks made from them, and verdicts in words.
+# totals: every figure for `total`, but none that would name a secret metric.
+Detail = Literal["none", "guarded", "totals", "full"]
+Row = dict[str, Any]
+
+TESTS = ("interval", "vs_random", "beats_random", "vs_baseline")
+VERDICTS = ("name", "role", "tied_with_leader", "beats_random")
+TOTAL_FIGURES = ("rank", "rank_interval", "first_place_share", "members", "best_team")
+TOTAL_SETTINGS = ("kind", "alpha", "resamples", "unit", "units", "cells")
+
+
+class Standings(TypedDict):
+    """`entries` and `crowd` have the form that `heldout analyze` gives, less what is hidden."""
+
+    detail: Detail
+    # The analysis's other fields, such as `metrics`, `alpha` and `resamples`.
+    method: dict[str, Any]
+    higher_is_better: bool
+    # Each also has `submission`, `team`, `received` and `uploads`.
+    entries: list[Row]
+    crowd: dict[str, Row]
+    history: list[Step]
+    # On a guarded board: its `step` and `decimals`.
+    ladder: dict[str, Any] | None
+
+
+def project(snapshot: Snapshot, detail: Detail) -> Standings:
+    result: Mapping[str, Any] = snapshot["result"]
+    ladder = Ladder(**snapshot["ladder"]) if detail == "guarded" and snapshot["ladder"] else None
+    entries = [project_entry(e, detail, ladder) | snapshot["members"][e["name"]] for e in result["entries"]]
+    history = snapshot["history"]
+    if ladder:
+        entries = _ranked_as_shown(entries, ladder)
+        history = [step | {"total": ladder.shown(step["total"])} for step in history]
+    # The count of positives is a fact about the gold, not about a score.
+    everything = tuple(result.keys() - {"entries", "crowd", "positives"})
+    settings = {"full": everything, "totals": TOTAL_SETTINGS}.get(detail, ("kind",))
+    return Standings(
+        detail=detail,
+        method={name: value for name, value in result.items() if name in settings},
+        higher_is_better=result["higher_is_better"]["total"],
+        entries=entries,
+        crowd={name: project_crowd(crowd, detail, ladder) for name, crowd in result["crowd"].items()},
+        history=history,
+        ladder={"step": ladder.step, "decimals": ladder.decimals} if ladder else None,
+    )
+
+
+def project_entry(entry: Mapping[str, Any], detail: Detail, ladder: Ladder | None = None) -> Row:
+    if detail == "full":
+        return dict(entry)
+    row = {name: entry[name] for name in VERDICTS if name in entry}
+    total = entry["scores"]["total"]
+    if detail == "totals":
+        row |= {name: entry[name] for name in TOTAL_FIGURES if name in entry}
+        if "interval" in entry:
+            row["interval"] = {"total": entry["interval"]["total"]}
+        for name in ("vs_leader", "vs_best_team"):
+            if name in entry:
+                row[name] = entry[name] and _comparison(entry[name], detail)
+    else:
+        assert ladder is not None, "A guarded board's snapshot names its ladder."
+        total = ladder.shown(total)
+    if "vs_baseline" in entry:
+        # By name, because their order on the board follows the hidden digits.
+        row["vs_baseline"] = {
+            name: _comparison(c, detail) for name, c in sorted(entry["vs_baseline"].items())
+        }
+    return row | {"scores": {"total": total}}
+
+
+def project_crowd(crowd: Mapping[str, Any], detail: Detail, ladder: Ladder | None) -> Row:
+    row = project_entry(crowd, detail, ladder)
+    return {"scores": row["scores"]} if ladder else row
+
+
+def project_tests(row: Mapping[str, Any]) -> Row:
+    return {name: row[name] for name in TESTS if name in row}
+
+
+def _comparison(comparison: Mapping[str, Any], detail: Detail) -> Row:
+    if detail == "guarded":
+        return {"verdict": comparison["verdict"]}
+    return {name: value for name, value in comparison.items() if name != "metrics"}
+
+
+def _ranked_as_shown(entries: list[Row], ladder: Ladder) -> list[Row]:
+    """Neither the ranks nor the order of tied entries may follow the hidden digits."""
+    sign = -1 if ladder.higher_is_better else 1
+    entries.sort(key=lambda entry: (sign * entry["scores"]["total"], entry["name"]))
+    ranks: dict[float, int] = {}
+    for place, entry in enumerate(entries, 1):
+        entry["rank"] = ranks.setdefault(entry["scores"]["total"], place)
+        entry["tied_with_leader"] |= entry["rank"] == 1
+    return entries

@@ -1,0 +1,225 @@
+"""What a person may see of a board, a submission or the gold. Every page, reply and export starts here."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+from uuid import UUID
+
+from cachetools import LRUCache, cached
+from django.utils import timezone
+
+from heldout.accounts.models import User, Viewer
+from heldout.boards.members import ladder_walk, uploads_by_team
+from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of, working_analysis
+from heldout.challenges.access import audit, is_organizer
+from heldout.challenges.gold import gold_of, ladder_of
+from heldout.challenges.models import Part, Phase, Task
+from heldout.challenges.phases import has_closed
+from heldout.disclosure.projection import Detail, Standings, project, project_entry, project_tests
+from heldout.editions.publication import unpublished_phases
+from heldout.results.models import Analysis, Edition, Score
+from heldout.submissions.models import Submission
+from heldout_scoring.secrecy.rounding import rounded_for_public
+from heldout_scoring.writing import write_table
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """The snapshot that a person may see, and how much of it."""
+
+    phase: Phase
+    # None if the phase shows nothing.
+    part: str | None
+    detail: Detail
+    # None if the phase shows nothing, or its first refresh is still to come.
+    analysis: Analysis | None = None
+    # Whether only organizers see this.
+    private: bool = False
+
+    @property
+    def edition(self) -> Edition | None:
+        return self.analysis.edition if self.analysis else None
+
+    @property
+    def gold_level(self) -> bool:
+        """Whether curves, per-row scores and error maps may be shown."""
+        return self.private or self.phase.task.gold_released is not None
+
+
+def disclosure(
+    viewer: Viewer, phase: Phase, *, exact: bool = False, edition: int | None = None
+) -> Disclosure:
+    """Organizers see what teams see, unless they ask for the `exact` board: the final part as it stands."""
+    task = phase.task
+    if exact and is_organizer(viewer, task.challenge):
+        part = phase.parts[-1]
+        return Disclosure(
+            phase, part, "full", working_analysis(phase, part, task.evaluation_id), private=True
+        )
+    if task.published and phase.ranked:
+        published = Analysis.objects.filter(board__phase=phase, edition__isnull=False)
+        published = published.select_related("edition").order_by("edition__number")
+        if analysis := (published.filter(edition__number=edition) if edition else published).last():
+            return Disclosure(phase, Part.FINAL, "full", analysis)
+    # Practice tells of the final part, so it shows nothing, not even the baselines, before its turn.
+    waiting = not phase.competition and (not task.published or timezone.now() < phase.opens)
+    if phase.feedback_part is None or waiting or edition or (not phase.ranked and _ranked_to_come(task)):
+        return Disclosure(phase, None, "none")
+    detail: Detail = "totals" if task.secret_metrics and not task.published else "full"
+    analysis = working_analysis(phase, phase.feedback_part, task.evaluation_id)
+    return Disclosure(phase, phase.feedback_part, "guarded" if phase.guarded else detail, analysis)
+
+
+def standings(shown: Disclosure) -> Standings | None:
+    """The board, less what is hidden. Shared between requests: do not change it."""
+    if shown.analysis is None:
+        return None
+    snapshot = snapshot_of(shown.analysis)
+    if shown.detail == "guarded" and snapshot["ladder"] is None:
+        # The phase was open until a moment ago, and its refresh is still to come.
+        return None
+    rounded = shown.analysis.edition_id is not None and not shown.gold_level
+    return _projected(shown.analysis.stamp, shown.detail, rounded, snapshot)
+
+
+def default_phase(task: Task) -> Phase | None:
+    """The phase of the published board, else the current one."""
+    phases = list(task.phases.all())
+    if task.published:
+        phases = [phase for phase in phases if phase.competition]
+    now = timezone.now()
+    return next((phase for phase in reversed(phases) if phase.opens <= now), phases[0] if phases else None)
+
+
+@dataclass(frozen=True)
+class UploadFeedback:
+    """What its team may know of one upload."""
+
+    # "hidden": nothing but that it was accepted. "held": it did not beat the team's held entry by a step.
+    outcome: Literal["pending", "hidden", "held", "shown"]
+    part: str | None = None
+    scores: Mapping[str, float] | None = None
+    # Interval and verdicts; None where they are hidden or, if `tests_pending`, still to come.
+    tests: Mapping[str, Any] | None = None
+    tests_pending: bool = False
+    # On a guarded board, the team's shown total after this upload.
+    held_total: float | None = None
+
+
+def feedback(viewer: Viewer, submission: Submission, *, exact: bool = False) -> UploadFeedback:
+    """The caller has fetched the submission through `Submission.objects.visible_to(viewer)`."""
+    return feedbacks(viewer, [submission], exact=exact)[submission.pk]
+
+
+def feedbacks(
+    viewer: Viewer, submissions: list[Submission], *, exact: bool = False
+) -> dict[int, UploadFeedback]:
+    """By submission id, for a list, at a fixed number of queries for each phase."""
+    by_phase: dict[int | None, list[Submission]] = {}
+    for submission in submissions:
+        by_phase.setdefault(submission.phase_id, []).append(submission)
+    found: dict[int, UploadFeedback] = {}
+    for group in by_phase.values():
+        if (phase := group[0].phase) and not all(submission.unfinished for submission in group):
+            found |= _phase_feedbacks(disclosure(viewer, phase, exact=exact), group)
+    return {
+        s.pk: found.get(s.pk, UploadFeedback("pending" if s.unfinished else "hidden")) for s in submissions
+    }
+
+
+def may_see_gold(viewer: Viewer, task: Task) -> bool:
+    return task.gold_released is not None or is_organizer(viewer, task.challenge)
+
+
+def gold_download(viewer: Viewer, task: Task) -> bytes | None:
+    """The gold as scored, or None for those who may not have it."""
+    if not may_see_gold(viewer, task):
+        return None
+    actor = viewer if isinstance(viewer, User) else None
+    audit(actor, task.challenge, "gold downloaded", f"{task.current}{'' if actor else ', by a visitor'}")
+    return write_table(gold_of(task.current).table)
+
+
+def _ranked_to_come(task: Task) -> bool:
+    return task.gold_released is None and bool(unpublished_phases(task))
+
+
+@cached(
+    LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: 1 + len(board["entries"])),
+    key=lambda stamp, detail, rounded, snapshot: (stamp, detail, rounded),
+    lock=threading.Lock(),
+)
+def _projected(stamp: UUID, detail: Detail, rounded: bool, snapshot: Snapshot) -> Standings:
+    board = project(snapshot, detail)
+    return rounded_for_public(board) if rounded else board
+
+
+def _phase_feedbacks(shown: Disclosure, submissions: list[Submission]) -> dict[int, UploadFeedback]:
+    phase = shown.phase
+    scored = [submission for submission in submissions if submission.state == "scored"]
+    if shown.part is None or not scored:
+        return {}
+    board = standings(shown)
+    rows = {entry["submission"]: entry for entry in board["entries"]} if board else {}
+    if shown.edition and not shown.gold_level:
+        # The final scores of all its uploads would let a team probe the gold, so only its entry has them.
+        ranked = [submission for submission in scored if submission.pk in rows]
+        others = [submission for submission in scored if submission.pk not in rows]
+        return _scored_feedbacks(phase, shown.part, ranked, rows, "full") | _live_feedbacks(
+            phase, others, {}, "full"
+        )
+    if shown.part == phase.feedback_part and not shown.private:
+        return _live_feedbacks(phase, scored, rows, shown.detail)
+    return _scored_feedbacks(phase, shown.part, scored, rows, "full")
+
+
+def _live_feedbacks(
+    phase: Phase, submissions: list[Submission], rows: Mapping[int, Any], detail: Detail
+) -> dict[int, UploadFeedback]:
+    part, evaluation = phase.feedback_part, phase.task.current
+    if part is None:
+        return {}
+    ladder = ladder_of(phase, evaluation)
+    if ladder is None:
+        return _scored_feedbacks(phase, part, submissions, rows, detail)
+    uploads = uploads_by_team(phase, evaluation, part, {submission.team_id for submission in submissions})
+    held = {pk: upload for own in uploads.values() for pk, upload in ladder_walk(ladder, own).items()}
+    # What a team holds now joins the board, and gets its verdicts, at the next refresh.
+    awaited = set({upload.team: upload.id for upload in held.values()}.values()) - rows.keys()
+    found = {}
+    for submission in submissions:
+        pk = submission.pk
+        if pk not in held:
+            found[pk] = UploadFeedback("pending")
+            continue
+        total = ladder.shown(held[pk].total)
+        if held[pk].id == pk:
+            tests = project_tests(rows[pk]) if pk in rows else None
+            pending = pk in awaited and _may_join_board(phase, submission)
+            found[pk] = UploadFeedback("shown", part, {"total": total}, tests, pending, total)
+        else:
+            found[pk] = UploadFeedback("held", part, held_total=total)
+    return found
+
+
+def _may_join_board(phase: Phase, submission: Submission) -> bool:
+    return not (submission.team and submission.team.disqualification) and not has_closed(phase)
+
+
+def _scored_feedbacks(
+    phase: Phase, part: str, submissions: list[Submission], rows: Mapping[int, Any], detail: Detail
+) -> dict[int, UploadFeedback]:
+    found = {}
+    expects_tests = part == phase.feedback_part and not phase.guarded
+    for score in Score.objects.filter(
+        submission__in=submissions, evaluation=phase.task.evaluation_id, part=part
+    ):
+        row = rows.get(score.submission_id) or project_entry(
+            {"scores": score.values} | (score.tests or {}), detail
+        )
+        tests = project_tests(row) or None
+        found[score.submission_id] = UploadFeedback(
+            "shown", part, row["scores"], tests, expects_tests and not tests
+        )
+    return found

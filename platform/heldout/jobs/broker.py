@@ -1,0 +1,96 @@
+"""Wake-ups for the workers. The sweep makes up for lost ones, so nobody ever waits for one to be sent."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+from django.conf import settings
+from kombu import Connection
+from kombu.exceptions import ChannelError
+
+from heldout.jobs.celery_app import TIME_LIMITS, app
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 2
+PAUSE_SECONDS = 2
+
+T = TypeVar("T")
+
+# False in a process that no worker listens to, such as a command on an embedded site.
+_listened_to = bool(settings.REDIS_URL)
+
+
+def wake_embedded_workers() -> None:
+    global _listened_to
+    _listened_to = True
+
+
+def wake(label: str, pk: int, queue: str) -> None:
+    def send(connection: Connection) -> None:
+        limit = TIME_LIMITS[queue]
+        app.send_task(
+            "heldout.run", (label, pk), connection=connection, queue=queue, time_limit=limit, retry=False
+        )
+
+    if _listened_to:
+        _line(os.getpid()).call(send)
+
+
+def backlog(queue: str) -> int | None:
+    """How many wake-ups wait in the broker. None if it does not answer."""
+
+    def count(connection: Connection) -> int:
+        try:
+            return connection.default_channel.queue_declare(queue, passive=True).message_count  # type: ignore[attr-defined]
+        except ChannelError:
+            # To Redis, an empty queue does not exist.
+            return 0
+
+    with suppress(TimeoutError):
+        return _line(os.getpid()).call(count).result(TIMEOUT_SECONDS)
+    return None
+
+
+class _Line:
+    """A connection with a thread of its own, since no socket timeout bounds the look-up of a host's name."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "broker")
+        self._connection = self._connect()
+        self._failed_at: float | None = None
+
+    def call(self, act: Callable[[Connection], T]) -> Future[T | None]:
+        return self._thread.submit(self._attempt, act)
+
+    def _attempt(self, act: Callable[[Connection], T]) -> T | None:
+        if self._failed_at and time.monotonic() < self._failed_at + PAUSE_SECONDS:
+            return None
+        try:
+            result = act(self._connection)
+        except Exception as error:
+            if not self._failed_at:
+                logger.warning("The broker does not answer, so jobs wait in the database: %s", error)
+            self._failed_at = time.monotonic()
+            broken, self._connection = self._connection, self._connect()
+            with suppress(Exception):
+                broken.collect()
+            return None
+        self._failed_at = None
+        return result
+
+    @staticmethod
+    def _connect() -> Connection:
+        timeouts = dict.fromkeys(["socket_connect_timeout", "socket_timeout"], TIMEOUT_SECONDS)
+        return app.connection_for_write(transport_options=timeouts | {"max_retries": 0})
+
+
+@cache
+def _line(process: int) -> _Line:
+    """By process, since a fork inherits neither a working thread nor a socket that it may use."""
+    return _Line()

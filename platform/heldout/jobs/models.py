@@ -1,0 +1,64 @@
+"""Work that a worker owes. Its state is a database row, so no broker or process can lose it."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, ClassVar
+
+from django.conf import settings
+from django.db import models, transaction
+from django.utils import timezone
+
+from heldout.jobs import broker
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
+
+
+class Job(models.Model):
+    queue: ClassVar[str]
+    max_attempts: ClassVar[int] = 3
+
+    status = models.CharField(max_length=8, choices=Status, default=Status.QUEUED, editable=False)
+    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
+    queued_at = models.DateTimeField(default=timezone.now, editable=False)
+    # When the sweep steps in: to wake a queued job, or to take back a running one. Null once finished.
+    due = models.DateTimeField(null=True, default=timezone.now, db_index=True, editable=False)
+    # Counts the requests, so that one made during a run leads to one more run.
+    requests = models.PositiveIntegerField(default=0, editable=False)
+    progress = models.FloatField(default=0, editable=False)
+    error = models.TextField(blank=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    def wake(self) -> None:
+        """Tell the workers about this queued job, once it is committed."""
+        transaction.on_commit(partial(broker.wake, self._meta.label, self.pk, self.queue), robust=True)
+
+    @transaction.atomic(savepoint=False)
+    def request(self) -> None:
+        """Have this job run (again). Requests that arrive while it waits coalesce."""
+        row = type(self)._default_manager.filter(pk=self.pk)
+        row.update(requests=models.F("requests") + 1)
+        if row.exclude(status__in=UNFINISHED).update(**queued()):
+            self.wake()
+
+
+def queued(at: datetime | None = None) -> dict[str, Any]:
+    at = at or timezone.now()
+    return {"status": Status.QUEUED, "attempts": 0, "queued_at": at, "due": at, "progress": 0, "error": ""}

@@ -1,0 +1,29 @@
+"""The Celery task. It takes an id and is safe to run twice."""
+
+import logging
+from collections.abc import Callable
+
+from django.apps import apps
+from django.db import InterfaceError, OperationalError, close_old_connections
+
+from heldout.jobs import runner
+from heldout.jobs.celery_app import app
+
+logger = logging.getLogger(__name__)
+
+# By queue, where its jobs run if not in the worker itself. The embedded server fills it.
+ELSEWHERE: dict[str, Callable[[str, int], None]] = {}
+
+
+def run_here(label: str, pk: int) -> None:
+    close_old_connections()
+    try:
+        runner.job_run(apps.get_model(label), pk)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("%s %s waits for the database, and then for the sweep: %s", label, pk, error)
+
+
+# The lease brings back the job of a dead worker, so messages need no late acknowledgement.
+@app.task(name="heldout.run")
+def run(label: str, pk: int) -> None:
+    ELSEWHERE.get(apps.get_model(label).queue, run_here)(label, pk)

@@ -1,0 +1,78 @@
+"""Entries of different teams that are the same, or nearly. A flag is a reason to ask, not a verdict."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from django.db.models import Count, QuerySet
+
+from heldout.accounts.models import User
+from heldout.boards.snapshots import snapshot_of
+from heldout.challenges.access import require_organizer
+from heldout.challenges.models import Feedback, Phase, Task, Team
+from heldout.disclosure.visibility import disclosure
+from heldout.reports.access import ShownReport, report_of
+from heldout.submissions.models import Submission
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: Literal["identical", "rescaled", "noisy"]
+    correlation: float
+    # By team, its first upload with these values.
+    uploads: dict[Team, int]
+    # A baseline with these values, which would explain them.
+    baseline: str = ""
+
+
+@dataclass(frozen=True)
+class Copies:
+    flags: list[Flag]
+    # The report that compares the phase's final entries, and whether it has done so as they stand now.
+    report: ShownReport | None
+    compared: bool
+
+
+def copies_of(*, actor: User, phase: Phase) -> Copies:
+    """Equal uploads anywhere in the task, at once; then the near copies in the phase's latest report."""
+    require_organizer(actor, phase.task.challenge)
+    flags = _identical(phase.task)
+    shown = disclosure(actor, phase, exact=True)
+    report = report_of(shown)
+    if report is None or report.result is None:
+        return Copies(flags, report, compared=False)
+    members = snapshot_of(report.report.analysis)["members"]
+    teams = phase.task.challenge.teams.in_bulk()
+    equal = [flag.uploads.keys() for flag in flags]
+    for pair in report.result.get("near_copies", []):
+        entries = [members[name] for name in pair["names"]]
+        uploads = {teams[entry["team"]]: entry["submission"] for entry in entries if entry["team"]}
+        listed = pair["kind"] == "identical" and any(uploads.keys() <= group for group in equal)
+        if len(uploads) > 1 and not listed:
+            flags.append(Flag(pair["kind"], pair["correlation"], uploads))
+    return Copies(flags, report, compared=report.shows(shown))
+
+
+def open_cases(task: Task) -> int:
+    """How many sets of values were sent by several teams that still compete."""
+    return _shared_digests(_ranked_uploads(task).filter(team__disqualification="")).count()
+
+
+def _shared_digests(uploads: QuerySet[Submission]) -> QuerySet:
+    # A consortium may well send the file of one of its teams.
+    groups = uploads.order_by().values("digest", "team__is_consortium")
+    return groups.annotate(teams=Count("team", distinct=True)).filter(teams__gt=1).values("digest")
+
+
+def _ranked_uploads(task: Task) -> QuerySet[Submission]:
+    return task.submissions.exclude(team=None).exclude(phase__feedback=Feedback.PRACTICE)
+
+
+def _identical(task: Task) -> list[Flag]:
+    uploads: dict[str, dict[Team, int]] = defaultdict(dict)
+    ranked = _ranked_uploads(task)
+    for upload in ranked.filter(digest__in=_shared_digests(ranked)).select_related("team"):
+        assert upload.team is not None
+        uploads[upload.digest].setdefault(upload.team, upload.pk)
+    baselines = dict(task.submissions.filter(team=None).values_list("digest", "baseline__name"))
+    return [Flag("identical", 1.0, group, baselines.get(digest, "")) for digest, group in uploads.items()]

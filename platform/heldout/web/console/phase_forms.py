@@ -1,0 +1,87 @@
+"""What organizers type about phases and allowances."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+
+from heldout.challenges.models import (
+    Allowance,
+    Feedback,
+    Phase,
+    Team,
+)
+from heldout.challenges.models.challenge import time_zones
+from heldout.web.console.fields import WallTimeField, ZoneField, explained
+from heldout.web.console.forms import (
+    SluggedForm,
+)
+from heldout_scoring.secrecy.ladder import DEFAULT_UPLOADS
+
+FEEDBACK_MODES = {
+    Feedback.BLIND: "Teams see only that a file was accepted. With only blind phases, every cell is final.",
+    Feedback.GUARDED: "A leaderboard from the live part. A team’s score moves only in clear steps, "
+    "which slows what it can learn of the live labels.",
+    Feedback.OPEN: "Every metric and test on the live part. Teams can work out its labels from the scores.",
+    Feedback.PRACTICE: "After publication, on all cells. It never changes the results.",
+}
+
+
+class ZonedForm(forms.ModelForm):
+    """Its times are typed in the challenge's zone, as it was when the form was shown."""
+
+    zone = ZoneField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, zone: str, **options: Any) -> None:
+        super().__init__(*args, **options)
+        zone = self.initial["zone"] = self.data["zone"] if self.data.get("zone") in time_zones() else zone
+        for name, field in self.fields.items():
+            if isinstance(field, forms.DateTimeField):
+                instant: datetime | None = self.initial.pop(name, None)
+                self.fields[name] = WallTimeField(
+                    zone=ZoneInfo(zone),
+                    instant=instant,
+                    label=f"{field.label} ({zone})",
+                    required=field.required,
+                    help_text=field.help_text,
+                )
+
+
+class PhaseForm(ZonedForm, SluggedForm):
+    feedback = forms.ChoiceField(
+        label="What teams see while it runs",
+        widget=forms.RadioSelect,
+        choices=[(mode, explained(mode.capitalize(), text)) for mode, text in FEEDBACK_MODES.items()],
+    )
+
+    class Meta:
+        model = Phase
+        fields = [
+            *("title", "slug", "opens", "closes", "feedback", "community"),
+            *("daily_quota", "total_quota", "ladder_step", "ladder_decimals"),
+        ]
+        labels = {"ladder_decimals": "Decimals shown"}
+        help_texts = {
+            "daily_quota": "Empty for no limit. A day ends at midnight in the challenge’s time zone.",
+            "total_quota": f"Empty for no limit or, on a guarded board, {DEFAULT_UPLOADS}.",
+            "ladder_step": "How far an upload must beat the team’s shown total. Empty for the safe default.",
+            "community": "It follows the published competition, and is ranked apart from it.",
+        }
+
+
+class AllowanceForm(ZonedForm):
+    class Meta:
+        model = Allowance
+        fields = ["phase", "extra_uploads", "closes", "reason"]
+        widgets = {"reason": forms.TextInput}
+
+    def __init__(self, *args: Any, team: Team, **options: Any) -> None:
+        super().__init__(*args, instance=Allowance(team=team), zone=team.challenge.time_zone, **options)
+        phases = Phase.objects.filter(task__challenge=team.challenge).select_related("task")
+        self.fields["phase"] = PhaseChoice(phases.order_by("task", "opens"), empty_label=None)
+
+
+class PhaseChoice(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.task}: {obj}"

@@ -1,0 +1,42 @@
+"""What organizers type about a task."""
+
+from django import forms
+
+from heldout.challenges.models import (
+    Task,
+)
+from heldout.web.console.forms import (
+    RowForm,
+    SluggedForm,
+    markdown_area,
+)
+
+
+class NewTaskForm(SluggedForm):
+    # An empty file goes on to the reader, which says more about it.
+    gold = forms.FileField(label="Gold standard", allow_empty_file=True)
+
+    class Meta:
+        model = Task
+        fields = ["title", "slug"]
+        labels = {"title": "Title of the task"}
+
+
+class TaskForm(SluggedForm):
+    class Meta:
+        model = Task
+        fields = ["title", "slug", "description", "secret_metrics", "unlisted_zero"]
+        widgets = {"description": markdown_area(10)}
+        help_texts = {
+            "secret_metrics": "Teams see a salted hash of the scoring plan from the opening, "
+            "and the plan itself with the results.",
+            "unlisted_zero": "For edge lists, as in DREAM. Otherwise a prediction must fill every cell.",
+        }
+
+
+class SplitForm(RowForm):
+    class Meta:
+        model = Task
+        fields = ["live_share"]
+        widgets = {"live_share": forms.NumberInput({"min": 0.05, "max": 0.95})}
+        help_texts = {"live_share": "From 0.05 to 0.95. The rest of the gold is final."}

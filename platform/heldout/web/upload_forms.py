@@ -1,0 +1,27 @@
+"""What teams type about their uploads and their method."""
+
+from django import forms
+
+from heldout.submissions.intake import MAX_NOTE_LENGTH
+from heldout.web.forms import EditForm
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(
+        required=False, max_length=MAX_NOTE_LENGTH, help_text="Only your team and the organizers see it."
+    )
+
+
+class UploadForm(NoteForm):
+    # An empty file goes on to the reader, which says more about it.
+    file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
+
+
+class WriteUpForm(EditForm):
+    text = forms.CharField(
+        label="Method",
+        required=False,
+        widget=forms.Textarea({"rows": 14}),
+        help_text="Markdown. Say which data you used, how the model works and how you chose its settings.",
+    )
+    code_url = forms.URLField(label="Link to the code", required=False, assume_scheme="https")

@@ -1,0 +1,100 @@
+"""How the mean crowd's score depends on who is in it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from heldout_scoring.crowd import Crowd
+from heldout_scoring.inference.ranking import standing
+from heldout_scoring.metrics.trial import Trial
+from heldout_scoring.resampling import CROWDS
+from heldout_scoring.results import Contribution, CrowdCurves
+from heldout_scoring.sampling.draws import Integers, Weights
+from heldout_scoring.scorer import Task
+from heldout_scoring.table import Floats
+
+FOLDS = 5
+MAX_SIZES = 12
+# Random crowds of each size: as many as add up about this many cells, within the limits.
+CELL_BUDGET, MIN_ORDERS, MAX_ORDERS = 200_000_000, 10, 100
+
+
+def fold_of_units(task: Task) -> Integers:
+    """Deal the units out like cards, those with the most positives first."""
+    order = np.random.default_rng([task.plan.seed, CROWDS]).permutation(task.units)
+    if task.kind == "certainty":
+        order = order[np.argsort(-task.by_unit.filled.sum(axis=0)[order], kind="stable")]
+    return np.argsort(order) % FOLDS
+
+
+def training_scores(task: Task, values: Floats) -> Floats:
+    """A team's ranking metrics without each fold, as a (metric, fold) array."""
+    folds = fold_of_units(task)
+    outside = Weights((folds[:, None] != np.unique(folds)).astype(float))
+    trial = Trial(task.by_unit, task.arrange(values))
+    return np.nan_to_num([metric.evaluate(trial, outside) for metric in task.metrics])
+
+
+def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
+    """`training` holds each member's `training_scores`."""
+    task = crowd.task
+    spread = (
+        np.geomspace(1, crowd.size, MAX_SIZES).round() if crowd.size > MAX_SIZES else range(1, crowd.size + 1)
+    )
+    sizes = sorted({int(size) for size in spread})
+    rng = np.random.default_rng([task.plan.seed, CROWDS, 1])
+    orders = np.clip(CELL_BUDGET // (task.truth.values.size * crowd.size), MIN_ORDERS, MAX_ORDERS)
+    random = [
+        [_total(crowd, mean) for mean in _growing(crowd, rng.permutation(crowd.size), sizes)]
+        for _ in range(orders)
+    ]
+    low, high = np.quantile(random, [task.plan.alpha / 2, 1 - task.plan.alpha / 2], axis=0)
+    best_first = np.argsort(standing(task, np.stack(training, axis=-1)), axis=-1, kind="stable")
+    # Each cell is predicted by the teams that did best outside its fold.
+    cell_folds = task.spread(fold_of_units(task))
+    top = [
+        _total(crowd, np.choose(cell_folds, means))
+        for means in zip(*(_growing(crowd, order, sizes) for order in best_first), strict=True)
+    ]
+    return CrowdCurves(
+        sizes=sizes,
+        top=top,
+        random_mean=np.mean(random, axis=0).tolist(),
+        random_low=low.tolist(),
+        random_high=high.tolist(),
+        folds=len(best_first),
+    )
+
+
+def contributions(crowd: Crowd, names: Sequence[str]) -> list[Contribution]:
+    whole = float(crowd.task.total(crowd.task.point(crowd.merge("mean"))))
+    sums = _sums_without_each(crowd, range(crowd.size), np.zeros(crowd.task.truth.values.shape))
+    found = [
+        Contribution(
+            name=name, contribution=crowd.task.direction * (whole - _total(crowd, rest / (crowd.size - 1)))
+        )
+        for name, rest in zip(names, sums, strict=True)
+    ]
+    return sorted(found, key=lambda team: -team["contribution"])
+
+
+def _sums_without_each(crowd: Crowd, members: range, others: Floats) -> Iterator[Floats]:
+    """By halves: subtracting a member from the whole would leave rounding errors that break ties."""
+    if len(members) == 1:
+        yield others
+        return
+    first, second = members[: len(members) // 2], members[len(members) // 2 :]
+    for half, rest in ((first, second), (second, first)):
+        yield from _sums_without_each(crowd, half, sum(map(crowd.member, rest), others))
+
+
+def _growing(crowd: Crowd, order: Integers, sizes: Sequence[int]) -> Iterator[Floats]:
+    running = np.zeros(crowd.task.truth.values.shape)
+    for size, index in enumerate(order, start=1):
+        running += crowd.member(int(index))
+        if size in sizes:
+            yield running / size
+
+
+def _total(crowd: Crowd, mean: Floats) -> float:
+    return float(crowd.task.total(crowd.task.point(crowd.restore(mean))))

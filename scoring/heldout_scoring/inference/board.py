@@ -1,0 +1,139 @@
+"""Resampled entries side by side: their intervals, and the tests among them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from heldout_scoring.inference.ranking import outliers
+from heldout_scoring.inference.significance import (
+    Student,
+    deviation_of,
+    holm,
+    paired_tests,
+    subtract,
+    verdict,
+)
+from heldout_scoring.resampling import Resampled
+from heldout_scoring.results import Comparison, Histogram, Intervals, Pairs, RandomTest, Tested
+from heldout_scoring.scorer import Task
+from heldout_scoring.table import Floats
+
+MAX_PAIRED_ENTRIES = 100
+HISTOGRAM_BINS = 40
+
+
+class Board:
+    """Each entry has a point and draws for every ranking metric, and last for the total."""
+
+    def __init__(self, task: Task, entries: Sequence[Resampled]) -> None:
+        self.task, self.entries = task, entries
+        self.student = Student.of(task)
+        self.keys = [*task.plan.metrics, "total"]
+        self.signs = np.append(task.signs, task.direction)
+        self.points = np.array([[entry.scores[key] for key in self.keys] for entry in entries])
+        self.totals = [task.total(entry.draws).astype(entry.draws.dtype) for entry in entries]
+
+    def draws(self, index: int) -> Floats:
+        return np.vstack([self.entries[index].draws, self.totals[index]])
+
+    def tested(self, baselines: dict[str, tuple["Board", int]]) -> list[Tested]:
+        versus = {name: self.against(*baseline) for name, baseline in baselines.items()}
+        return [
+            Tested(
+                scores=dict(entry.scores),
+                interval=intervals,
+                vs_random=tests,
+                beats_random=sum(t["p_adjusted"] <= self.student.alpha for t in tests.values())
+                > len(tests) / 2,
+                vs_baseline={name: found[index] for name, found in versus.items() if index in found},
+            )
+            for index, (entry, intervals, tests) in enumerate(
+                zip(self.entries, self._intervals(), self._against_random(), strict=True)
+            )
+        ]
+
+    def against(self, board: "Board", opponent: int) -> dict[int, Comparison]:
+        """Compare every entry, by index, with one entry of this board or of another."""
+        others = [i for i in range(len(self.entries)) if board is not self or i != opponent]
+        if not others:
+            return {}
+        theirs = board.draws(opponent)
+        deviations = np.array([deviation_of(self.draws(i) - theirs) for i in others])
+        differences = subtract(self.points[others], board.points[opponent])
+        tests = paired_tests(
+            self.student, differences, deviations, self.signs, np.ptp(self.task.bounds, axis=1)
+        )
+        return {
+            i: Comparison(**total, metrics=dict(zip(self.task.plan.metrics, metrics, strict=True)))
+            for i, (*metrics, total) in zip(others, tests, strict=True)
+        }
+
+    def bayes_factor(self, index: int, leader: int) -> float | None:
+        lead = self.task.direction * (self.totals[leader] - self.totals[index])
+        losses = np.count_nonzero(lead < 0)
+        return float(np.count_nonzero(lead > 0) / losses) if losses else None
+
+    def pairs(self, names: Sequence[str]) -> Pairs:
+        """All pairs are tested and adjusted for. Those among the first entries are returned."""
+        centered = np.array(self.totals, dtype=float)
+        centered -= centered[0].copy()
+        centered -= centered.mean(axis=1, keepdims=True)
+        products = centered @ centered.T / (centered.shape[1] - 1)
+        variances = np.diag(products)[:, None] + np.diag(products) - 2 * products
+        differences = subtract(self.points[:, -1:], self.points[:, -1])
+        upper = np.triu_indices(len(names), 1)
+        p, adjusted = np.ones((2, len(names), len(names)))
+        p[upper] = self.student.p_value(differences[upper], np.sqrt(np.maximum(variances[upper], 0)))
+        adjusted[upper] = holm(p[upper])
+        top = slice(MAX_PAIRED_ENTRIES)
+        p, adjusted = (np.minimum(matrix, matrix.T)[top, top] for matrix in (p, adjusted))
+        gains = self.task.direction * differences[top, top]
+        return Pairs(
+            names=list(names[top]),
+            difference=differences[top, top].tolist(),
+            p=p.tolist(),
+            p_adjusted=adjusted.tolist(),
+            verdict=[
+                [verdict(gain, value, self.student.alpha) for gain, value in zip(*row, strict=True)]
+                for row in zip(gains, adjusted, strict=True)
+            ],
+        )
+
+    def null(self) -> dict[str, Histogram]:
+        """An entry with a wild error is left out: its shuffles would put all others into one bin."""
+        nulls = np.array([entry.null for entry in self.entries], dtype=float)
+        widths = np.diff([list(found.values()) for found in self._intervals()])[..., 0]
+        histograms = {}
+        for i, (key, sign) in enumerate(zip(self.keys, self.signs, strict=True)):
+            worse = 0 if np.isfinite(self.task.bounds[i]).all() else -int(sign)
+            # Near a perfect score, a usual error can look wild. Its shuffles do not.
+            wild = outliers(self.points[:, i], widths[:, i], worse)
+            wild &= outliers(nulls[:, i].mean(axis=1), np.ptp(nulls[:, i], axis=1), worse)
+            values = nulls[~wild, i].ravel()
+            pad = 1e-6 * (np.abs(values).max() or 1.0)
+            counts, edges = np.histogram(values, HISTOGRAM_BINS, (values.min() - pad, values.max() + pad))
+            histograms[key] = Histogram(
+                edges=edges.tolist(),
+                shares=(counts / len(values)).tolist(),
+                mean=float(values.mean()),
+                threshold=float(sign * np.quantile(sign * values, 1 - self.student.alpha)),
+            )
+        return histograms
+
+    def _intervals(self) -> list[Intervals]:
+        margins = self.student.margin(
+            np.array([deviation_of(self.draws(i)) for i in range(len(self.entries))])
+        )
+        edges = np.stack([self.points - margins, self.points + margins], axis=-1)
+        edges = np.clip(edges, self.task.bounds[:, :1], self.task.bounds[:, 1:])
+        return [dict(zip(self.keys, entry, strict=True)) for entry in edges.tolist()]
+
+    def _against_random(self) -> list[dict[str, RandomTest]]:
+        p = np.array([(np.array(entry.matched) + 1) / (entry.permutations + 1) for entry in self.entries])
+        return [
+            {
+                name: RandomTest(p=raw, p_adjusted=adjusted)
+                for name, (raw, adjusted) in zip(self.task.plan.metrics, entry, strict=True)
+            }
+            for entry in np.stack([p, holm(p)], axis=-1).tolist()
+        ]

@@ -1,0 +1,163 @@
+"""Rule 1: until publication, nothing that a visitor or a team sees depends on the final part."""
+
+import random
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+import numpy as np
+import pytest
+import time_machine
+from cachetools import Cache
+from django.apps import apps
+from django.core.cache import caches
+from django.core.files.base import ContentFile
+from django.core.management.color import no_style
+from django.db import connection
+
+from harness import factories as f
+from heldout.accounts.models import ApiToken, Mail
+from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.models import Task
+from heldout.editions.publication import correction_apply
+from heldout_scoring.plan import Plan
+from heldout_scoring.table import Table
+from tests.site.disclosure.scene import THIRD_PARTY, Scene, client_of, routes, text_of, undone
+
+pytestmark = pytest.mark.django_db
+
+FINAL = ~np.isin(f.COLUMNS, f.SPLIT["live"])
+CSRF_TOKEN = re.compile(r'(?<=name="csrfmiddlewaretoken" value=")\w+')
+# The error has the gold's scale, and so has its ladder's step.
+METRICS = {"certainty": (), "regression": ("rmse",)}
+
+
+def gold_with(kind, final_seed, live_seed=0):
+    """The final parts differ in their values, their count of positives, their scale and their gaps."""
+
+    def drawn(seed):
+        rng, shape = np.random.default_rng(seed), (len(f.ROWS), len(f.COLUMNS))
+        if kind == "certainty":
+            return (rng.random(shape) < 0.2 + 0.1 * seed).astype(float)
+        return rng.normal(size=shape) * 4**seed
+
+    values = np.where(FINAL, drawn(final_seed), drawn(live_seed))
+    values[:final_seed, FINAL.argmax()] = np.nan
+    return Table(f.ROWS, f.COLUMNS, values)
+
+
+def guess(kind, final_seed, seed):
+    """Good on the live part, and on one of the two final parts, so that the final ranks differ."""
+    values = np.nan_to_num(gold_with(kind, final_seed).values)
+    noise = np.random.default_rng(100 + seed).random(values.shape)
+    return Table(f.ROWS, f.COLUMNS, (0.1 + 0.05 * seed) * values + 0.6 * noise)
+
+
+def start_afresh():
+    """The second run gets the ids and stamps of the first, so it must not get what was cached for them."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("heldout."):
+            for member in vars(module).values():
+                if isinstance(member, Cache):
+                    member.clear()
+                elif callable(member) and hasattr(member, "cache_clear"):
+                    member.cache_clear()
+    for cache in caches.all():
+        cache.clear()
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+            cursor.execute(statement)
+
+
+class Witness:
+    """Records every reply to a visitor and to a team, whole. Only random secrets are blanked."""
+
+    def __init__(self, scene):
+        self.scene, self.seen = scene, {}
+        self.clients = {"visitor": client_of(None), "team": client_of(scene.member)}
+        self.secrets = [scene.invitation.token, *ApiToken.objects.values_list("token_key", flat=True)]
+        self.addresses = [scene.address(route) for route in routes() if route.name not in THIRD_PARTY]
+        self.query = f"?exact=1&a=team-{scene.team.pk}&b=team-{scene.team.pk + 1}"
+
+    def note(self, key, text):
+        for secret in self.secrets:
+            text = text.replace(secret, "")
+        self.seen[key] = CSRF_TOKEN.sub("", text)
+
+    def record(self, key, reply):
+        headers = {name: value for name, value in reply.headers.items() if name != "X-Request-Id"}
+        self.note(key, f"{reply.status_code} {headers}\n{text_of(reply)}")
+
+    def look(self, stage, matching="", query="", who=("visitor", "team")):
+        for number, address in enumerate(self.addresses):
+            for role in who if re.search(matching, address) else ():
+                key = (stage, role, number, re.sub("|".join(self.secrets), "", address))
+                self.record(key, self.clients[role].get(address + self.query + query))
+
+    def send(self, stage, call, file):
+        address = f"/api/v1{self.scene.task.get_absolute_url()}{call}/"
+        self.record((stage, call), self.clients["team"].post(address, {"file": file}))
+
+
+def run(kind, feedback, final_seed, *, thorough):
+    """What outsiders saw until publication, and the boards that must tell the two runs apart."""
+    start = datetime(2030, 1, 1, tzinfo=UTC)
+    stamps = mock.patch("os.urandom", random.Random(0).randbytes)
+    with undone(), time_machine.travel(start, tick=False) as clock, stamps:
+        start_afresh()
+        scoring = Scoring(kind, plan=Plan(metrics=METRICS[kind], resamples=200))
+        guesses = [guess(kind, 1 + seed % 2, seed) for seed in range(4)]
+        scene = Scene(gold_with(kind, final_seed), scoring, feedback, guesses)
+        task, organizer = scene.task, scene.organizer
+        Task.objects.update(plan_salt="salt")
+        f.make_phase(task, "practice", feedback="practice", opens=scene.phase.closes)
+        witness, scored = Witness(scene), r"^/(?!console).*(tasks|submissions)/"
+
+        witness.send("open", "validate", ContentFile(b"id\tS00\nP0\t1\n", "short.tsv"))
+        for seed in (5, 6):
+            witness.send(f"open {seed}", "submissions", f.as_file(guess(kind, 1 + seed % 2, seed)))
+        f.work()
+        witness.look("open", scored, who=["team"])
+        witness.look("open", "leaderboard", who=["visitor"])
+
+        corrected = f.as_file(gold_with(kind, final_seed + 2, live_seed=1))
+        task.refresh_from_db()
+        evaluation_propose(actor=organizer, task=task, scoring=scoring, gold_file=corrected, reason="A slip.")
+        f.work()
+        witness.look("correction pending", "leaderboard|submissions", who=["team"])
+        correction_apply(actor=organizer, task=task, number=task.evaluations.count())
+        f.work()
+        witness.look("corrected", "leaderboard|submissions", who=["team"])
+
+        clock.move_to(scene.phase.closes + timedelta(hours=1))
+        witness.clients["team"].force_login(scene.member)
+        f.work(slow=thorough)
+        witness.look("closed", "^(?!/api/v1/schema)" if thorough else scored, "&phase=main")
+        witness.look("practice to come", "leaderboard|phases", "&phase=practice", who=["team"])
+        mails = Mail.objects.exclude(recipient=organizer.email).order_by("pk")
+        witness.note("mail", "\n".join(map(str, mails.values_list("recipient", "subject", "body"))))
+
+        board = f"/api/v1{task.get_absolute_url()}leaderboard/?phase=main"
+        exact = client_of(organizer).get(f"{board}&exact=1").json()["results"]
+        f.publish(task)
+        return witness.seen, exact, client_of(None).get(board).json()["results"]
+
+
+@pytest.mark.parametrize("feedback", ["blind", "guarded", "open"])
+@pytest.mark.parametrize("kind", ["certainty", "regression"])
+def test_two_runs_with_different_final_parts_look_the_same_until_publication(kind, feedback, settings):
+    settings.SENDS_MAIL = True
+    # One case also builds the organizers' draft report, and calls the routes that are not about a task.
+    thorough = (kind, feedback) == ("certainty", "open")
+
+    seen, exact, published = zip(
+        *(run(kind, feedback, seed, thorough=thorough) for seed in (1, 2)), strict=True
+    )
+
+    for key, text in seen[0].items():
+        assert text == seen[1][key], key
+    assert "the scoring was corrected" in seen[0]["mail"]
+    assert sum(text.startswith("200") for text in seen[0].values()) > 80
+    assert exact[0] != exact[1]
+    assert published[0] != published[1]

@@ -1,7 +1,10 @@
+from uuid import uuid4
+
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.core.validators import RegexValidator
 from django.db import models
+from django.utils import timezone
 from knox.models import AbstractAuthToken
 
 from heldout.jobs.models import Job
@@ -19,6 +22,8 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox has no
         validators=[RegexValidator(r"^(\d{4}-){3}\d{3}[\dX]\Z", "Write it as 0000-0000-0000-0000.")],
     )
     may_organize = models.BooleanField("may create challenges", default=False)
+    # Every page shows it, so it is kept here and costs no query.
+    unread_messages = models.PositiveIntegerField(default=0, editable=False)
 
     def get_full_name(self) -> str:
         return self.full_name
@@ -42,6 +47,24 @@ class ApiToken(AbstractAuthToken):
         return self.name
 
 
+class Message(models.Model):
+    """What the site told one person. It shows under Messages, whether or not it was also mailed."""
+
+    recipient = models.ForeignKey(User, models.CASCADE, related_name="inbox")
+    subject = models.TextField()
+    body = models.TextField()
+    # The page on this site that it is about.
+    path = models.TextField(blank=True)
+    sent = models.DateTimeField(default=timezone.now)
+    read = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-sent", "-pk"]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
 class Mail(Job):
     """The outbox. A mail is queued in the transaction of the act that it tells of."""
 
@@ -51,6 +74,8 @@ class Mail(Job):
     recipient = models.EmailField()
     subject = models.TextField()
     body = models.TextField()
+    # Every attempt sends the same Message-ID, so that a mailbox can drop a second copy.
+    message_id = models.UUIDField(default=uuid4, editable=False)
 
     def __str__(self) -> str:
         return self.subject

@@ -7,6 +7,7 @@ from django.db.models import Q
 from heldout.accounts.models import User
 from heldout.archive.rows import named, row_from, spec_from
 from heldout.archive.spec import MembershipSpec, PersonSpec, TeamSpec
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Registration, Team
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
@@ -46,7 +47,7 @@ def teams_restore(challenge: Challenge, specs: list[TeamSpec]) -> dict[str, Team
     teams = {}
     for spec in specs:
         team = row_from(Team, spec, None, challenge=challenge, is_consortium=spec.consortium is not None)
-        teams[spec.name] = team_create(actor=None, team=team)
+        teams[spec.name] = team_create(actor=OPERATOR, team=team)
     for spec in specs:
         for name, accepted in (spec.consortium or {}).items():
             team = named(teams, name, "team")

@@ -1,12 +1,23 @@
-"""Who is who in a challenge. An actor of None is the site's operator, at the command line."""
+"""Who is who in a challenge."""
 
+from typing import Final
+
+from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q, QuerySet
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.models import AuditEvent, Challenge, Membership, Page, Registration, Team
 from heldout.common.errors import NotAllowed
 
-Actor = User | None
+
+class Operator:
+    """Whoever runs the site's commands, or the site acting by itself. It may do what any organizer may."""
+
+
+OPERATOR: Final = Operator()
+Actor = User | Operator | None
+# The audit log's name for someone who is not signed in. No username has a space.
+VISITOR = "a visitor"
 ORGANIZER_REMOVED = "organizer removed"
 
 
@@ -19,7 +30,7 @@ def was_organizer(user: User, challenge: Challenge) -> bool:
 
 
 def require_organizer(actor: Actor, challenge: Challenge) -> None:
-    if actor is not None and not is_organizer(actor, challenge):
+    if isinstance(actor, User) and not is_organizer(actor, challenge):
         raise NotAllowed("Only the challenge's organizers can do this.")
 
 
@@ -83,7 +94,7 @@ def teams_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Team]:
 
 
 def require_member(actor: Actor, team: Team) -> None:
-    if actor is not None and not teams_of(actor).filter(pk=team.pk).exists():
+    if isinstance(actor, User) and not teams_of(actor).filter(pk=team.pk).exists():
         raise NotAllowed("Only the team's members can do this.")
 
 
@@ -93,7 +104,7 @@ def participants(challenge: Challenge) -> QuerySet[User]:
     )
 
 
-def audit(actor: Actor, challenge: Challenge, action: str, detail: object = "") -> None:
+def audit(actor: Actor | AnonymousUser, challenge: Challenge, action: str, detail: object = "") -> None:
     """Call it inside the transaction of the act."""
-    name = actor.username if actor else ""
+    name = VISITOR if isinstance(actor, AnonymousUser) else actor.username if isinstance(actor, User) else ""
     AuditEvent.objects.create(challenge=challenge, actor=name, action=action, detail=str(detail))

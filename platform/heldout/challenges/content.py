@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from heldout.accounts.messages import message_send
 from heldout.accounts.models import User
-from heldout.accounts.services import mail_queue
 from heldout.challenges.access import (
     ORGANIZER_REMOVED,
     Actor,
@@ -20,7 +20,7 @@ from heldout.common.records import changes, save_valid
 
 
 def require_creator(actor: Actor) -> None:
-    if actor is not None and not actor.can_create_challenges:
+    if isinstance(actor, User) and not actor.can_create_challenges:
         raise NotAllowed("Ask the site's operator for the right to create challenges.")
 
 
@@ -28,7 +28,7 @@ def require_creator(actor: Actor) -> None:
 def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
     require_creator(actor)
     save_valid(challenge)
-    if actor is not None:
+    if isinstance(actor, User):
         challenge.organizers.add(actor)
     audit(actor, challenge, "challenge created", challenge.title)
     return challenge
@@ -69,7 +69,7 @@ def organizer_add(*, actor: Actor, challenge: Challenge, user: User) -> None:
         raise Conflict(f"{user} is on a team here. Organizers see the gold standard, so they cannot compete.")
     challenge.organizers.add(user)
     audit(actor, challenge, "organizer added", user)
-    mail_queue(
+    message_send(
         to=[user], subject=f"You organize {challenge}", body="You were made an organizer.", path="/console/"
     )
 
@@ -107,7 +107,7 @@ def announcement_post(*, actor: Actor, announcement: Announcement) -> Announceme
     require_organizer(actor, challenge)
     save_valid(announcement)
     audit(actor, challenge, "announcement posted", announcement.title)
-    mail_queue(
+    message_send(
         to=participants(challenge),
         subject=f"{challenge}: {announcement.title}",
         body=announcement.body,

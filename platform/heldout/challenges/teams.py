@@ -6,8 +6,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from heldout.accounts.messages import mail_queue, message_send
 from heldout.accounts.models import User
-from heldout.accounts.services import mail_queue, user_find
+from heldout.accounts.services import user_find
 from heldout.challenges.access import (
     Actor,
     audit,
@@ -59,7 +60,7 @@ def registration_create(*, user: User, challenge: Challenge, named: bool = False
     invited.delete()
     if created and waits:
         body = f"{user} waits for your approval."
-        mail_queue(
+        message_send(
             to=challenge.organizers.all(), subject=f"{challenge}: a registration", body=body, path="/console/"
         )
     return registration
@@ -76,7 +77,7 @@ def registration_decide(*, actor: Actor, registration: Registration, approved: b
         user.memberships.filter(challenge=challenge, left=None).update(left=timezone.now())
     audit(actor, challenge, f"registration {registration.status}", user)
     body = f"Your registration was {registration.status}."
-    mail_queue(
+    message_send(
         to=[user], subject=f"{challenge}: your registration", body=body, path=challenge.get_absolute_url()
     )
     return registration
@@ -86,14 +87,14 @@ def registration_decide(*, actor: Actor, registration: Registration, approved: b
 def team_create(*, actor: Actor, team: Team) -> Team:
     """The actor becomes its first member. The operator's teams, for imported entries, have none."""
     _team_save(team)
-    if actor is not None:
+    if isinstance(actor, User):
         _join(actor, team)
     return team
 
 
 @transaction.atomic
 def team_rename(*, actor: Actor, team: Team, name: str, alias: str) -> Team:
-    if actor is not None and not is_organizer(actor, team.challenge):
+    if isinstance(actor, User) and not is_organizer(actor, team.challenge):
         require_member(actor, team)
     team.challenge.lock()
     team.refresh_from_db()
@@ -139,12 +140,12 @@ def invitation_create(
     save_valid(invitation)
     if team is None:
         audit(actor, challenge, "invitation sent", invitation)
-    mail_queue(
-        to=[invitation.user or User(email=invitation.email)],
-        subject=f"An invitation to {challenge}",
-        body=f"You are invited to {f'the team {team} in ' if team else ''}{challenge}.",
-        path=invitation.get_absolute_url(),
-    )
+    subject, path = f"An invitation to {challenge}", invitation.get_absolute_url()
+    body = f"You are invited to {f'the team {team} in ' if team else ''}{challenge}."
+    if invitation.user:
+        message_send(to=[invitation.user], subject=subject, body=body, path=path)
+    else:
+        mail_queue(to=[invitation.email], subject=subject, body=body, path=path)
     return invitation
 
 
@@ -188,7 +189,7 @@ def consortium_invite(*, actor: Actor, consortium: Team, team: Team) -> Consorti
     link, _ = ConsortiumLink.objects.get_or_create(consortium=consortium, team=team)
     audit(actor, challenge, "consortium invitation sent", link)
     body = f"Your team is invited to the consortium {consortium}."
-    mail_queue(
+    message_send(
         to=team.members(), subject=f"{challenge}: a consortium", body=body, path=challenge.get_absolute_url()
     )
     return link
@@ -269,7 +270,7 @@ def _set_standing(actor: Actor, team: Team, standing: str, reason: str) -> Team:
     team.save(update_fields=["disqualification"])
     audit(actor, challenge, f"team {standing}", f"{team}: {reason}")
     body = f"Your team {team} was {standing}. Reason: {reason}"
-    mail_queue(
+    message_send(
         to=team.members(), subject=f"{challenge}: {standing}", body=body, path=challenge.get_absolute_url()
     )
     boards_refresh(challenge)

@@ -5,12 +5,15 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
+from heldout.accounts.messages import messages_mark_read
 from heldout.accounts.models import ApiToken
 from heldout.accounts.services import token_create
 from heldout.web.forms import ProfileForm, TokenForm
 from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
+
+MESSAGES_PER_PAGE = 20
 
 
 @login_required
@@ -21,6 +24,16 @@ def profile(request: SignedInRequest) -> HttpResponse:
         messages.success(request, "Your profile is saved.")
         return redirect("web:profile")
     return render(request, "web/profile.html", {"form": form})
+
+
+@require_safe
+@login_required
+def inbox(request: SignedInRequest) -> HttpResponse:
+    page = paginate(request, request.user.inbox.all(), MESSAGES_PER_PAGE)
+    # They are fetched first, so that this page still marks the new ones.
+    shown = list(page)
+    messages_mark_read(user=request.user, messages=shown)
+    return render(request, "web/messages.html", {"page": page, "shown": shown})
 
 
 @never_cache

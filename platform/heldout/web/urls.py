@@ -38,6 +38,7 @@ urlpatterns = [
     path("submissions/<int:pk>/withdraw/", submissions.withdraw, name="submission_withdraw"),
     path("submissions/<int:pk>/final/", submissions.choose_final, name="submission_final"),
     path("account/", account.profile, name="profile"),
+    path("account/messages/", account.inbox, name="messages"),
     path("account/tokens/", account.tokens, name="tokens"),
     path("account/tokens/<slug:key>/revoke/", account.token_revoke, name="token_revoke"),
 ]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from harness import factories as f
-from heldout.challenges.access import registration_of, team_of
+from heldout.challenges.access import OPERATOR, registration_of, team_of
 from heldout.challenges.models import Invitation
 from heldout.challenges.teams import consortium_create, invitation_create
 from tests.site.web.helpers import client_of, words
@@ -90,7 +90,7 @@ def test_only_the_organizers_invitation_opens_a_private_challenge():
     client, outsider = client_of(user := f.make_user()), client_of(f.make_user())
     assert client.get(HOME).status_code == 404
 
-    url = invitation_create(actor=None, challenge=challenge, team=None).get_absolute_url()
+    url = invitation_create(actor=OPERATOR, challenge=challenge, team=None).get_absolute_url()
     client.post(client.post(url).url, {"accept": "on"})
     client.post(TEAM, {"name": "Kinase"})
     team_link = invitation_create(actor=user, challenge=challenge, team=team_of(user, challenge))
@@ -105,7 +105,7 @@ def test_a_team_answers_only_its_own_consortium_invitation(challenge):
     task = f.make_task(challenge)
     member, other = f.make_member(challenge), f.make_member(challenge)
     consortium = consortium_create(
-        actor=None, challenge=challenge, name="All", teams=[team_of(member, challenge)]
+        actor=OPERATOR, challenge=challenge, name="All", teams=[team_of(member, challenge)]
     )
     client, url = client_of(member), f"{TEAM}consortia/{consortium.links.get().pk}/"
 
@@ -123,7 +123,7 @@ def test_a_community_phase_leads_an_invited_team_to_its_invitation(challenge):
     invited, other = f.make_member(challenge), f.make_member(challenge)
     f.publish(task)
     f.make_phase(task, "community", community=True, opens=task.phases.get().closes)
-    consortium_create(actor=None, challenge=challenge, name="All", teams=[team_of(invited, challenge)])
+    consortium_create(actor=OPERATOR, challenge=challenge, name="All", teams=[team_of(invited, challenge)])
 
     assert "invite your team to All" in words(client_of(invited).get(task.get_absolute_url()))
     assert "only teams in a consortium" in words(client_of(other).get(task.get_absolute_url()))

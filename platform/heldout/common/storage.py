@@ -6,7 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -25,6 +25,10 @@ from heldout_scoring.table import Table
 logger = logging.getLogger(__name__)
 
 TABLE_CACHE_BYTES = 256 * 2**20
+# About 100,000 cases. From here on, a leaderboard's refresh takes a second or more.
+LARGE_TABLE_BYTES = 2**20
+# What Python needs for a text and its place in a tuple, besides its characters.
+ID_BYTES = 64
 
 Content = bytes | IO[bytes] | File
 M = TypeVar("M", bound=Model)
@@ -139,8 +143,21 @@ def file_read(name: str) -> bytes:
         return file.read()
 
 
-@cached(
-    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda table: table.values.nbytes + 4096), lock=threading.Lock()
-)
+@lru_cache(1024)
+def table_is_large(name: str) -> bool:
+    """Without reading it."""
+    with store_failures(OSError):
+        return default_storage.size(name) > LARGE_TABLE_BYTES
+
+
+def table_memory(table: Table) -> int:
+    """The bytes that a table holds in memory. In a long table, the ids take far more than the values."""
+    arrays = [table.values, table.listed, *getattr(table, "extras", {}).values()]
+    texts = [table.rows, table.columns, *(a for a in arrays if a is not None and a.dtype == object)]
+    in_texts = sum(ID_BYTES * len(ids) + sum(map(len, ids)) for ids in texts)
+    return sum(array.nbytes for array in arrays if array is not None) + in_texts + 4096
+
+
+@cached(LRUCache(TABLE_CACHE_BYTES, getsizeof=table_memory), lock=threading.Lock())
 def table_read(name: str) -> Table:
     return Table.from_bytes(file_read(name))

@@ -19,6 +19,7 @@ class Status(models.TextChoices):
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
+OUR_FAULT = "This is a fault of the site, not of your file."
 
 
 def lease_end() -> datetime:
@@ -38,6 +39,8 @@ class Job(models.Model):
     requests = models.PositiveIntegerField(default=0, editable=False)
     progress = models.FloatField(default=0, editable=False)
     error = models.TextField(blank=True, editable=False)
+    # Whether it was passed on to the workers for heavy jobs. Each new request starts with the quick ones.
+    heavy = models.BooleanField(default=False, editable=False)
 
     class Meta:
         abstract = True
@@ -61,4 +64,5 @@ class Job(models.Model):
 
 def queued(at: datetime | None = None) -> dict[str, Any]:
     at = at or timezone.now()
-    return {"status": Status.QUEUED, "attempts": 0, "queued_at": at, "due": at, "progress": 0, "error": ""}
+    fresh = {"attempts": 0, "progress": 0, "error": "", "heavy": False}
+    return {"status": Status.QUEUED, "queued_at": at, "due": at} | fresh

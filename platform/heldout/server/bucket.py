@@ -61,6 +61,10 @@ class Bucket(S3Storage):
                     raise FileNotFoundError(name) from error
                 raise
 
+    def size(self, name: str) -> int:
+        with store_failures(*FAILURES):
+            return super().size(name)
+
     def delete(self, name: str) -> None:
         with store_failures(*FAILURES):
             super().delete(name)

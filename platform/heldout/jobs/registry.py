@@ -1,0 +1,52 @@
+"""What the site's packages ask of the workers. Each declares it in a module called `jobs`.
+
+The job system imports none of them, so it lies below every package that has work to do.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from heldout.jobs.models import Job
+
+# Takes the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+Store = Callable[[], None]
+Duty = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Handler:
+    """How the jobs of one model are done. Each function takes the job's row."""
+
+    # Does the slow work outside any transaction, and must be safe to repeat. It may return a quick step that
+    # stores the result, which then runs in the transaction that finishes the job.
+    run: Callable[[Any, Progress], Store | None]
+    # Takes the locks that services take before they lock such a row. In the other order they would deadlock.
+    lock: Callable[[Any], object] | None = None
+    # Runs in the transaction that marks the job as failed for good.
+    failed: Callable[[Any], None] | None = None
+    # Whether the text of an InvalidInput must stay in the log, since it could tell of the gold.
+    hides_cause: bool = False
+    # Whether the job will take seconds, and so must not hold up the quick ones of its queue. If it says no
+    # and the job runs long all the same, the job is moved over at its next report of progress.
+    heavy: Callable[[Any], bool] | None = None
+
+
+HANDLERS: dict[type[Job], Handler] = {}
+DUTIES: dict[Duty, timedelta] = {}
+
+
+def periodic(**interval: float) -> Callable[[Duty], Duty]:
+    """Has the sweep call a function at this interval, which is given as to `timedelta`.
+
+    Several hosts may sweep at once, and each start calls it anew, so it must be safe to repeat. It must be
+    quick too: longer work belongs in a job that it queues.
+    """
+
+    def declare(duty: Duty) -> Duty:
+        DUTIES[duty] = timedelta(**interval)
+        return duty
+
+    return declare

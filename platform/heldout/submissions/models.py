@@ -22,6 +22,9 @@ class Baseline(Job):
     name = models.CharField(max_length=80)
     method = models.CharField(max_length=40, blank=True)
     seed = models.PositiveIntegerField(default=0)
+    round = models.SlugField(
+        blank=True, db_index=False, help_text="The round whose cases it predicts. Empty for the task's own."
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -62,6 +65,10 @@ class Submission(Job):
     table = models.CharField(max_length=100)
     # The number of the evaluation whose template it fills.
     version = models.PositiveIntegerField(default=0)
+    # That of its phase or its baseline.
+    round = models.SlugField(blank=True, db_index=False)
+    # The SHA-256 of the file as uploaded, for its receipt. Empty if it is from before there were receipts.
+    file_digest = models.CharField(max_length=64, blank=True)
     # Of the matrix, so the same values in another format have the same digest.
     digest = models.CharField(max_length=64)
     notices = models.JSONField(default=list, blank=True)

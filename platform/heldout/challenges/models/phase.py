@@ -35,6 +35,15 @@ class Phase(models.Model):
     closes = models.DateTimeField(null=True, blank=True, help_text="Empty for no deadline yet.")
     feedback = models.CharField(max_length=8, choices=Feedback, default=Feedback.BLIND)
     community = models.BooleanField("community phase: only consortia submit", default=False)
+    round = models.SlugField(
+        blank=True, db_index=False, help_text="The round whose cases it asks for. Empty for the task's own."
+    )
+    write_ups_due = models.DateTimeField(
+        "write-ups due",
+        null=True,
+        blank=True,
+        help_text="If given, a team without one by then is not ranked.",
+    )
     daily_quota = models.PositiveIntegerField(
         "uploads per team and day", null=True, blank=True, validators=[MinValueValidator(1)]
     )

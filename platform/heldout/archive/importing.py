@@ -11,12 +11,13 @@ from typing import IO
 from django.core.files.base import File
 from django.db import transaction
 
+from heldout.accounts.models import User
 from heldout.archive.people import people_restore, teams_restore
 from heldout.archive.rows import row_from
 from heldout.archive.sources import Folder, Source, Zip
 from heldout.archive.spec import ChallengeSpec, spec_read
 from heldout.archive.tasks import TaskImport
-from heldout.challenges.access import Actor, audit
+from heldout.challenges.access import OPERATOR, Actor, audit
 from heldout.challenges.content import challenge_create, challenge_update, require_creator
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page, Visibility
 from heldout.challenges.refresh import boards_refresh
@@ -27,15 +28,15 @@ def archive_import(
     *, actor: Actor, file: IO[bytes] | File, say: Callable[[str], None] | None = None
 ) -> Challenge:
     require_creator(actor)
-    source = Zip(file, limited=actor is not None)
-    return _import(actor, spec_read(source.spec(), aliases=actor is None), source, say)
+    source = Zip(file, limited=actor is not OPERATOR)
+    return _import(actor, spec_read(source.spec(), aliases=actor is OPERATOR), source, say)
 
 
 def yaml_import(
     path: Path, *, files: Path | None = None, say: Callable[[str], None] | None = None
 ) -> Challenge:
     """For the operator alone, since it reads the server's files."""
-    return _import(None, spec_read(path.read_bytes(), aliases=True), Folder(files or path.parent), say)
+    return _import(OPERATOR, spec_read(path.read_bytes(), aliases=True), Folder(files or path.parent), say)
 
 
 def _import(
@@ -71,7 +72,7 @@ def _fill(
         for task in tasks:
             task.finish()
         # Only the operator may make accounts, or enrol people who did not ask for it.
-        if actor is None or actor.is_superuser:
+        if not isinstance(actor, User) or actor.is_superuser:
             users = people_restore(challenge, spec.people, teams)
             for task in tasks:
                 task.credit_uploaders(users)

@@ -14,7 +14,7 @@ from heldout.archive.sources import Source
 from heldout.archive.spec import BaselineSpec, EditionSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
 from heldout.boards.members import lineup_of
 from heldout.boards.snapshots import Member
-from heldout.challenges.access import Actor
+from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import Scoring, check_parts, evaluation_propose, task_create
 from heldout.challenges.gold import gold_of, split_from
@@ -146,7 +146,7 @@ class TaskImport:
     def _entry(self, phase: Phase, spec: EntrySpec, path: str) -> None:
         name = spec.team or _stem(path)
         if name not in self.teams:
-            self.teams[name] = team_create(actor=None, team=Team(challenge=self.challenge, name=name))
+            self.teams[name] = team_create(actor=OPERATOR, team=Team(challenge=self.challenge, name=name))
         team, note = self.teams[name], valid_note(spec.note)
         submission = row_from(Submission, spec, self.zone, task=self.task, phase=phase, team=team, note=note)
         if spec.received is None and phase.closes:

@@ -8,7 +8,7 @@ from django.db.models import Max
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from heldout.accounts.services import mail_queue
+from heldout.accounts.messages import message_send
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.evaluations import split_sync
 from heldout.challenges.gold import plan_commit
@@ -129,7 +129,9 @@ def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
     grants += [f"time until {local_time(task, allowance.closes)}"] if allowance.closes else []
     detail = f"{team} has {' and '.join(grants)} in {task}, {phase}. Reason: {allowance.reason}"
     audit(actor, task.challenge, "allowance granted", detail)
-    mail_queue(to=team.members(), subject=f"{task}: an allowance", body=detail, path=task.get_absolute_url())
+    message_send(
+        to=team.members(), subject=f"{task}: an allowance", body=detail, path=task.get_absolute_url()
+    )
     return allowance
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from heldout.challenges.access import OPERATOR
 from heldout.cli.site import data_dir_option, site_open
 from heldout_scoring.errors import InvalidInput
 
@@ -36,9 +37,9 @@ def import_(file: Path, files: Path | None, organizers: tuple[str, ...], data_di
         created = yaml_import(file, files=files, say=say)
     else:
         with file.open("rb") as archive:
-            created = archive_import(actor=None, file=archive, say=say)
+            created = archive_import(actor=OPERATOR, file=archive, say=say)
     for user in users:
-        organizer_add(actor=None, challenge=created, user=user)
+        organizer_add(actor=OPERATOR, challenge=created, user=user)
     click.echo(f"Imported {created.slug}. It is at {created.get_absolute_url()} on the site.")
 
 
@@ -59,7 +60,7 @@ def export(slug: str, output: Path | None, data_dir: Path | None) -> None:
     output.touch(mode=0o600, exist_ok=False)
     try:
         with output.open("wb") as target:
-            challenge_export(actor=None, challenge=found, target=target)
+            challenge_export(actor=OPERATOR, challenge=found, target=target)
     except BaseException:
         output.unlink()
         raise

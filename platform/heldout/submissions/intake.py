@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from heldout.accounts.models import User
-from heldout.challenges.access import require_data_access, require_participant, teams_of
+from heldout.challenges.access import OPERATOR, require_data_access, require_participant, teams_of
 from heldout.challenges.evaluations import candidate_drop, covers
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
@@ -106,7 +106,7 @@ def submission_store(
             if admit:
                 admit(locked)
             if locked.candidate and not covers(task.current, locked.candidate):
-                candidate_drop(None, locked, "a new prediction lacks the cells that it would bring back")
+                candidate_drop(OPERATOR, locked, "a new prediction lacks the cells that it would bring back")
             submission.save()
             submission.wake()
     return submission

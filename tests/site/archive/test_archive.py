@@ -28,7 +28,7 @@ from heldout.accounts.models import User
 from heldout.accounts.services import token_create
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import, yaml_import
-from heldout.challenges.access import team_of
+from heldout.challenges.access import OPERATOR, team_of
 from heldout.challenges.gold import commitment_of
 from heldout.challenges.models import Challenge
 from heldout.challenges.teams import (
@@ -69,7 +69,7 @@ def zipped(spec=SMALL, prefix="", **files):
 
 def exported(challenge):
     buffer = io.BytesIO()
-    challenge_export(actor=None, challenge=challenge, target=buffer)
+    challenge_export(actor=OPERATOR, challenge=challenge, target=buffer)
     return buffer
 
 
@@ -104,7 +104,7 @@ def test_an_archive_brings_a_whole_challenge_to_an_empty_site():
         transaction.set_rollback(True)
     assert not User.objects.exists()
 
-    imported = archive_import(actor=None, file=archive)
+    imported = archive_import(actor=OPERATOR, file=archive)
 
     assert list(imported.audit_events.values_list("time", "actor", "action", "detail"))[1:] == log
     assert everything(imported) == before
@@ -133,14 +133,14 @@ def test_an_import_waits_for_a_baseline_that_a_worker_is_fitting(monkeypatch):
     monkeypatch.setattr(Baseline, "wake", claimed)
     monkeypatch.setattr("heldout.archive.tasks.time", SimpleNamespace(sleep=worker_finishes))
 
-    task = archive_import(actor=None, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"})).tasks.get()
+    task = archive_import(actor=OPERATOR, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"})).tasks.get()
 
     assert list(task.editions.get().analyses.get().snapshot["members"]) == ["network"]
 
 
 def test_an_import_does_not_publish_without_a_baseline_that_failed():
     with pytest.raises(InvalidInput, match="without its baseline network"):
-        archive_import(actor=None, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"}))
+        archive_import(actor=OPERATOR, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"}))
 
 
 def test_an_archive_holds_no_password_or_token():
@@ -174,7 +174,7 @@ def test_an_organizers_import_makes_no_accounts_and_enrols_nobody():
 
 
 def test_an_imported_phase_keeps_its_limit_and_its_local_time():
-    task = archive_import(actor=None, file=zipped()).tasks.get()
+    task = archive_import(actor=OPERATOR, file=zipped()).tasks.get()
     member = make_member(task.challenge)
     upload(member, task)
 
@@ -193,7 +193,7 @@ def test_a_path_cannot_leave_the_archive_or_the_folder(path, tmp_path):
     (tmp_path / "inner" / "challenge.yaml").write_text(spec)
 
     with pytest.raises(InvalidInput, match="leaves the challenge's folder"):
-        archive_import(actor=None, file=zipped(spec, **{path: write_table(labels())}))
+        archive_import(actor=OPERATOR, file=zipped(spec, **{path: write_table(labels())}))
     with pytest.raises(InvalidInput, match="leaves the challenge's folder"):
         yaml_import(tmp_path / "inner" / "challenge.yaml")
 
@@ -242,7 +242,7 @@ def test_a_bomb_in_an_archive_is_refused_unread(settings):
 def imports_or_is_refused(archive):
     with transaction.atomic():
         try:
-            archive_import(actor=None, file=archive)
+            archive_import(actor=OPERATOR, file=archive)
         except (InvalidInput, Refusal):
             assert not Challenge.objects.filter(slug="small").exists()
         else:

@@ -1,0 +1,45 @@
+"""The workers score uploads and refresh boards, and the sweep notices the phases that have closed."""
+
+from django.utils import timezone
+
+from heldout.accounts.services import mail_queue
+from heldout.boards.refresh import phase_refresh
+from heldout.boards.scoring import boards_follow, submission_score
+from heldout.challenges.models import Allowance, Refresh
+from heldout.common.storage import table_is_large
+from heldout.jobs.models import OUR_FAULT, Status
+from heldout.jobs.registry import HANDLERS, Handler, periodic
+from heldout.submissions.jobs import task_lock
+from heldout.submissions.models import Submission
+
+
+def _scoring_failed(submission: Submission) -> None:
+    boards_follow(submission)
+    mail_queue(
+        to=submission.team.members() if submission.team else submission.task.challenge.organizers.all(),
+        subject=f"{submission.task}: an upload could not be scored",
+        body=f"We could not score {submission.file_name}. {OUR_FAULT} It costs no quota. Upload it again.",
+        path=submission.get_absolute_url(),
+    )
+
+
+HANDLERS[Submission] = Handler(
+    run=lambda submission, _: submission_score(submission),
+    lock=task_lock,
+    failed=_scoring_failed,
+    hides_cause=True,
+    heavy=lambda submission: table_is_large(submission.table),
+)
+HANDLERS[Refresh] = Handler(
+    run=lambda refresh, _: phase_refresh(refresh),
+    heavy=lambda refresh: table_is_large(refresh.phase.task.current.table),
+)
+
+
+@periodic(seconds=1)
+def closed_phases_refresh() -> None:
+    now = timezone.now()
+    extended = Allowance.objects.filter(closes__gt=now).values("phase")
+    closed = Refresh.objects.filter(after_close=False, status=Status.DONE, phase__closes__lte=now)
+    for refresh in closed.exclude(phase__in=extended):
+        refresh.request()

@@ -1,4 +1,5 @@
 import uuid
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -38,9 +39,16 @@ class Resample(models.Model):
         return f"Resample of score {self.pk}"
 
 
+class BoardQuerySet(models.QuerySet["Board"]):
+    def published(self) -> Self:
+        return self.filter(analyses__edition__isnull=False)
+
+
 class Board(models.Model):
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="boards")
     part = models.CharField(max_length=5, choices=Part)
+
+    objects = BoardQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["phase", "part"], name="one_board_each")]

@@ -9,7 +9,7 @@ from uuid import UUID
 from cachetools import LRUCache, cached
 from django.utils import timezone
 
-from heldout.accounts.models import User, Viewer
+from heldout.accounts.models import Viewer
 from heldout.boards.members import ladder_walk, uploads_by_team
 from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of, working_analysis
 from heldout.challenges.access import audit, is_organizer
@@ -136,8 +136,7 @@ def gold_download(viewer: Viewer, task: Task) -> bytes | None:
     """The gold as scored, or None for those who may not have it."""
     if not may_see_gold(viewer, task):
         return None
-    actor = viewer if isinstance(viewer, User) else None
-    audit(actor, task.challenge, "gold downloaded", f"{task.current}{'' if actor else ', by a visitor'}")
+    audit(viewer, task.challenge, "gold downloaded", task.current)
     return write_table(gold_of(task.current).table)
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from heldout.accounts.services import mail_queue
+from heldout.accounts.messages import message_send
 from heldout.boards.members import lineup_of
 from heldout.boards.resamples import board_analyze
 from heldout.boards.scoring import scores_fill
@@ -255,4 +255,6 @@ def _combine(challenge: Challenge) -> Combined | None:
 
 def _tell_teams(task: Task, subject: str, body: str) -> None:
     to = participants(task.challenge)
-    mail_queue(to=to, subject=f"{task.challenge}, {task}: {subject}", body=body, path=task.get_absolute_url())
+    message_send(
+        to=to, subject=f"{task.challenge}, {task}: {subject}", body=body, path=task.get_absolute_url()
+    )

@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
-from heldout.accounts.models import User, Viewer
+from heldout.accounts.models import Viewer
 from heldout.challenges.access import audit
 from heldout.challenges.models import Phase
 from heldout.common.errors import Conflict
@@ -120,9 +120,7 @@ def report_download(viewer: Viewer, shown: ShownReport, *, page: bool = False) -
     phase, edition = analysis.board.phase, analysis.edition
     task = phase.task
     if shown.version != "public" and not page:
-        actor = viewer if isinstance(viewer, User) else None
-        detail = f"{analysis.evaluation}, in the report{'' if actor else ', by a visitor'}"
-        audit(actor, task.challenge, "gold downloaded", detail)
+        audit(viewer, task.challenge, "gold downloaded", f"{analysis.evaluation}, in the report")
     which = f"edition-{edition.number}" if edition else "draft"
     stem = f"{task.challenge.slug}-{task.slug}-{phase.slug}-{which}"
     stored = shown.report.files[f"{shown.version}/{PAGE if page else ARCHIVE}"]

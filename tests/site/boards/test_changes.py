@@ -3,6 +3,7 @@
 import pytest
 
 from harness import factories as f
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.phases import phase_save
 from heldout.submissions.baselines import baseline_delete
 from tests.site.boards.helpers import board, heard, names
@@ -17,7 +18,7 @@ def test_a_board_that_was_just_made_guarded_waits_for_its_ladder():
     phase = task.phases.get()
     phase.feedback = "guarded"
 
-    phase_save(actor=None, phase=phase)
+    phase_save(actor=OPERATOR, phase=phase)
 
     assert board(task) is None
     f.work()
@@ -30,7 +31,7 @@ def test_each_uploads_tests_follow_the_baselines():
     _, weaker = f.upload(member, task, skill=5), f.upload(member, task, skill=0)
     f.work()
 
-    baseline_delete(actor=None, baseline=first)
+    baseline_delete(actor=OPERATOR, baseline=first)
     f.add_baseline(task, "second")
     f.work()
 

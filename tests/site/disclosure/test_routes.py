@@ -33,6 +33,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 RUNNING = [
     ("GET", ANYONE, "web: home challenge rules data announcements page team task submissions"),
     ("GET POST", SIGNED_IN, "web: profile tokens"),
+    ("GET", SIGNED_IN, "web: messages"),
     ("GET", "in ok out out ok ok", "web: join"),
     ("POST", SIGNED_IN, "web: join consent write_up"),
     ("POST", ANYONE, "web: team"),

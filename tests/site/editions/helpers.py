@@ -7,7 +7,7 @@ from django.utils import timezone
 from harness import factories as f
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
-from heldout.challenges.access import team_of
+from heldout.challenges.access import OPERATOR, team_of
 from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import Challenge
 from heldout.challenges.phases import phase_close
@@ -21,14 +21,14 @@ from tests.site.boards.helpers import correct, with_teams
 
 def apply(task):
     f.work()
-    publication.correction_apply(actor=None, task=task, number=task.evaluations.count())
+    publication.correction_apply(actor=OPERATOR, task=task, number=task.evaluations.count())
 
 
 def moved(task):
     archive = io.BytesIO()
-    challenge_export(actor=None, challenge=task.challenge, target=archive)
+    challenge_export(actor=OPERATOR, challenge=task.challenge, target=archive)
     Challenge.objects.update(slug="the-original")
-    return archive_import(actor=None, file=archive).tasks.get()
+    return archive_import(actor=OPERATOR, file=archive).tasks.get()
 
 
 def with_closed_community_phase():
@@ -37,10 +37,10 @@ def with_closed_community_phase():
     f.publish(task)
     phase = f.make_phase(task, "community", community=True, opens=timezone.now())
     team = team_of(member, task.challenge)
-    consortium = consortium_create(actor=None, challenge=task.challenge, name="Together", teams=[team])
+    consortium = consortium_create(actor=OPERATOR, challenge=task.challenge, name="Together", teams=[team])
     consortium_answer(actor=member, link=consortium.links.get(), accept=True)
     f.upload(member, task)
-    phase_close(actor=None, phase=phase)
+    phase_close(actor=OPERATOR, phase=phase)
     return task, team
 
 

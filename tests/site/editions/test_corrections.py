@@ -3,6 +3,7 @@
 import pytest
 
 from harness import factories as f
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.evaluations import Scoring
 from heldout.challenges.teams import (
     team_disqualify,
@@ -23,7 +24,7 @@ def test_only_the_correction_that_was_previewed_is_applied():
     f.work()
 
     with pytest.raises(Conflict, match="not the pending correction"):
-        publication.correction_apply(actor=None, task=task, number=previewed.number)
+        publication.correction_apply(actor=OPERATOR, task=task, number=previewed.number)
 
 
 def test_a_dropped_row_can_come_back_while_every_prediction_has_it():
@@ -63,6 +64,6 @@ def test_consortia_are_compared_with_the_winner_of_the_same_edition():
     task, winner = with_closed_community_phase()
     f.publish(task)
 
-    team_disqualify(actor=None, team=winner, reason="Copied.")
+    team_disqualify(actor=OPERATOR, team=winner, reason="Copied.")
     f.publish(task)
     assert set(names(board(task, phase="community"))) == {"Together", "Skill 2 (competition winner)"}

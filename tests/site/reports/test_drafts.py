@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from harness import factories as f
+from heldout.challenges.access import OPERATOR
 from heldout.jobs.runner import job_run
 from heldout.reports import job as report_job
 from heldout.reports.requests import report_request
@@ -19,9 +20,9 @@ def test_a_draft_report_goes_with_a_deleted_baseline():
     task = f.make_task()
     baseline = f.add_baseline(task)
     f.work()
-    report = report_request(actor=None, phase=task.phases.get())
+    report = report_request(actor=OPERATOR, phase=task.phases.get())
 
-    baseline_delete(actor=None, baseline=baseline)
+    baseline_delete(actor=OPERATOR, baseline=baseline)
     job_run(Report, report.pk)
 
     assert not Report.objects.exists()

@@ -1,13 +1,17 @@
 """Tables as TSV files that run no formula in a spreadsheet and read back unchanged."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from heldout_scoring.table import Mask, Table, Template
+from heldout_scoring import arrays
+from heldout_scoring.arrays import Positions
+from heldout_scoring.ids import Ids
+from heldout_scoring.table import CORNER, Floats, Table, Template, number_text
 
-CORNER = "id"
 LIST_HEADER = ("row", "column", "value")
 
 # Apostrophes are included so that an id which already starts with one survives the round trip.
@@ -26,31 +30,71 @@ def plain_text(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
+def key_names(table: Table | Template) -> tuple[str, ...]:
+    """The header above the ids of a table's file."""
+    if table.listed is None:
+        return table.keys or (CORNER,)
+    return (*table.keys, table.across) if table.across else LIST_HEADER[:2]
+
+
+class WrittenRows(NamedTuple):
+    keys: list[Ids]
+    columns: tuple[str, ...]
+    values: Floats
+    # The table's row that each comes from.
+    rows: Positions
+
+
+def written_rows(table: Table) -> WrittenRows:
+    """A row for each of the table's, or for each listed cell if the table leaves cells out."""
+    if table.listed is None:
+        keys = table.ids.parts(len(table.keys) or 1)
+        return WrittenRows(keys, table.columns, table.values, np.arange(len(table.rows)))
+    rows, columns = np.nonzero(table.listed)
+    keys = [table.ids.take(rows), Ids.of(table.columns).take(columns)]
+    return WrittenRows(keys, LIST_HEADER[2:], table.values[rows, columns, None], rows)
+
+
 def write_table(table: Table) -> bytes:
-    """A matrix, or a (row, column, value) list if the table leaves cells out. Every digit is kept."""
-    cells = ([repr(value) if value == value else "NA" for value in row.tolist()] for row in table.values)
-    return _write(table.rows, table.columns, cells, table.listed)
+    """The keys, the values and the extras. Every digit is kept, and labels are written as text."""
+    written = written_rows(table)
+    if table.labels:
+        labels = np.array([*map(_field, table.labels), "NA"], dtype=object)
+        cells = labels[np.nan_to_num(written.values, nan=-1).astype(np.intp)]
+        values: Iterable[str] = map("\t".join, cells.tolist())
+    else:
+        values = ("\t".join(map(repr, row.tolist())).replace("nan", "NA") for row in written.values)
+    extras = []
+    for extra in table.extras.values():
+        write = _field if extra.dtype.kind in "OUT" else number_text
+        extras.append(map(write, extra[written.rows].tolist()))
+    header = [*key_names(table), *written.columns, *table.extras]
+    return _write(header, [*map(_fields, written.keys), values, *extras])
 
 
 def write_template(template: Template) -> bytes:
-    """The ids that a prediction must cover, with an empty cell for each value."""
-    cells = ([""] * len(template.columns) for _ in template.rows)
-    return _write(template.rows, template.columns, cells, template.listed)
+    """The ids that a prediction must cover, with an empty cell for each value unless it is ranked."""
+    shape = len(template.rows), len(template.columns)
+    written = written_rows(template.filled(np.broadcast_to(np.nan, shape)))
+    if template.ranked:
+        return _write(key_names(template), map(_fields, written.keys))
+    blanks = ["\t" * (len(written.columns) - 1)] * len(written.rows)
+    return _write([*key_names(template), *written.columns], [*map(_fields, written.keys), blanks])
 
 
-def _write(
-    rows: Sequence[str], columns: Sequence[str], cells: Iterator[list[str]], listed: Mask | None
-) -> bytes:
-    column_fields = [_field(column) for column in columns]
-    lines = ["\t".join([CORNER, *column_fields] if listed is None else LIST_HEADER)]
-    for position, (row, values) in enumerate(zip(map(_field, rows), cells, strict=True)):
-        if listed is None:
-            lines.append("\t".join([row, *values]))
-        else:
-            lines.extend(f"{row}\t{column_fields[j]}\t{values[j]}" for j in np.flatnonzero(listed[position]))
-    text = "\n".join(lines) + "\n"
+def _write(header: Iterable[str], columns: Iterable[Iterable[str]]) -> bytes:
+    lines = ["\t".join(map(_field, header)), *map("\t".join, zip(*columns, strict=True)), ""]
+    text = "\n".join(lines)
     # Without the byte-order mark, Excel garbles every letter outside ASCII.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _fields(ids: Ids) -> list[str]:
+    fields = list(ids)
+    odd = pc.match_substring_regex(ids.array, r"^[^A-Za-z0-9]|[\x00-\x20,;\x22]")
+    for position in np.flatnonzero(arrays.to_numpy(odd)).tolist():
+        fields[position] = _field(fields[position])
+    return fields
 
 
 def _field(name: str) -> str:

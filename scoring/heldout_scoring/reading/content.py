@@ -14,8 +14,7 @@ from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.lines import split_lines
 from heldout_scoring.reading.numbers import INFINITIES, has_decimal_commas, is_number, parse_numbers
 from heldout_scoring.reading.source import Source, read_text
-from heldout_scoring.scorer import LARGEST_VALUE
-from heldout_scoring.table import Floats, Mask
+from heldout_scoring.table import LARGEST_VALUE, Floats, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ from statistics import multimode
 from heldout_scoring.reading.ids import ExpectedIds, clean_id
 from heldout_scoring.reading.lines import LINES_ABOVE_TABLE, Lines, spread
 from heldout_scoring.reading.numbers import is_value
-from heldout_scoring.writing import CORNER, LIST_HEADER
+from heldout_scoring.table import CORNER
+from heldout_scoring.writing import LIST_HEADER
 
 SAMPLED = 12
 

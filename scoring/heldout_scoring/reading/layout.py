@@ -21,7 +21,8 @@ from heldout_scoring.reading.header import (
 )
 from heldout_scoring.reading.lines import Lines, spread
 from heldout_scoring.reading.numbers import is_number, is_value
-from heldout_scoring.writing import CORNER, LIST_HEADER
+from heldout_scoring.table import CORNER
+from heldout_scoring.writing import LIST_HEADER
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def read_prediction(source: Source, template: Template, *, limits: Limits = DEFA
 
     Raises InvalidInput with every fault, or TooLarge.
     """
-    expected = Expected(ExpectedIds(template.rows), ExpectedIds(template.columns))
+    expected = Expected(ExpectedIds(tuple(template.rows)), ExpectedIds(template.columns))
     content = read_content(source, limits, expected)
     down, across, transposed = _match_axes(content, expected)
     _require_some_match(content, down, across)

@@ -1,0 +1,63 @@
+"""Between Arrow arrays, which hold text, and NumPy or Python values.
+
+pyarrow's own converters import pandas wherever it is installed, which takes longer than scoring most files.
+These go through buffers.
+"""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Texts: TypeAlias = "pa.LargeStringArray"
+Positions = NDArray[np.intp]
+
+
+def texts(values: Iterable[str]) -> Texts:
+    encoded = list(map(str.encode, values))
+    offsets = np.zeros(len(encoded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
+    return from_buffers(offsets, b"".join(encoded))
+
+
+def text(value: str) -> Any:
+    """One text, as an argument of a compute function."""
+    return texts([value])[0]
+
+
+def from_buffers(offsets: NDArray[np.int64], letters: bytes | NDArray[np.uint8]) -> Texts:
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(letters))
+
+
+def buffers(array: Texts) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Where each text starts and the last one ends, and the UTF-8 bytes of them all."""
+    _, starts, letters = array.buffers()
+    offsets = np.frombuffer(starts, np.int64)[array.offset : array.offset + len(array) + 1]
+    used = np.frombuffer(letters or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0] if offsets[0] else offsets, used
+
+
+def lengths(array: Texts) -> NDArray[np.int64]:
+    """In bytes."""
+    return np.diff(buffers(array)[0])
+
+
+def to_arrow(values: NDArray[Any]) -> Any:
+    if values.dtype == bool:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
+    kind, data = pa.from_numpy_dtype(values.dtype), pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(kind, len(values), [None, data])
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    """A read-only view of numbers or truth values, of which none is null."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    dtype = np.dtype(str(array.type))
+    return np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))[array.offset :]
+
+
+def take(array: Texts, positions: NDArray[Any]) -> Texts:
+    return array.take(to_arrow(positions))

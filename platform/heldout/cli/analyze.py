@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from heldout_scoring.errors import Fault, InvalidInput
 
 if TYPE_CHECKING:
     from heldout_scoring.analysis import Entry
-    from heldout_scoring.results import Analysis, Tested
+    from heldout_scoring.results import Analysis
     from heldout_scoring.table import Table
 
 
@@ -120,40 +121,41 @@ def _load(parsed: Path) -> Table:
 
 
 def _print_board(analysis: Analysis) -> None:
-    from heldout_scoring.crowd import METHODS
+    from heldout_scoring.display import words
+    from heldout_scoring.display.columns import as_texts, board_columns, board_rows, score_columns
 
-    metrics = analysis["metrics"] if len(analysis["metrics"]) > 1 else []
-    baselines = [entry["name"] for entry in analysis["entries"] if entry["role"] == "baseline"]
-
-    def cells(entry: Tested) -> list[str]:
-        versus = entry["vs_baseline"]
-        return [
-            figure(entry["scores"]["total"]),
-            " to ".join(map(figure, entry["interval"]["total"])),
-            *(figure(entry["scores"][name]) for name in metrics),
-            "yes" if entry["beats_random"] else "no",
-            *(versus[name]["verdict"] if name in versus else "" for name in baselines),
-        ]
-
-    total = "total" if metrics else analysis["metrics"][0]
-    interval = f"{100 * (1 - analysis['alpha']):g}% interval"
-    versus = [f"vs {name}" for name in baselines]
-    rows = [["rank", "name", total, interval, *metrics, "beats random", *versus, "vs leader", "ranks"]]
-    for entry in analysis["entries"]:
-        name = entry["name"] + (" (baseline)" if entry["role"] == "baseline" else "")
-        tie = "leader" if entry["rank"] == 1 else "tied" if entry["tied_with_leader"] else "worse"
-        rows.append([str(entry["rank"]), name, *cells(entry), tie, "{}-{}".format(*entry["rank_interval"])])
-    crowds = {method: analysis["crowd"][method] for method in METHODS if method in analysis["crowd"]}
-    rows += [["", f"crowd {method}", *cells(crowd), "", ""] for method, crowd in crowds.items()]
-    offline.print_table(rows)
+    rows = board_rows(analysis)
+    # One more decimal than a page has, since there is no figure to show who is ahead.
+    scores = {
+        name: replace(score, decimals=4) if 0.1 <= score.scale < 10 else score
+        for name, score in score_columns(analysis).items()
+    }
+    columns = board_columns(rows, scores, words.level(analysis))
+    for name in words.baselines(analysis):
+        if (key := f"vs_baseline_{name}_verdict") in columns:
+            columns[key] = replace(columns[key], label=f"Versus {name}")
+    keys = [
+        *("rank", "name", "total", "total_interval", *words.shown_scores(analysis)[1:], "mean_rank"),
+        "beats_random",
+        *(f"vs_baseline_{name}_verdict" for name in words.baselines(analysis)),
+        *("standing", "rank_interval"),
+    ]
+    marked = (
+        {**row, "name": f"{row['name']} (baseline)"} if row["role"] == "baseline" else row for row in rows
+    )
+    lines = as_texts((columns[key] for key in keys if key in columns), marked)
+    offline.print_table([[text.replace("−", "-") for text in line] for line in lines])
     click.echo()
-    for method, crowd in crowds.items():
+    for name, crowd in words.crowds(analysis).items():
         test = crowd["vs_best_team"]
-        click.echo(f"Crowd {method} against the best team: {test['verdict']} (p = {test['p']:.2g}).")
+        click.echo(f"{name} against the best team: {test['verdict']} ({words.p_statement(test['p'])}).")
     click.echo(
-        f"{analysis['resamples']:,} resamples and {analysis['permutations']:,} permutations of "
-        f"{analysis['units']:,} {analysis['unit']}s, seed {analysis['seed']}. "
-        "The entries' verdicts are Holm-adjusted" + ", the crowd's are not" * bool(crowds) + "."
+        words.sentences(
+            f"{analysis['resamples']:,} resamples and {analysis['permutations']:,} permutations of "
+            f"{words.count(analysis['units'], analysis['unit'])}, seed {analysis['seed']}.",
+            "Verdicts are adjusted for the number of entries.",
+            analysis["crowd"] and "The crowd's need no adjustment.",
+        )
     )
 
 

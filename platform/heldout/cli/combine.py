@@ -22,20 +22,14 @@ if TYPE_CHECKING:
 def combine(analyses: tuple[Path, ...], as_json: bool) -> None:
     """Rank teams across tasks, from one `heldout analyze --json` output for each task."""
     from heldout_scoring import combined
+    from heldout_scoring.display.columns import as_texts, combined_columns
 
     offline.require_distinct_names(analyses)
     board = combined.combine({offline.name_of(file): _read(file) for file in analyses})
     if as_json:
         offline.print_json(board)
         return
-    rows = [["rank", "team", "mean rank", *board["tasks"]]]
-    for entry in board["entries"]:
-        places = [
-            "skipped" if task in entry["skipped"] else f"{place['rank']:g}"
-            for task, place in entry["tasks"].items()
-        ]
-        rows.append([str(entry["rank"]), entry["name"], f"{entry['mean_rank']:.2f}", *places])
-    offline.print_table(rows)
+    offline.print_table(list(as_texts(combined_columns(board["tasks"]), board["entries"])))
     click.echo(f"\n{board['rule']}")
 
 

@@ -19,8 +19,8 @@ def verify(folder: Path, as_json: bool) -> None:
 
     Exits with 1 if anything differs.
     """
+    from heldout_scoring.display.words import count
     from heldout_scoring.report.verification import verify_report
-    from heldout_scoring.report.words import count
 
     with offline.progress_bar("Recomputing") as progress:
         result = verify_report(folder, progress)

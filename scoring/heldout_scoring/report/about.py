@@ -25,7 +25,7 @@ class TeamInfo:
 
 
 @dataclass(frozen=True)
-class Step:
+class LiveScore:
     """A score that the live board showed for a team."""
 
     time: datetime
@@ -37,8 +37,16 @@ class Step:
 class About:
     title: str = "Challenge results"
     edition: str = ""
+    # Why this edition replaced the one before it.
+    reason: str = ""
+    # Anything else that a reader should know before the findings.
+    note: str = ""
     address: str = ""
     citation: str = ""
     teams: tuple[TeamInfo, ...] = ()
     live_ranks: Mapping[str, int] = field(default_factory=dict)
-    history: tuple[Step, ...] = ()
+    history: tuple[LiveScore, ...] = ()
+
+
+# Until the site has moved to the new name.
+Step = LiveScore

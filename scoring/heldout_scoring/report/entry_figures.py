@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from heldout_scoring.display.words import number, plain
 from heldout_scoring.report import curves
 from heldout_scoring.report.chart import (
     ACCENT,
@@ -20,8 +21,7 @@ from heldout_scoring.report.chart import (
     key,
     shorten,
 )
-from heldout_scoring.report.lineup import Lineup, fixed_sample, gold_chart
-from heldout_scoring.report.words import number, plain
+from heldout_scoring.report.gold_level import GoldAndPredictions, fixed_sample, gold_chart
 from heldout_scoring.table import Floats
 
 LINES: list[dict[str, Any]] = [
@@ -55,11 +55,11 @@ def _unit_square(x: str, y: str, keys: Sequence[tuple[str, Artist]]) -> tuple[Fi
     return figure, axes
 
 
-def _line_keys(shown: Lineup) -> list[tuple[str, Artist]]:
+def _line_keys(shown: GoldAndPredictions) -> list[tuple[str, Artist]]:
     return [(name, key(**style)) for name, style in zip(shown.predictions, LINES, strict=False)]
 
 
-def threshold_curves(shown: Lineup) -> Iterator[Chart]:
+def threshold_curves(shown: GoldAndPredictions) -> Iterator[Chart]:
     if shown.gold.kind != "certainty":
         return
 
@@ -90,7 +90,7 @@ def threshold_curves(shown: Lineup) -> Iterator[Chart]:
     )
 
 
-def calibration(shown: Lineup) -> Iterator[Chart]:
+def calibration(shown: GoldAndPredictions) -> Iterator[Chart]:
     if shown.gold.kind != "certainty":
         return
 
@@ -129,7 +129,7 @@ def calibration(shown: Lineup) -> Iterator[Chart]:
     )
 
 
-def row_distribution(shown: Lineup) -> Iterator[Chart]:
+def row_distribution(shown: GoldAndPredictions) -> Iterator[Chart]:
     if shown.gold.kind != "regression" or not shown.has_rows:
         return
 
@@ -173,10 +173,10 @@ def _diagonal(axes: Axes) -> None:
 
 
 def _sample_note(total: int) -> str:
-    return f" At most {DOTS:,} points of a kind are drawn, as a fixed sample." * (total > DOTS)
+    return f" At most {DOTS:,} points of a kind are drawn, as a fixed sample." if total > DOTS else ""
 
 
-def predicted_against_gold(shown: Lineup) -> Iterator[Chart]:
+def predicted_against_gold(shown: GoldAndPredictions) -> Iterator[Chart]:
     if shown.gold.kind != "regression":
         return
     first = next(iter(shown.predictions))
@@ -198,7 +198,7 @@ def predicted_against_gold(shown: Lineup) -> Iterator[Chart]:
     )
 
 
-def head_to_head(shown: Lineup) -> Iterator[Chart]:
+def head_to_head(shown: GoldAndPredictions) -> Iterator[Chart]:
     if len(shown.predictions) != 2:
         return
     first, second = shown.predictions

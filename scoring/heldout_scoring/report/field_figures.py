@@ -10,8 +10,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from heldout_scoring.report import words
-from heldout_scoring.report.about import Step
+from heldout_scoring.display import words
+from heldout_scoring.display.words import count, level, number, plain
+from heldout_scoring.report.about import LiveScore
 from heldout_scoring.report.chart import (
     ACCENT,
     ACCENT_LIGHT,
@@ -29,7 +30,6 @@ from heldout_scoring.report.chart import (
     shorten,
 )
 from heldout_scoring.report.rows import NAMED, Row, Rows, entry_row
-from heldout_scoring.report.words import count, level, number, plain
 from heldout_scoring.results import Analysis, Tested
 
 HARDEST_SHOWN = 30
@@ -89,11 +89,12 @@ def null(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "null",
         "Against chance",
-        f"Scores of the predictions after shuffling their {analysis['unit']}s, pooled over the entries, with "
-        "the real scores beneath. Each entry is tested against its own shuffles and adjusted for the number "
-        f"of entries, so the dashed line is only a guide. {finding}"
-        + " An arrow, if any, points to a score off the scale."
-        * bool(words.open_end(analysis)),
+        words.sentences(
+            f"Scores of the predictions after shuffling their {analysis['unit']}s, pooled over the entries, "
+            "with the real scores beneath. Each entry is tested against its own shuffles and adjusted for "
+            f"the number of entries, so the dashed line is only a guide. {finding}",
+            words.open_end(analysis) and "An arrow, if any, points to a score off the scale.",
+        ),
         f"Histograms of scores by chance, with the entries marked. {finding}",
         draw,
     )
@@ -141,13 +142,15 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
 
     scale = words.score_scale(analysis)
     chosen = (
-        f" The top k are chosen on other {analysis['unit']}s than those that score them, in "
+        f"The top k are chosen on other {analysis['unit']}s than those that score them, in "
         f"{curves['folds']} folds, so that curve has no hindsight."
     )
     yield Chart(
         "crowd-curves",
         "The wisdom of the crowd",
-        f"The {words.total_name(analysis)} of the mean prediction of k teams." + chosen * bool(curves["top"]),
+        words.sentences(
+            f"The {words.total_name(analysis)} of the mean prediction of k teams.", curves["top"] and chosen
+        ),
         f"The crowd's score against its size. All {len(crowd['members']):,} teams score "
         f"{number(crowd['scores']['total'], scale)} together, and the best one "
         f"{number(best['scores']['total'], scale)}.",
@@ -173,14 +176,16 @@ def contributions(analysis: Analysis) -> Iterator[Chart]:
             axes.axhline(NAMED // 2 - 0.5, color=GREY, linewidth=0.6, linestyle="--")
         return layout.figure
 
-    cut = f" Of {len(everyone):,} teams, the {NAMED // 2} at each end are shown."
+    cut = f"Of {len(everyone):,} teams, the {NAMED // 2} at each end are shown."
     yield Chart(
         "contributions",
         "Contributions to the crowd",
-        "How much worse the mean crowd scores when one team is left out. A team can rank low and still help, "
-        "by being right where the others are wrong."
-        + " BAC moves in steps, which can shift all bars alike." * ("bac" in analysis["metrics"])
-        + cut * (len(shown) < len(everyone)),
+        words.sentences(
+            "How much worse the mean crowd scores when one team is left out. A team can rank low and still "
+            "help, by being right where the others are wrong.",
+            "A metric that counts calls moves in steps, which can shift all bars alike.",
+            len(shown) < len(everyone) and cut,
+        ),
         f"Bars of each team's contribution. The largest is that of {plain(shown[0]['name'])}.",
         draw,
     )
@@ -210,7 +215,9 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
 
     detail = {
         "wrong_calls": " A certainty of 0.5 or more calls a positive.",
-        "pearson": " Each row's mean is removed first, if it has four cells or more." * (axis == "column"),
+        "pearson": " Each row's mean is removed first, if it has four cells or more."
+        if axis == "column"
+        else "",
         "absolute_error": "",
     }
     which = f"All {axis}s" if len(lines) == found["count"] else f"{len(lines)} of {found['count']:,} {axis}s"
@@ -225,7 +232,7 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
 
 
 def progress(
-    steps: Sequence[Step], label: str, higher_is_better: bool, baselines: Mapping[str, float]
+    steps: Sequence[LiveScore], label: str, higher_is_better: bool, baselines: Mapping[str, float]
 ) -> Iterator[Chart]:
     if not steps:
         return
@@ -259,9 +266,11 @@ def progress(
     yield Chart(
         "progress",
         "Progress over time",
-        "Scores on the live leaderboard, and the best so far."
-        + f" One score in {every} has a dot." * (every > 1)
-        + " Orange lines mark baselines." * bool(strongest),
+        words.sentences(
+            "Scores on the live leaderboard, and the best so far.",
+            every > 1 and f"One score in {every} has a dot.",
+            strongest and "Orange lines mark baselines.",
+        ),
         f"Scores over time. The best went from {number(best[0], best[-1])} to {number(best[-1], best[-1])}.",
         draw,
     )

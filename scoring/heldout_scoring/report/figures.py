@@ -8,10 +8,10 @@ import numpy as np
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.report import entry_figures, field_figures, grid_figures, ranking_figures
-from heldout_scoring.report.about import Step
+from heldout_scoring.report.about import LiveScore
 from heldout_scoring.report.chart import Chart
+from heldout_scoring.report.gold_level import GoldAndPredictions
 from heldout_scoring.report.heatmap import heatmaps
-from heldout_scoring.report.lineup import Lineup
 from heldout_scoring.results import Analysis
 from heldout_scoring.table import Table
 
@@ -38,7 +38,7 @@ def board_figures(analysis: Analysis, live_ranks: Mapping[str, int] | None = Non
 
 
 def progress_figures(
-    steps: Sequence[Step],
+    steps: Sequence[LiveScore],
     *,
     label: str = "Total",
     higher_is_better: bool = True,
@@ -57,7 +57,7 @@ def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan)
         compress(gold.table.rows, np.count_nonzero(scored, axis=1)),
         compress(gold.table.columns, np.count_nonzero(scored, axis=0)),
     )
-    shown = Lineup(gold.select(list(rows), list(columns)), predictions, plan)
+    shown = GoldAndPredictions(gold.select(list(rows), list(columns)), predictions, plan)
     return [
         *entry_figures.threshold_curves(shown),
         *entry_figures.calibration(shown),

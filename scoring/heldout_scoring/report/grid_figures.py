@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from heldout_scoring.report import words
+from heldout_scoring.display import words
 from heldout_scoring.report.chart import (
     ACCENT,
     ACCENT_LIGHT,
@@ -107,9 +107,13 @@ def pairs(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "pairs",
         "Pairwise tests",
-        f"Each row against each column, by the paired test of the {words.total_name(analysis)}; columns are "
-        "labelled by rank. Dark cells hold after Holm's adjustment over all pairs of the board, and pale "
-        f"ones only before it. {finding}" + f" These are the top {NAMED} entries." * (len(entries) > NAMED),
+        words.sentences(
+            f"Each row against each column, by the paired test of the {words.total_name(analysis)}; columns "
+            "are labelled by rank. Dark cells hold after Holm's adjustment over all pairs of the board, and "
+            "pale ones only before it.",
+            finding,
+            len(entries) > NAMED and f"These are the top {NAMED} entries.",
+        ),
         f"A matrix of paired tests between {len(names)} entries. {finding}",
         draw,
     )
@@ -145,10 +149,13 @@ def agreement(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "agreement",
         "Agreement between entries",
-        "Pearson's correlation between predictions"
-        + ", less each row's mean if there are four columns or more" * (analysis["kind"] == "regression")
-        + f". Similar entries lie side by side, so a block marks a shared approach. {finding}"
-        + f" A fixed sample of {cells:,} cells was used." * (cells < analysis["cells"]),
+        words.sentences(
+            "Pearson's correlation between predictions.",
+            analysis["kind"] == "regression" and "Each row's mean is removed first, if it has four columns.",
+            "Similar entries lie side by side, so a block marks a shared approach.",
+            finding,
+            cells < analysis["cells"] and f"A fixed sample of {cells:,} cells was used.",
+        ),
         f"A matrix of correlations between {len(names):,} entries. {finding}",
         draw,
     )

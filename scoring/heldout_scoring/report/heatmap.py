@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from heldout_scoring.display.words import listing, plain, sentences
 from heldout_scoring.report.chart import (
     DIVERGING,
     INK,
@@ -18,16 +19,15 @@ from heldout_scoring.report.chart import (
     shorten,
     text_width,
 )
+from heldout_scoring.report.gold_level import GoldAndPredictions, fixed_sample, gold_chart
 from heldout_scoring.report.grid_figures import add_scale, paint
-from heldout_scoring.report.lineup import Lineup, fixed_sample, gold_chart
-from heldout_scoring.report.words import listing, plain
 from heldout_scoring.table import Floats
 
 LABELLED = 40
 MAP_LINES = 200
 
 
-def heatmaps(shown: Lineup) -> Iterator[Chart]:
+def heatmaps(shown: GoldAndPredictions) -> Iterator[Chart]:
     table, certainty = shown.gold.table, shown.gold.kind == "certainty"
     if min(table.values.shape) < 2:
         return
@@ -96,16 +96,18 @@ def heatmaps(shown: Lineup) -> Iterator[Chart]:
     sampled = len(rows) * len(columns) < table.values.size
     who = listing([plain(name) for name in names])
     order_note = (
-        f" Each row's cells are in the order of the gold; {plain(names[0])} does best in the top rows."
+        f"Each row's cells are in the order of the gold; {plain(names[0])} does best in the top rows."
     )
     yield gold_chart(
         "heatmap",
         "Cell by cell",
-        f"The gold standard beside {who}."
-        + " Each row of each panel is standardised." * (not certainty)
-        + order_note * ordered
-        + " Grey cells are not scored." * (not shown.scored.all())
-        + f" A fixed sample of {len(rows):,} rows and {len(columns):,} columns is drawn." * sampled,
+        sentences(
+            f"The gold standard beside {who}.",
+            not certainty and "Each row of each panel is standardised.",
+            ordered and order_note,
+            not shown.scored.all() and "Grey cells are not scored.",
+            sampled and f"A fixed sample of {len(rows):,} rows and {len(columns):,} columns is drawn.",
+        ),
         f"Heatmaps of the gold standard and of {who}.",
         draw,
     )

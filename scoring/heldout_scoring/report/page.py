@@ -7,7 +7,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from heldout_scoring.report import prose, words
+from heldout_scoring.display import words
+from heldout_scoring.report import prose
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.manifest import METHODS, PAGE, REFERENCES, Manifest
 from heldout_scoring.report.sheet import Sheet

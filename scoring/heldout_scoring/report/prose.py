@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from heldout_scoring.display import words
+from heldout_scoring.display.words import count, level, listing, number, plain
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan
-from heldout_scoring.report import words
-from heldout_scoring.report.words import count, level, listing, number, plain
 from heldout_scoring.results import Analysis
 
 
@@ -126,7 +126,7 @@ class Methods:
 
     def to_text(self) -> str:
         listed = [
-            f"[{place}] {reference}" + f" https://doi.org/{reference.doi}" * bool(reference.doi)
+            words.sentences(f"[{place}] {reference}", reference.doi and f"https://doi.org/{reference.doi}")
             for place, reference in enumerate(self.references.values(), 1)
         ]
         return "\n\n".join([*self.paragraphs, "\n".join(listed)]) + "\n"
@@ -174,8 +174,12 @@ def _scoring(analysis: Analysis, plan: Plan, cite: Citations) -> str:
 
 def _testing(analysis: Analysis, cite: Citations) -> str:
     unit, ranking = analysis["unit"], len(analysis["metrics"])
-    rivals = "the leader" + ", with each baseline" * bool(words.baselines(analysis))
-    rivals += " and with each other" * ("pairs" in analysis)
+    compared = {
+        "the leader": True,
+        "each baseline": words.baselines(analysis),
+        "each other": "pairs" in analysis,
+    }
+    rivals = listing([rival for rival, tested in compared.items() if tested])
     weighted = ", an effective number that reflects how unevenly the positives are spread"
     return (
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
@@ -183,15 +187,18 @@ def _testing(analysis: Analysis, cite: Citations) -> str:
         f"intervals are the estimate ± t × the bootstrap standard error × {analysis['error_factor']:.3f}, a "
         f"correction for the number of {unit}s, cut to the range of the metric, where t has "
         f"{round(analysis['degrees_of_freedom'], 1):,g} degrees of freedom"
-        f"{weighted * (analysis['kind'] == 'certainty')}. Entries were compared with {rivals} by two-sided "
+        f"{weighted if analysis['positives'] else ''}. Entries were compared with {rivals} by two-sided "
         f"paired tests on the same resamples, at a level of {analysis['alpha']:g} after Holm's adjustment "
         f"within each family of tests {cite['holm1979']}. An entry that was not separated from the leader "
         "was called tied with it. Rank intervals come from ranking the entries in each resample. Each "
         f"prediction was tested against chance by m = {analysis['permutations']:,} permutations of its "
         f"{unit}s, with the one-sided p = (b + 1)/(m + 1), where b permutations scored at least as well "
         f"{cite['phipson2010']}, and Holm's adjustment across the entries."
-        + f" An entry beat chance if it did so in more than half of the {ranking} metrics."
-        * (ranking > 1)
+        + (
+            f" An entry beat chance if it did so in more than half of the {ranking} metrics."
+            if ranking > 1
+            else ""
+        )
     )
 
 
@@ -200,7 +207,7 @@ def _crowds(analysis: Analysis, cite: Citations) -> str:
     text = (
         f"The predictions of the {len(analysis['crowd']['mean']['members']):,} teams were combined into a "
         f"crowd {cite['marbach2012']} by their {listing(ways)} in each cell"
-        + ", after standardising each row" * ("row_pearson" in analysis["metrics"])
+        + (", after standardising each row" if "row_pearson" in analysis["metrics"] else "")
         + ". A crowd was scored and tested like an entry, without adjustment, and took no rank."
     )
     curves = analysis.get("crowd_curves")
@@ -224,7 +231,7 @@ def summary(analysis: Analysis) -> list[str]:
     label = "a total" if len(analysis["metrics"]) > 1 else f"a score ({words.score_label(analysis)})"
     sharing = sum(entry["rank"] == leader["rank"] for entry in entries) - 1
     found = [
-        f"{'The baseline ' * (leader['role'] == 'baseline')}{plain(leader['name'])} "
+        f"{'The baseline ' if leader['role'] == 'baseline' else ''}{plain(leader['name'])} "
         f"{'shares first place' if sharing else 'ranks first'}, with {label} of "
         f"{number(leader['scores']['total'], scale)} ({level(analysis)} interval {low} to {high})."
     ]

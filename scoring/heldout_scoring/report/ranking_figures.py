@@ -8,7 +8,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from heldout_scoring.report import words
+from heldout_scoring.display import words
+from heldout_scoring.display.words import count, level, number, plain
 from heldout_scoring.report.chart import (
     ACCENT,
     ACCENT_LIGHT,
@@ -32,7 +33,6 @@ from heldout_scoring.report.rows import (
     named_results,
     verdict_keys,
 )
-from heldout_scoring.report.words import count, level, number, plain
 from heldout_scoring.results import Analysis, Difference, Tested
 
 PANELS = 3
@@ -57,11 +57,13 @@ def scores(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "scores",
         "Scores",
-        f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a paired "
-        "test, so two intervals can overlap although the entries differ. A tie means that this gold "
-        f"standard cannot tell two entries apart, not that they are equally good.{cut_note(analysis)}"
-        + " The order is by mean rank over the metrics."
-        * (analysis["rank_rule"] == "mean_rank"),
+        words.sentences(
+            f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a "
+            "paired test, so two intervals can overlap although the entries differ. A tie means that this "
+            "gold standard cannot tell two entries apart, not that they are equally good.",
+            cut_note(analysis),
+            analysis["rank_rule"] == "mean_rank" and "The order is by mean rank over the metrics.",
+        ),
         f"Scores with intervals, in rank order. {plain(entries[0]['name'])} leads with "
         f"{number(entries[0]['scores']['total'], scale)}, tied with {count(tied, 'other')}.",
         draw,
@@ -124,7 +126,9 @@ def each_metric(analysis: Analysis) -> Iterator[Chart]:
             return layout.figure
 
         labels = words.listing([words.score_label(analysis, name) for name in names])
-        caption = f"{labels}, with {level(analysis)} intervals, in the board's order.{cut_note(analysis)}"
+        caption = words.sentences(
+            f"{labels}, with {level(analysis)} intervals, in the board's order.", cut_note(analysis)
+        )
         return Chart(slug, "Scores by metric", caption, f"{labels} of each entry, with intervals.", draw)
 
     if len(metrics) > 1:
@@ -155,9 +159,12 @@ def against_baselines(analysis: Analysis) -> Iterator[Chart]:
         return Chart(
             slug,
             "Against the baselines" if len(words.baselines(analysis)) > 1 else "Against the baseline",
-            f"Each entry's {words.total_name(analysis)} minus the baseline's, with the {level(analysis)} "
-            "interval of that paired difference. Teams' verdicts are adjusted for the number of entries and "
-            f"the intervals are not, so an interval can miss zero without a verdict.{cut_note(analysis)}",
+            words.sentences(
+                f"Each entry's {words.total_name(analysis)} minus the baseline's, with the {level(analysis)} "
+                "interval of that paired difference. Teams' verdicts are adjusted for the number of "
+                "entries and the intervals are not, so an interval can miss zero without a verdict.",
+                cut_note(analysis),
+            ),
             f"Differences from the baseline, with intervals. {'; '.join(beaten)}.",
             draw,
         )
@@ -219,10 +226,11 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
     yield Chart(
         "rank-stability",
         "Rank stability",
-        f"The ranks that each entry takes in {level(analysis)} of {analysis['resamples']:,} resamples of the "
-        f"{analysis['unit']}s, and the share of resamples in which it comes first."
-        + f" These are the top {NAMED} entries."
-        * (len(analysis["entries"]) > NAMED),
+        words.sentences(
+            f"The ranks that each entry takes in {level(analysis)} of {analysis['resamples']:,} resamples of "
+            f"the {analysis['unit']}s, and the share of resamples in which it comes first.",
+            len(analysis["entries"]) > NAMED and f"These are the top {NAMED} entries.",
+        ),
         f"Rank intervals. The leader comes first in {words.percent(shares[0])} of resamples.",
         draw,
     )

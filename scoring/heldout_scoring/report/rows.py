@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
+from heldout_scoring.display.words import crowds, open_end, sentences
 from heldout_scoring.report.chart import (
     INK,
     MARKS,
@@ -25,7 +26,6 @@ from heldout_scoring.report.chart import (
     shorten,
     text_width,
 )
-from heldout_scoring.report.words import crowds, open_end
 from heldout_scoring.results import Analysis, Difference, EntryResult, Tested
 
 # More names than this do not fit on a journal's page at a size that can be read.
@@ -68,8 +68,10 @@ def named_results(analysis: Analysis) -> list[tuple[Row, Tested]]:
 
 def cut_note(analysis: Analysis) -> str:
     total = len(analysis["entries"])
-    arrows = " An arrow, if any, points to a score off the scale." * bool(open_end(analysis))
-    return f" Of {total:,} entries, the best are shown, with any baselines." * (total > NAMED) + arrows
+    return sentences(
+        total > NAMED and f"Of {total:,} entries, the best are shown, with any baselines.",
+        open_end(analysis) and "An arrow, if any, points to a score off the scale.",
+    )
 
 
 def mark_keys(rows: Sequence[Row]) -> list[tuple[str, Artist]]:

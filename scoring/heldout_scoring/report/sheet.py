@@ -1,16 +1,13 @@
 """A table that is rounded for readers and exact for programs, as CSV and as LaTeX."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
-from heldout_scoring.report.words import plain
-from heldout_scoring.writing import spreadsheet_text
-
-Value = str | float | bool | None
+from heldout_scoring.display.columns import Column, Row, as_texts
+from heldout_scoring.display.export import to_csv
+from heldout_scoring.display.words import plain
 
 # A text block of 16 cm, in the table's type.
 PAGE_EMS = 53
@@ -33,42 +30,22 @@ LATEX = {
 
 
 @dataclass(frozen=True)
-class Column:
-    """`fields` are its columns in the CSV file. With no label, it stands in that file alone."""
-
-    label: str
-    fields: tuple[str, ...]
-    values: Callable[[Any], Sequence[Value]]
-    show: Callable[..., str]
-    numeric: bool = True
-    wraps: bool = False
-
-
-@dataclass(frozen=True)
 class Sheet:
     slug: str
     title: str
     note: str
     columns: Sequence[Column]
-    records: Sequence[Any]
+    records: Sequence[Row]
 
     @property
     def shown(self) -> list[Column]:
         return [column for column in self.columns if column.label]
 
     def texts(self, limit: int | None = None) -> Iterable[list[str]]:
-        for record in self.records[:limit]:
-            cells = ((column, column.values(record)) for column in self.shown)
-            yield ["" if values[0] is None else plain(column.show(*values)) for column, values in cells]
+        return islice(as_texts(self.columns, self.records[:limit]), 1, None)
 
     def to_csv(self) -> bytes:
-        buffer = io.StringIO()
-        writer = csv.writer(buffer)
-        writer.writerow(_for_csv(field) for column in self.columns for field in column.fields)
-        for record in self.records:
-            writer.writerow(_for_csv(value) for column in self.columns for value in column.values(record))
-        # Without the byte order mark, Excel garbles every name that is not ASCII.
-        return buffer.getvalue().encode("utf-8-sig")
+        return to_csv(self.columns, self.records)
 
     def to_latex(self) -> bytes:
         rows = list(self.texts())
@@ -122,7 +99,3 @@ def _heading_lines(column: Column) -> list[str]:
 def _heading(column: Column) -> str:
     lines = r"\\".join(map(latex, _heading_lines(column)))
     return rf"\begin{{tabular}}[b]{{@{{}}{'r' if column.numeric else 'l'}@{{}}}}{lines}\end{{tabular}}"
-
-
-def _for_csv(value: Value) -> Value:
-    return spreadsheet_text(value) if isinstance(value, str) else value

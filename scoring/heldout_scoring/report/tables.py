@@ -1,178 +1,145 @@
 """Every table of the report."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
 
-from heldout_scoring.report import words
+from heldout_scoring.display import words
+from heldout_scoring.display.columns import (
+    Column,
+    Row,
+    ScoreColumn,
+    board_columns,
+    board_rows,
+    comparison_columns,
+    name_column,
+    range_column,
+    score_columns,
+    value_column,
+    word_column,
+)
+from heldout_scoring.display.words import level, number
 from heldout_scoring.report.about import About
-from heldout_scoring.report.sheet import Column, Sheet, Value
-from heldout_scoring.report.words import level, number
+from heldout_scoring.report.sheet import Sheet
 from heldout_scoring.results import Analysis
 
-Record = dict[str, Any]
 COPY_KINDS = {"identical": "identical", "rescaled": "equal but for scale", "noisy": "nearly equal"}
 
 
 def tables(analysis: Analysis, about: About) -> list[Sheet]:
     """Those that have any rows."""
+    layout = _Layout(board_rows(analysis), score_columns(analysis), level(analysis))
     sheets = [
-        *_board(analysis),
-        *_comparisons(analysis),
-        *_crowd(analysis),
+        *_board(analysis, layout),
+        *_comparisons(analysis, layout),
+        *_crowd(analysis, layout),
         *_insights(analysis),
         *_people(analysis, about),
     ]
     return [sheet for sheet in sheets if sheet.records]
 
 
-def _column(label: str, field: str, show: Callable[[Any], str] = str, *path: str, **style: bool) -> Column:
-    """One value of a record: the one at `path`, or else the one called `field`."""
-    return Column(label, (field,), lambda record: [_at(record, path or (field,))], show, **style)
+@dataclass(frozen=True)
+class _Layout:
+    """A board's rows and columns, from which each table takes some."""
+
+    rows: list[Row]
+    scores: dict[str, ScoreColumn]
+    level: str
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return board_columns(self.rows, self.scores, self.level)
+
+    def shown(self, *keys: str) -> list[Column]:
+        return [self.columns[key] for key in keys if key in self.columns]
+
+    def in_files(self, *keys: str) -> list[Column]:
+        return [column.unlabelled() for column in self.shown(*keys)]
+
+    def test(self, *path: str, without: Collection[str] = ()) -> list[Column]:
+        columns = comparison_columns(self.scores["total"], self.level, *path)
+        return [column for name, column in columns.items() if name not in without]
 
 
-def _at(record: Any, path: tuple[str, ...]) -> Any:
-    for step in path:
-        record = None if record is None else record.get(step)
-    return record
-
-
-def _name(label: str = "Entry", field: str = "name") -> Column:
-    return _column(label, field, numeric=False, wraps=True)
-
-
-def _flag(label: str, field: str) -> Column:
-    return _column(label, field, lambda value: "yes" if value else "no", numeric=False)
-
-
-def _range(label: str, prefix: str, show: Callable[[Any], str], *path: str) -> Column:
-    def values(record: Record) -> list[Value]:
-        return _at(record, path) or [None, None]
-
-    return Column(
-        label, (f"{prefix}low", f"{prefix}high"), values, lambda low, high: f"{show(low)} to {show(high)}"
-    )
-
-
-def _scaled(analysis: Analysis, name: str = "total") -> Callable[[float], str]:
-    scale = words.score_scale(analysis, name)
-    return lambda value: number(value, scale)
-
-
-def _score(analysis: Analysis, name: str) -> Column:
-    return _column(words.score_label(analysis, name), name, _scaled(analysis, name), "scores", name)
-
-
-def _total(analysis: Analysis) -> list[Column]:
-    interval = _range(f"{level(analysis)} interval", "total_", _scaled(analysis), "interval", "total")
-    return [_score(analysis, "total"), interval]
-
-
-def _test(analysis: Analysis, *path: str, interval: bool = True, adjusted: bool = True) -> list[Column]:
-    show = _scaled(analysis)
-    return [
-        _column("Difference", "difference", show, *path, "difference"),
-        *[_range(f"{level(analysis)} interval", "", show, *path, "interval")] * interval,
-        _column("p", "p", words.p_value, *path, "p"),
-        *[_column("Adjusted p", "p_adjusted", words.p_value, *path, "p_adjusted")] * adjusted,
-        _column("Verdict", "verdict", str, *path, "verdict", numeric=False),
-    ]
-
-
-def _ranked() -> list[Column]:
-    return [_column("Rank", "rank"), _name()]
-
-
-def _board(analysis: Analysis) -> Iterator[Sheet]:
-    entries, metrics = analysis["entries"], analysis["metrics"]
-    by_mean_rank = analysis["rank_rule"] == "mean_rank"
+def _board(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
+    metrics = analysis["metrics"]
     yield Sheet(
         "leaderboard",
         "Leaderboard",
-        "Entries are ranked by the mean of their ranks in each metric." * by_mean_rank
-        or f"Entries are ranked by {words.total_formula(analysis)}.",
+        "Entries are ranked by the mean of their ranks in each metric."
+        if analysis["rank_rule"] == "mean_rank"
+        else f"Entries are ranked by {words.total_formula(analysis)}.",
         [
-            *_ranked(),
-            _column("Role", "role", numeric=False),
-            *[_column("Mean rank", "mean_rank", "{:.2f}".format)] * by_mean_rank,
-            *_total(analysis),
-            _range("Rank interval", "rank_", str, "rank_interval"),
-            _column("", "first_place_share"),
-            _flag("Tied with leader", "tied_with_leader"),
-            _flag("Beats random", "beats_random"),
+            *layout.shown("rank", "name", "role", "mean_rank", "total", "total_interval", "rank_interval"),
+            *layout.in_files("first_place_share", "tied_with_leader"),
+            *layout.shown("beats_random", "standing"),
         ],
-        entries,
+        analysis["entries"],
     )
-    others = sorted(analysis["higher_is_better"].keys() - {"total", *metrics})
-    everyone = [*entries, *({"name": name, **crowd} for name, crowd in words.crowds(analysis).items())]
     yield Sheet(
         "metrics",
         "Every metric",
-        f"Only {words.listing([words.score_label(analysis, name) for name in metrics])} "
+        f"Only {words.listing([layout.scores[name].label for name in metrics])} "
         f"{'counts' if len(metrics) == 1 else 'count'} towards the rank.",
         [
-            *_ranked(),
-            *(_score(analysis, name) for name in [*metrics, *others]),
-            *(_range("", f"{name}_", str, "interval", name) for name in metrics),
+            *layout.shown("rank", "name", *(name for name in layout.scores if name != "total")),
+            *layout.in_files(*(f"{name}_interval" for name in metrics)),
         ],
-        everyone,
+        layout.rows,
     )
+    chance = layout.shown(*(f"vs_random_{name}_{field}" for field in ("p", "p_adjusted") for name in metrics))
     yield Sheet(
         "random",
         "Tests against chance",
         "One-sided p-values from shuffling each prediction, after Holm's adjustment across the entries.",
         [
-            *_ranked(),
-            *(_column("", f"{name}_p", str, "vs_random", name, "p") for name in metrics),
-            *(
-                _column(
-                    words.score_label(analysis, name),
-                    f"{name}_p_adjusted",
-                    words.p_value,
-                    "vs_random",
-                    name,
-                    "p_adjusted",
-                )
-                for name in metrics
-            ),
-            _flag("Beats random", "beats_random"),
+            *layout.shown("rank", "name"),
+            *(replace(column, fields=(column.fields[0].removeprefix("vs_random_"),)) for column in chance),
+            *layout.shown("beats_random"),
         ],
-        everyone,
+        layout.rows,
     )
 
 
-def _comparisons(analysis: Analysis) -> Iterator[Sheet]:
+def _comparisons(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
     entries, total = analysis["entries"], words.total_name(analysis)
     yield Sheet(
         "leader",
         "Tests against the leader",
         f"Each entry's {total} minus the leader's, with two-sided p before and after Holm's adjustment.",
-        [*_ranked(), *_test(analysis, "vs_leader"), _column("", "dream_bayes_factor", str, "bayes_factor")],
+        [*layout.shown("rank", "name"), *layout.test("vs_leader"), *layout.in_files("dream_bayes_factor")],
         entries[1:],
     )
-    everyone = [*entries, *({"name": name, **crowd} for name, crowd in words.crowds(analysis).items())]
     yield Sheet(
         "baselines",
         "Tests against the baselines",
         f"Each entry's {total} minus the baseline's, with two-sided p before and after Holm's adjustment.",
-        [_name(), _name("Baseline", "baseline"), *_test(analysis)],
+        [name_column(), name_column("Baseline", "baseline"), *layout.test()],
         [
-            {"name": entry["name"], "baseline": baseline, **comparison}
+            {"name": row["name"], "baseline": baseline, **row["vs_baseline"][baseline]}
             for baseline in words.baselines(analysis)
-            for entry in everyone
-            if (comparison := _at(entry, ("vs_baseline", baseline)))
+            for row in layout.rows
+            if baseline in row["vs_baseline"]
         ],
     )
     if pairs := analysis.get("pairs"):
         names = pairs["names"]
-        matrices: Record = {key: value for key, value in pairs.items() if key != "names"}
+        matrices: Row = {key: value for key, value in pairs.items() if key != "names"}
         yield Sheet(
             "pairs",
             "Tests between all pairs",
-            f"The first entry's {total} minus the second's. Holm's adjustment is over all pairs of the board."
-            + f" These are the pairs of the top {len(names)} entries." * (len(names) < len(entries)),
-            [_name("First", "first"), _name("Second", "second"), *_test(analysis, interval=False)],
+            words.sentences(
+                f"The first entry's {total} minus the second's.",
+                "Holm's adjustment is over all pairs of the board.",
+                len(names) < len(entries) and f"These are the pairs of the top {len(names)} entries.",
+            ),
+            [
+                name_column("First", "first"),
+                name_column("Second", "second"),
+                *layout.test(without=["interval"]),
+            ],
             [
                 {
                     "first": names[a],
@@ -184,15 +151,19 @@ def _comparisons(analysis: Analysis) -> Iterator[Sheet]:
         )
 
 
-def _crowd(analysis: Analysis) -> Iterator[Sheet]:
-    show = _scaled(analysis)
+def _crowd(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
+    show = layout.scores["total"].text
     yield Sheet(
         "crowds",
         "Crowds against the best team",
         f"Each crowd's {words.total_name(analysis)}, and that minus the best team's. The best team is chosen "
         "in hindsight, which favours it.",
-        [_name("Crowd"), *_total(analysis), *_test(analysis, "vs_best_team", interval=False, adjusted=False)],
-        [{"name": name, **crowd} for name, crowd in words.crowds(analysis).items()],
+        [
+            name_column("Crowd"),
+            *layout.shown("total", "total_interval"),
+            *layout.test("vs_best_team", without=["interval", "p_adjusted"]),
+        ],
+        [row for row in layout.rows if row["role"] == "crowd"],
     )
     if curves := analysis.get("crowd_curves"):
         bands = zip(curves["random_low"], curves["random_high"], strict=True)
@@ -202,10 +173,10 @@ def _crowd(analysis: Analysis) -> Iterator[Sheet]:
             "Crowds by size",
             f"The {words.total_name(analysis)} of the mean prediction of k teams.",
             [
-                _column("k", "k"),
-                _column("Top k", "top", show),
-                _column("Random k", "random_mean", show),
-                _range(f"{level(analysis)} of random crowds", "random_", show, "band"),
+                value_column("k", "k"),
+                value_column("Top k", "top", show),
+                value_column("Random k", "random_mean", show),
+                range_column(f"{level(analysis)} of random crowds", "random_", show, "band"),
             ],
             [
                 {"k": size, "top": top, "random_mean": mean, "band": band}
@@ -220,7 +191,10 @@ def _crowd(analysis: Analysis) -> Iterator[Sheet]:
         "contributions",
         "Contributions to the crowd",
         "How much worse the mean crowd scores without the team.",
-        [_name("Team"), _column("Contribution", "contribution", lambda value: number(value, largest * 10))],
+        [
+            name_column("Team"),
+            value_column("Contribution", "contribution", lambda value: number(value, largest * 10)),
+        ],
         contributions,
     )
 
@@ -234,15 +208,15 @@ def _insights(analysis: Analysis) -> Iterator[Sheet]:
                 f"The hardest {axis}s",
                 f"Means over entries, for {len(found['hardest']):,} of {words.count(found['count'], axis)}.",
                 [
-                    _name(axis.capitalize(), "id"),
-                    _column(
+                    name_column(axis.capitalize(), "id"),
+                    value_column(
                         words.MEASURES[found["measure"]],
                         found["measure"],
                         partial(number, scale=scale),
                         "value",
                     ),
-                    _column("Cells", "cells"),
-                    *[_column("Positives", "positives")] * (found["measure"] == "wrong_calls"),
+                    value_column("Cells", "cells"),
+                    *([value_column("Positives", "positives")] if found["measure"] == "wrong_calls" else []),
                 ],
                 found["hardest"],
             )
@@ -252,10 +226,10 @@ def _insights(analysis: Analysis) -> Iterator[Sheet]:
         "Pairs of entries that are equal, or nearly so. Two teams that run the same public method can "
         "appear here, so this is a reason to look and no proof of copying.",
         [
-            _name("First", "first"),
-            _name("Second", "second"),
-            _column("Correlation", "correlation", "{:.4f}".format),
-            _column("Likeness", "kind", COPY_KINDS.__getitem__, numeric=False),
+            name_column("First", "first"),
+            name_column("Second", "second"),
+            value_column("Correlation", "correlation", "{:.4f}".format),
+            word_column("Likeness", "kind", COPY_KINDS.__getitem__),
         ],
         [
             {"first": copy["names"][0], "second": copy["names"][1], **copy}
@@ -269,7 +243,7 @@ def _people(analysis: Analysis, about: About) -> Iterator[Sheet]:
         "rank-shift",
         "Live and final ranks",
         "Ranks on the live leaderboard, and on the part that stayed hidden.",
-        [_name(), _column("Live rank", "live_rank"), _column("Final rank", "rank")],
+        [name_column(), value_column("Live rank", "live_rank"), value_column("Final rank", "rank")],
         [
             {**entry, "live_rank": about.live_ranks[entry["name"]]}
             for entry in analysis["entries"]
@@ -280,7 +254,7 @@ def _people(analysis: Analysis, about: About) -> Iterator[Sheet]:
         "teams",
         "Teams",
         "Where each team's code can be found.",
-        [_name("Team"), _name("Code", "code_url"), _column("", "write_up")],
+        [name_column("Team"), name_column("Code", "code_url"), value_column("", "write_up")],
         [vars(team) for team in about.teams],
     )
     yield Sheet(
@@ -288,10 +262,10 @@ def _people(analysis: Analysis, about: About) -> Iterator[Sheet]:
         "Authors",
         "The team members who agreed to be named.",
         [
-            _name("Name"),
-            _name("Affiliation", "affiliation"),
-            _column("ORCID", "orcid", numeric=False),
-            _name("Team", "team"),
+            name_column("Name"),
+            name_column("Affiliation", "affiliation"),
+            word_column("ORCID", "orcid"),
+            name_column("Team", "team"),
         ],
         [{"team": team.name, **vars(author)} for team in about.teams for author in team.authors],
     )

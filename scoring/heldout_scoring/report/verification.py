@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.display.words import plain
 from heldout_scoring.errors import InvalidInput, naming
 from heldout_scoring.gold import Gold
 from heldout_scoring.reading import Limits, read_table
@@ -23,7 +24,6 @@ from heldout_scoring.report.manifest import (
     versions,
 )
 from heldout_scoring.report.page import text_files
-from heldout_scoring.report.words import plain
 from heldout_scoring.report.write import report_charts, without_near_copies
 from heldout_scoring.results import Analysis
 from heldout_scoring.table import Table

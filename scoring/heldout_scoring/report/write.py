@@ -7,10 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from heldout_scoring.analysis import Entry
+from heldout_scoring.display import words
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
-from heldout_scoring.report import figures, words
+from heldout_scoring.report import figures
 from heldout_scoring.report.about import About
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.manifest import (

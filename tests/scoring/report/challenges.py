@@ -10,7 +10,7 @@ from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction, read_table
-from heldout_scoring.report import About, Author, Step, TeamInfo, write_report
+from heldout_scoring.report import About, Author, LiveScore, TeamInfo, write_report
 from heldout_scoring.table import Table
 
 ODD_NAMES = (
@@ -65,7 +65,7 @@ def about_for(analysis, seed=0):
         ),
         live_ranks={team["name"]: int(rank) for team, rank in zip(teams, live, strict=True)},
         history=tuple(
-            Step(start + timedelta(days=day), team["name"], team["scores"]["total"] * (0.7 + day / 200))
+            LiveScore(start + timedelta(days=day), team["name"], team["scores"]["total"] * (0.7 + day / 200))
             for team in teams
             for day in rng.uniform(0, 60, 3)
         ),

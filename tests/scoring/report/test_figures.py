@@ -16,7 +16,7 @@ from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.report import (
-    Step,
+    LiveScore,
     board_figures,
     curves,
     difference_figures,
@@ -181,14 +181,16 @@ def test_one_wild_error_leaves_chance_and_the_crowd_curves_readable(metrics):
 
 
 def test_a_single_upload_has_a_chart_and_none_has_none():
-    (chart,) = progress_figures([Step(datetime(2026, 1, 1, tzinfo=UTC), "a", 0.5)], higher_is_better=False)
+    (chart,) = progress_figures(
+        [LiveScore(datetime(2026, 1, 1, tzinfo=UTC), "a", 0.5)], higher_is_better=False
+    )
     assert layout_faults(chart.draw) == []
     assert progress_figures([]) == []
 
 
 def test_a_long_history_keeps_its_chart_small_and_says_how():
     start = datetime(2026, 1, 1, tzinfo=UTC)
-    (chart,) = progress_figures([Step(start + timedelta(hours=n), "a", n % 97) for n in range(7000)])
+    (chart,) = progress_figures([LiveScore(start + timedelta(hours=n), "a", n % 97) for n in range(7000)])
 
     assert "One score in 7 has a dot." in chart.caption
     assert len(chart.render()) < 200_000

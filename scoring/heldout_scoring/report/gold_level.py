@@ -8,18 +8,18 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from heldout_scoring.display.words import listing, plain
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.chart import (
     Chart,
 )
-from heldout_scoring.report.words import listing, plain
 from heldout_scoring.rowwise import row_correlations, scorable_rows
 from heldout_scoring.table import Floats, Mask, Table
 
 
 @dataclass(frozen=True)
-class Lineup:
+class GoldAndPredictions:
     """A gold standard, and up to four predictions."""
 
     gold: Gold

@@ -1,0 +1,56 @@
+"""Boards for other programs: as CSV, and as pandas DataFrames."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from heldout_scoring.display.columns import (
+    Column,
+    Row,
+    as_values,
+    board_columns,
+    board_rows,
+    combined_columns,
+    score_columns,
+)
+from heldout_scoring.results import Analysis, Combined
+from heldout_scoring.writing import spreadsheet_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def to_csv(columns: Iterable[Column], rows: Iterable[Row]) -> bytes:
+    """Every digit, and no text that a spreadsheet would run as a formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [spreadsheet_text(value) if isinstance(value, str) else value for value in line]
+        for line in as_values(columns, rows)
+    )
+    # Without the byte order mark, Excel garbles every name that is not ASCII.
+    return buffer.getvalue().encode("utf-8-sig")
+
+
+def to_frame(columns: Iterable[Column], rows: Iterable[Row]) -> "DataFrame":
+    """The same fields as `to_csv`. Ranks and flags keep their types where the crowd has none."""
+    from pandas import DataFrame, array
+
+    fields, *lines = as_values(columns, rows)
+    found = {field: [line[place] for line in lines] for place, field in enumerate(fields)}
+    return DataFrame(
+        {
+            field: array(values) if any(isinstance(value, int) for value in values) else values
+            for field, values in found.items()
+        }
+    )
+
+
+def board_frame(analysis: Analysis) -> "DataFrame":
+    """One line for each entry in rank order, then one for each crowd."""
+    rows = board_rows(analysis)
+    return to_frame(board_columns(rows, score_columns(analysis)).values(), rows)
+
+
+def combined_frame(board: Combined) -> "DataFrame":
+    return to_frame(combined_columns(board["tasks"]), board["entries"])

@@ -8,6 +8,7 @@ from django.utils import timezone
 from heldout.accounts.models import Viewer
 from heldout.challenges.models.challenge import Challenge, Visibility
 from heldout.challenges.models.people import random_token
+from heldout.challenges.models.rounds import WithRounds
 from heldout.common.storage import owns_files
 from heldout_scoring.plan import Plan
 
@@ -75,8 +76,8 @@ class Task(models.Model):
         return Task.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
-@owns_files(lambda evaluation: [evaluation.gold_file, evaluation.table])
-class Evaluation(models.Model):
+@owns_files(lambda evaluation: [evaluation.gold_file, evaluation.table, *evaluation.round_files()])
+class Evaluation(WithRounds):
     """Immutable: everything that a score depends on, besides the prediction."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="evaluations")
@@ -117,6 +118,9 @@ class DataFile(models.Model):
     )
     role = models.SlugField(blank=True, help_text="What a baseline takes it for, such as mrna or target.")
     description = models.CharField(max_length=500, blank=True)
+    round = models.SlugField(
+        blank=True, db_index=False, help_text="If given, it is held back until a phase of this round opens."
+    )
     file = models.CharField(max_length=100, editable=False)
     size = models.PositiveBigIntegerField(editable=False)
 
@@ -125,7 +129,7 @@ class DataFile(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["task", "name"], name="one_file_per_name"),
             models.UniqueConstraint(
-                fields=["task", "role"],
+                fields=["task", "round", "role"],
                 condition=~Q(role=""),
                 name="one_file_per_role",
                 violation_error_message="Another file of this task has that role.",

@@ -4,6 +4,7 @@ import pytest
 
 from harness import factories as f
 from heldout.challenges import content, data_files
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.models import DataFile, Team
 from heldout.challenges.teams import (
     registration_create,
@@ -23,13 +24,13 @@ def test_a_gold_is_not_released_while_another_task_runs_on_it():
     f.publish(task)
 
     with pytest.raises(Conflict, match="same gold standard"):
-        publication.gold_release(actor=None, task=task)
+        publication.gold_release(actor=OPERATOR, task=task)
     f.publish(twin)
-    assert publication.gold_release(actor=None, task=task).gold_released
+    assert publication.gold_release(actor=OPERATOR, task=task).gold_released
 
 
 def share(task, table):
-    return data_files.data_file_add(actor=None, data_file=DataFile(task=task), file=f.as_file(table))
+    return data_files.data_file_add(actor=OPERATOR, data_file=DataFile(task=task), file=f.as_file(table))
 
 
 def test_a_secret_gold_is_no_data_file_of_any_task():
@@ -55,14 +56,14 @@ def test_a_draft_with_its_gold_among_the_data_cannot_open():
     challenge.visibility = "public"
 
     with pytest.raises(InvalidInput, match="is the gold standard of"):
-        content.challenge_update(actor=None, challenge=challenge)
+        content.challenge_update(actor=OPERATOR, challenge=challenge)
 
 
 def test_a_former_organizer_joins_no_team_until_the_gold_is_released():
     task, former = f.make_task(), f.make_user()
     challenge = task.challenge
-    content.organizer_add(actor=None, challenge=challenge, user=former)
-    content.organizer_remove(actor=None, challenge=challenge, user=former)
+    content.organizer_add(actor=OPERATOR, challenge=challenge, user=former)
+    content.organizer_remove(actor=OPERATOR, challenge=challenge, user=former)
     registration_create(user=former, challenge=challenge)
 
     with pytest.raises(NotAllowed, match="were an organizer"):

@@ -1,20 +1,118 @@
 """The scoring plan: every choice, besides the gold, that a result depends on."""
 
-from dataclasses import dataclass
-from typing import Literal
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self, get_args
+
+from heldout_scoring.errors import InvalidInput
 
 RankRule = Literal["sum", "mean_rank"]
-Unit = Literal["column", "row", "cell"]
+WinnerRule = Literal["score", "could_be_best", "dream"]
+# "row", "column", "cell", or the name of a key or an extra column.
+Unit = str
+
+MIN_RESAMPLES, MAX_RESAMPLES = 20, 1_000_000
+MAX_METRICS = 20
+# A plan's JSON is sealed by a hash. Other fields are written only where they differ from their default,
+# so that adding a field to `Plan` changes no hash.
+ALWAYS_WRITTEN = ("metrics", "rank_rule", "unit", "resamples", "seed", "alpha", "min_observed")
+METRIC_LISTS = ("metrics", "tie_break", "reported")
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """A metric with choices of its own: a known `metric` or a `formula`, perhaps taken `per` group."""
+
+    name: str = ""
+    metric: str | None = None
+    formula: str | None = None
+    # "row", "column", or the name of a key or an extra column.
+    per: str | None = None
+    # An extra column, or a weight for each group by its name.
+    weights: str | Mapping[str, float] | None = field(default=None, hash=False)
+    higher_is_better: bool | None = None
+    parameters: Mapping[str, float | list[float]] = field(default_factory=dict, hash=False)
+    label: str | None = None
+    # Of the package behind an installed metric. It is filled in when the plan is resolved.
+    version: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.name and self.metric:
+            suffix = f"_per_{re.sub(r'[^A-Za-z0-9]+', '_', self.per)}" if self.per else ""
+            object.__setattr__(self, "name", self.metric + suffix)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Empty fields take the default for the gold at hand."""
+    """Empty fields take the default for the gold at hand. A metric is given by its name or as a spec."""
 
-    metrics: tuple[str, ...] = ()
+    metrics: tuple[str | MetricSpec, ...] = ()
     rank_rule: RankRule = "sum"
     unit: Unit | None = None
     resamples: int | None = None
     seed: int = 0
     alpha: float = 0.05
     min_observed: int = 3
+    # Metrics that settle a tie, in this order.
+    tie_break: tuple[str | MetricSpec, ...] = ()
+    winner_rule: WinnerRule = "score"
+    # Under DREAM's rule, a Bayes factor up to this is a tie.
+    bayes_threshold: float = 3.0
+    # Metrics that are shown, and decide nothing.
+    reported: tuple[str | MetricSpec, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in METRIC_LISTS:
+            given = getattr(self, name)
+            specs = (MetricSpec(**item) if isinstance(item, Mapping) else item for item in given)
+            object.__setattr__(self, name, tuple(specs))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the ranking metrics."""
+        return tuple(map(str, self.metrics))
+
+    def to_json(self) -> dict[str, Any]:
+        written = _stated(asdict(self), asdict(Plan())) | {
+            name: getattr(self, name) for name in ALWAYS_WRITTEN
+        }
+        for name in written.keys() & METRIC_LISTS:
+            written[name] = [
+                item if isinstance(item, str) else _stated(asdict(item), asdict(MetricSpec()))
+                for item in getattr(self, name)
+            ]
+        return json.loads(json.dumps(written))
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**fields)
+
+    def check(self) -> None:
+        """The rules that hold whatever the gold."""
+        rules = {
+            "The rank rule must be sum or mean_rank.": self.rank_rule in ("sum", "mean_rank"),
+            f"The number of resamples must be from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}.": (
+                self.resamples is None or MIN_RESAMPLES <= self.resamples <= MAX_RESAMPLES
+            ),
+            "The seed must not be negative.": self.seed >= 0,
+            "Alpha must be from 0.001 to 0.5.": 0.001 <= self.alpha <= 0.5,
+            "A row needs at least 2 observed values to be scored.": self.min_observed >= 2,
+            "The winner rule must be score, could_be_best or dream.": self.winner_rule
+            in get_args(WinnerRule),
+            "This winner rule needs a tie-break metric.": self.winner_rule == "score" or bool(self.tie_break),
+            "The Bayes factor that ends a tie must be above 1.": 1 < self.bayes_threshold < float("inf"),
+            f"A plan may name up to {MAX_METRICS} metrics.": (
+                sum(len(getattr(self, name)) for name in METRIC_LISTS) <= MAX_METRICS
+            ),
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise InvalidInput(*broken)
+
+
+def _stated(fields: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value != defaults[name]}

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from heldout_scoring.metrics.moments import by_row, correlation
-from heldout_scoring.sampling.draws import Weights
 from heldout_scoring.table import Floats, Mask
 
 
@@ -16,10 +14,8 @@ def scorable_rows(gold: Floats, min_observed: int = 3) -> Mask:
 def row_correlations(gold: Floats, prediction: Floats, min_observed: int = 3) -> Floats:
     """Each row's Pearson r where the gold is observed: 0 for a constant prediction, NaN if not scorable."""
     observed = ~np.isnan(gold)
-    y = np.where(observed, center_rows(gold, observed), 0.0)
-    x = np.where(observed, center_rows(prediction, observed), 0.0)
-    blocks = by_row(Weights.once(gold.shape[1]), observed, y, x, {})
-    r = np.concatenate([correlation(moments)[:, 0] for moments in blocks])
+    y, x = (standardize_rows(np.where(observed, values, np.nan)) for values in (gold, prediction))
+    r = np.sum(y * x, axis=1, where=observed) / np.maximum(observed.sum(axis=1), 1)
     return np.where(scorable_rows(gold, min_observed), np.clip(r, -1, 1), np.nan)
 
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from harness.data import numbered_table
 from heldout_scoring.gold import Gold, Kind
-from heldout_scoring.inference.board import Board
+from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import resample_values
 from heldout_scoring.scorer import Task
@@ -68,7 +68,7 @@ def calibrate(kind: Kind, make_gold: GoldMaker, shared: float, challenges: int, 
         teams = [
             resample_values(task, team(task, skill, shared, rng), PERMUTATIONS) for skill in SKILLS[kind]
         ]
-        board = Board(task, teams)
+        board = Comparisons(task, teams)
         first, second, better, unskilled = board.tested({"first": (board, 0)})
         totals.append([entry["scores"]["total"] for entry in (first, second, better)])
         intervals.append([entry["interval"]["total"] for entry in (first, second)])

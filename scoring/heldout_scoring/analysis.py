@@ -11,7 +11,7 @@ from heldout_scoring.crowd.curves import contributions, crowd_curves, training_s
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.inference import ranking
-from heldout_scoring.inference.board import Board
+from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.inference.significance import Student, notices, shuffle_notices
 from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
@@ -126,12 +126,12 @@ def _fits(stored: Resampled, analysis: Analysis) -> bool:
 
 def _rank(
     task: Task, entries: Sequence[Entry], resampled: dict[str, Resampled]
-) -> tuple[Board, list[EntryResult]]:
+) -> tuple[Comparisons, list[EntryResult]]:
     points = [[resampled[entry.name].scores[metric] for entry in entries] for metric in task.plan.metrics]
     standings = ranking.standing(task, np.array(points))
     order = np.argsort(ranking.ranks(standings), kind="stable")
     entries, standings = [entries[i] for i in order], standings[order]
-    board = Board(task, [resampled[entry.name] for entry in entries])
+    board = Comparisons(task, [resampled[entry.name] for entry in entries])
     tested = board.tested(
         {entry.name: (board, i) for i, entry in enumerate(entries) if entry.role == "baseline"}
     )
@@ -157,9 +157,11 @@ def _rank(
 
 
 def _test_crowd(
-    crowd: Crowd, method: Method, members: list[str], board: Board, analysis: Analysis
+    crowd: Crowd, method: Method, members: list[str], board: Comparisons, analysis: Analysis
 ) -> CrowdResult:
-    alone = Board(crowd.task, [resample_values(crowd.task, crowd.merge(method), analysis["permutations"])])
+    alone = Comparisons(
+        crowd.task, [resample_values(crowd.task, crowd.merge(method), analysis["permutations"])]
+    )
     ranked = list(enumerate(analysis["entries"]))
     baselines = {entry["name"]: (board, i) for i, entry in ranked if entry["role"] == "baseline"}
     best, team = next((i, entry) for i, entry in ranked if entry["role"] == "team")
@@ -171,7 +173,7 @@ def _test_crowd(
     )
 
 
-def _add_details(analysis: Analysis, task: Task, board: Board, entries: Sequence[Entry]) -> None:
+def _add_details(analysis: Analysis, task: Task, board: Comparisons, entries: Sequence[Entry]) -> None:
     by_name = {entry.name: entry for entry in entries}
     ranked = {result["name"]: by_name[result["name"]] for result in analysis["entries"]}
     analysis["null"] = board.null()

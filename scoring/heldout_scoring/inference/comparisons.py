@@ -22,7 +22,7 @@ MAX_PAIRED_ENTRIES = 100
 HISTOGRAM_BINS = 40
 
 
-class Board:
+class Comparisons:
     """Each entry has a point and draws for every ranking metric, and last for the total."""
 
     def __init__(self, task: Task, entries: Sequence[Resampled]) -> None:
@@ -36,7 +36,7 @@ class Board:
     def draws(self, index: int) -> Floats:
         return np.vstack([self.entries[index].draws, self.totals[index]])
 
-    def tested(self, baselines: dict[str, tuple["Board", int]]) -> list[Tested]:
+    def tested(self, baselines: dict[str, tuple["Comparisons", int]]) -> list[Tested]:
         versus = {name: self.against(*baseline) for name, baseline in baselines.items()}
         return [
             Tested(
@@ -52,7 +52,7 @@ class Board:
             )
         ]
 
-    def against(self, board: "Board", opponent: int) -> dict[int, Comparison]:
+    def against(self, board: "Comparisons", opponent: int) -> dict[int, Comparison]:
         """Compare every entry, by index, with one entry of this board or of another."""
         others = [i for i in range(len(self.entries)) if board is not self or i != opponent]
         if not others:

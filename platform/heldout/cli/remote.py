@@ -2,65 +2,70 @@
 
 from __future__ import annotations
 
-import os
-import re
 import sys
-import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import click
 
 from heldout.cli.offline import FILE, figure, json_option, print_json, print_table, printable, tell
-from heldout_scoring.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from heldout.cli.client import Site
+    from heldout.client import RemoteTask
 
 Json = Mapping[str, Any]
 
-UNFINISHED = ("queued", "scoring")
 # The verdicts come with the next refresh of the board, which a busy site may take long over.
 VERDICT_SECONDS = 3
-WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
 
 url_option = click.option(
-    "--url", envvar="HELDOUT_URL", show_envvar=True, help="The site.  [default: the one you logged in to]"
+    "--url",
+    envvar="HELDOUT_URL",
+    show_envvar=True,
+    help="The site, or the address of the task's page.  [default: the site you logged in to]",
 )
 challenge_option = click.option(
-    "--challenge", envvar="HELDOUT_CHALLENGE", show_envvar=True, metavar="SLUG", help="As in its address."
+    "--challenge", metavar="SLUG", help="As in its address.  [default: from --url, or $HELDOUT_CHALLENGE]"
 )
 task_option = click.option(
-    "--task", envvar="HELDOUT_TASK", show_envvar=True, metavar="SLUG", help="As in its address."
+    "--task", metavar="SLUG", help="As in its address.  [default: from --url, or $HELDOUT_TASK]"
 )
 
 
-@click.command()
+class RemoteCommand(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        from heldout.client import SiteError
+
+        try:
+            return super().invoke(ctx)
+        except SiteError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.command(cls=RemoteCommand)
 @click.option("--url", envvar="HELDOUT_URL", show_envvar=True, required=True, help="The site.")
 @json_option
 def login(url: str, as_json: bool) -> None:
     """Keep a token for a site. It is asked for, or read from standard input."""
-    from heldout.cli import client
+    from heldout.client.site import Site, site_address
+    from heldout.client.tokens import token_file, token_store
 
-    address = client.site_address(url)
+    address = site_address(url)
     if sys.stdin.isatty():
         token = click.prompt(
             f"Paste a token from {address}/account/tokens/", hide_input=True, err=True
         ).strip()
     else:
         token = sys.stdin.readline().strip()
-    site = client.Site(address, token)
-    username = site.get("account")["username"]
-    client.token_store(site, token)
-    words = f"Logged in to {address} as {username}. The token is in {client.token_file()}."
+    username = Site(address, token).get("account")["username"]
+    token_store(address, token)
+    words = f"Logged in to {address} as {username}. The token is in {token_file()}."
     _answer(as_json, {"url": address, "username": username}, words)
 
 
-@click.command()
+@click.command(cls=RemoteCommand)
 @click.argument("file", type=FILE)
 @url_option
 @challenge_option
@@ -82,26 +87,26 @@ def submit(
     as_json: bool,
 ) -> None:
     """Upload a prediction to a site, and wait for its score."""
-    site, path = _site(url), _task_path(challenge, task)
+    from heldout.client.task import UNFINISHED
+
+    remote = _connect(url, challenge, task)
     if check:
-        checked, _ = site.upload(f"{path}/validate", file)
-        tell(map(printable, checked["notices"]))
-        _answer(as_json, checked, "The file can be scored. Nothing was submitted.")
+        _answer(as_json, remote.check(file), "The file can be scored. Nothing was submitted.")
         return
-    submission, new = site.upload(f"{path}/submissions", file, note=note)
+    submission, new = remote.send(file, note)
     news = "Accepted as submission" if new else "No upload was spent: the values equal those of submission"
-    tell(map(printable, [*submission["notices"], f"{news} {submission['id']}."]))
-    submission = _polled(site, submission, wait, lambda seen: seen["status"] in UNFINISHED)
+    tell([printable(f"{news} {submission['id']}.")])
+    submission = remote.polled(submission, wait, lambda seen: seen["status"] in UNFINISHED)
     if as_json:
         print_json(submission)
     else:
         patience = min(wait, VERDICT_SECONDS)
-        _print_submission(_polled(site, submission, patience, lambda seen: seen["tests_pending"]))
+        _print_submission(remote.polled(submission, patience, lambda seen: seen["tests_pending"]))
     if submission["status"] == "failed" or (wait and submission["status"] in UNFINISHED):
         raise click.exceptions.Exit(1)
 
 
-@click.command()
+@click.command(cls=RemoteCommand)
 @click.argument("submission", metavar="[ID]", type=int, required=False)
 @url_option
 @challenge_option
@@ -111,16 +116,16 @@ def status(
     submission: int | None, url: str | None, challenge: str | None, task: str | None, as_json: bool
 ) -> None:
     """Show your team's uploads on a site and how many are left, or one of them."""
-    from heldout.cli.client import Refused
+    from heldout.client import Refused
+    from heldout.client.site import site_for
 
-    site = _site(url)
     if submission is not None:
-        (print_json if as_json else _print_submission)(site.get(f"submissions/{submission}"))
+        (print_json if as_json else _print_submission)(site_for(url).get(f"submissions/{submission}"))
         return
-    path = _task_path(challenge, task)
-    uploads = site.pages(f"{path}/submissions")["results"]
+    remote = _connect(url, challenge, task)
+    uploads = remote.submissions()
     try:
-        quota, notice = site.get(f"{path}/quota"), None
+        quota, notice = remote.quota(), None
     except Refused as refusal:
         if refusal.status != 403:
             raise
@@ -132,10 +137,10 @@ def status(
         print_table(
             [["id", "received", "phase", "status", "total", "file", "note"], *map(_upload_row, uploads)]
         )
-    _say(notice or _quota_words(quota))
+    _say(_quota_words(quota) if quota else str(notice))
 
 
-@click.command()
+@click.command(cls=RemoteCommand)
 @url_option
 @challenge_option
 @task_option
@@ -146,7 +151,7 @@ def leaderboard(
     url: str | None, challenge: str | None, task: str | None, phase: str | None, exact: bool, as_json: bool
 ) -> None:
     """Show a task's leaderboard on a site."""
-    board = _site(url).pages(f"{_task_path(challenge, task)}/leaderboard", phase=phase, exact=exact)
+    board = _connect(url, challenge, task).board(phase, exact)
     if as_json:
         print_json(board)
     elif board["results"]:
@@ -155,13 +160,13 @@ def leaderboard(
         _say(board["notice"])
 
 
-@click.command()
+@click.command(cls=RemoteCommand)
 @click.argument("what", nargs=-1, type=click.Choice(["data", "template", "gold", "report"]))
 @url_option
 @challenge_option
 @task_option
 @click.option("-o", "--output", "folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-@click.option("--overwrite", is_flag=True, help="Replace files of the same name.")
+@click.option("--overwrite", is_flag=True, help="Replace files that differ from the site's.")
 @json_option
 def download(
     what: tuple[str, ...],
@@ -172,61 +177,19 @@ def download(
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    """Fetch a task's files from a site: by default its data and its template."""
-    site, path = _site(url), _task_path(challenge, task)
-    names: dict[str, str] = {}
-    for kind in what or ("data", "template"):
-        if kind == "data":
-            files = site.pages(f"{path}/data")["results"]
-            names |= {f"{path}/data/{file['id']}/file": file["name"] for file in files}
-        elif kind == "report":
-            names[f"{path}/report/file"] = f"{task}-report.zip"
-        else:
-            names[f"{path}/{kind}"] = f"{task}-{kind}.tsv"
-    targets = {source: folder / safe_name(name) for source, name in names.items()}
-    _require_free(list(targets.values()), overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
-    for source, target in targets.items():
-        tell([f"Fetching {target.name}"])
-        site.save(source, target)
-    _answer(as_json, {"files": list(map(str, targets.values()))}, f"Saved in {folder.resolve()}.")
+    """Fetch a task's files from a site: by default its data and its template.
+
+    Run it again to continue after an interruption.
+    """
+    remote = _connect(url, challenge, task)
+    saved = remote.download(*what, folder=folder, overwrite=overwrite, tell=lambda news: tell([news]))
+    _answer(as_json, {"files": list(map(str, saved))}, f"Saved in {folder.resolve()}.")
 
 
-def safe_name(name: str) -> str:
-    """A site's name for a file, as one that is neither a path, a hidden file, an option nor a device."""
-    plain = re.sub(r"[^\w.+ ()-]", "_", name).lstrip(". -").rstrip(". ") or "file"
-    return f"_{plain}" if re.match(WINDOWS_DEVICE, plain) else plain
+def _connect(url: str | None, challenge: str | None, task: str | None) -> RemoteTask:
+    from heldout.client import connect
 
-
-def _require_free(targets: list[Path], overwrite: bool) -> None:
-    # Names that differ only in case are one file on Windows and macOS.
-    if clashes := [name for name, n in Counter(t.name.casefold() for t in targets).items() if n > 1]:
-        raise InvalidInput(f"Two files would be named {clashes[0]}. Fetch them from the task's page.")
-    if not overwrite and (present := [target for target in targets if os.path.lexists(target)]):
-        raise InvalidInput(
-            *(f"{target} exists." for target in present), "Add --overwrite, or choose a folder with -o."
-        )
-
-
-def _site(url: str | None) -> Site:
-    from heldout.cli.client import site_for
-
-    return site_for(url, os.environ.get("HELDOUT_TOKEN", "").strip())
-
-
-def _task_path(challenge: str | None, task: str | None) -> str:
-    if not challenge or not task:
-        raise InvalidInput("Name the task with --challenge and --task, as in the address of its page.")
-    return f"challenges/{quote(challenge, safe='')}/tasks/{quote(task, safe='')}"
-
-
-def _polled(site: Site, submission: Json, seconds: float, pending: Callable[[Json], bool]) -> Json:
-    pause, end = 0.02, time.monotonic() + seconds
-    while pending(submission) and time.monotonic() < end:
-        time.sleep(pause)
-        pause = min(pause * 1.3, 2)
-        submission = site.get(f"submissions/{submission['id']}")
-    return submission
+    return connect(url, challenge, task)
 
 
 def _say(text: str) -> None:
@@ -241,6 +204,8 @@ def _answer(as_json: bool, result: Json, words: str) -> None:
 
 
 def _print_submission(submission: Json) -> None:
+    from heldout.client.task import NOT_SCORED
+
     if scores := submission["scores"]:
         print_table([[name, _score(submission, name)] for name in sorted(scores)])
         tests = submission["tests"] or {}
@@ -249,7 +214,7 @@ def _print_submission(submission: Json) -> None:
         if "beats_random" in tests:
             _say(f"Against chance: {'better' if tests['beats_random'] else 'not shown to be better'}.")
     elif submission["status"] == "failed":
-        _say("The site failed to score it, which costs no upload. Submit it again.")
+        _say(NOT_SCORED)
     elif submission["outcome"] == "held":
         _say(f"It is not a clear step better, so your total on the board stays {submission['held_total']}.")
     elif submission["outcome"] == "pending":
@@ -268,7 +233,9 @@ def _score(submission: Json, name: str) -> str:
 
 
 def _upload_row(upload: Json) -> list[str]:
-    state = "withdrawn" if upload["withdrawn"] else upload["status"] + ", final entry" * upload["final"]
+    state = "withdrawn" if upload["withdrawn"] else upload["status"]
+    if upload["final"]:
+        state += ", final entry"
     total = _score(upload, "total") if upload["scores"] else upload["outcome"]
     place = [str(upload["id"]), _minute(upload["received"]), upload["phase"]]
     return [*place, state, total, upload["file_name"], upload["note"]]

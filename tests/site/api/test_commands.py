@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from harness import factories as make
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.models import DataFile
-from heldout.cli import client
 from heldout.cli.main import cli
-from heldout.cli.remote import safe_name
+from heldout.client import site as client_site
+from heldout.client import tokens
+from heldout.client.downloads import safe_name
 from heldout_scoring.writing import write_table
 from tests.site.api.calling import token_of
 
@@ -26,7 +27,7 @@ ESCAPE = "\x1b]0;title\x07\x9b2J"
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(client.platformdirs, "user_config_path", lambda name: tmp_path / "config" / name)
+    monkeypatch.setattr(tokens.platformdirs, "user_config_path", lambda name: tmp_path / "config" / name)
     for name in ("URL", "TOKEN", "CHALLENGE", "TASK"):
         monkeypatch.delenv(f"HELDOUT_{name}", raising=False)
 
@@ -104,7 +105,7 @@ def test_the_leaderboard_joins_its_pages_and_passes_no_escapes(join, monkeypatch
     heldout("submit", "prediction.tsv", "--note", ESCAPE)
     for _ in range(2):
         make.upload(make.make_member(task.challenge), task)
-    monkeypatch.setattr(client, "PAGE_SIZE", 2)
+    monkeypatch.setattr(client_site, "PAGE_SIZE", 2)
 
     while (board := json.loads(heldout("leaderboard", "--json").stdout))["count"] < 3:
         make.work()
@@ -146,7 +147,7 @@ def test_a_safe_name_is_one_plain_file(name):
 def test_a_token_is_private_and_stays_with_its_site(join, other_site):
     join()
     url, headers = other_site
-    assert stat.S_IMODE(client.token_file().stat().st_mode) == 0o600
+    assert stat.S_IMODE(tokens.token_file().stat().st_mode) == 0o600
 
     assert "has moved" in heldout("leaderboard", "--url", url, code=2).stderr
 
@@ -156,7 +157,7 @@ def test_a_token_is_private_and_stays_with_its_site(join, other_site):
 
 def test_a_wrong_token_is_not_kept(site):
     assert "valid token" in heldout("login", "--url", site, input="wrong", code=2).stderr
-    assert not client.token_file().exists()
+    assert not tokens.token_file().exists()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,34 @@
+"""What can go wrong between a team and a site."""
+
+from collections.abc import Sequence
+
+from heldout_scoring.errors import Fault, InvalidInput
+
+
+class Refused(InvalidInput):
+    """The site, or a proxy before it, said no. `faults` locates each problem of a refused file."""
+
+    def __init__(self, status: int, *faults: Fault | str) -> None:
+        super().__init__(*faults)
+        self.status = status
+
+
+class SiteError(Exception):
+    """The site could not be reached, or failed at its work. The same call may succeed later."""
+
+
+class BrokenOff(SiteError):
+    """A transfer began, and did not end."""
+
+
+def printable(text: str) -> str:
+    """With nothing that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def faults_from(reported: Sequence[dict]) -> list[Fault]:
+    """The faults in a site's reply, safe to print."""
+    return [
+        Fault(**{key: printable(part) if isinstance(part, str) else part for key, part in fault.items()})
+        for fault in reported
+    ]

@@ -1,22 +1,20 @@
 """The `heldout` command. Command modules import what is heavy only when they run."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
 from heldout.cli.analyze import analyze
-from heldout.cli.challenge import challenge
 from heldout.cli.combine import combine
 from heldout.cli.design import design
-from heldout.cli.operating import backup, operator, prune, restore
-from heldout.cli.phospho import phospho
-from heldout.cli.proteomics import proteomics
 from heldout.cli.remote import download, leaderboard, login, status, submit
 from heldout.cli.score import score
-from heldout.cli.serve import demo, serve
 from heldout.cli.verify import verify
-from heldout.cli.workers import sweep, worker
 from heldout_scoring.errors import InvalidInput
+
+# The light package, heldout-client, is built from the same files, less that module and what it needs.
+FULL_PACKAGE = find_spec("heldout.cli.full") is not None
 
 
 class BadInput(click.ClickException):
@@ -31,21 +29,24 @@ class Commands(click.Group):
             raise
         except (InvalidInput, OSError) as error:
             raise BadInput(str(error)) from error
-
-
-SITE = [demo, serve, worker, sweep, operator, backup, restore, prune]
-REMOTE = [login, submit, status, leaderboard, download]
+        except ModuleNotFoundError as error:
+            if FULL_PACKAGE:
+                raise
+            remedy = "Install the light package with its extras: pip install './client[all]'"
+            raise BadInput(f"This needs {error.name}. {remedy}") from error
 
 
 @click.group(
     cls=Commands,
-    commands=[*SITE, challenge, score, analyze, design, combine, verify, *REMOTE],
+    commands=[login, submit, status, leaderboard, download, score, analyze, design, combine, verify],
 )
-@click.version_option(package_name="heldout")
+@click.version_option(package_name="heldout" if FULL_PACKAGE else "heldout-client")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""
 
 
-@cli.group(commands=[phospho, proteomics])
-def baseline() -> None:
-    """Fit a reference baseline and write its prediction."""
+if FULL_PACKAGE:
+    from heldout.cli.full import COMMANDS
+
+    for command in COMMANDS:
+        cli.add_command(command)

@@ -1,0 +1,18 @@
+"""The commands that only the full package has: those of a site, and the baselines."""
+
+import click
+
+from heldout.cli.challenge import challenge
+from heldout.cli.operating import backup, operator, prune, restore
+from heldout.cli.phospho import phospho
+from heldout.cli.proteomics import proteomics
+from heldout.cli.serve import demo, serve
+from heldout.cli.workers import sweep, worker
+
+
+@click.group(commands=[phospho, proteomics])
+def baseline() -> None:
+    """Fit a reference baseline and write its prediction."""
+
+
+COMMANDS = [demo, serve, worker, sweep, operator, backup, restore, prune, challenge, baseline]

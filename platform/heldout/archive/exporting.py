@@ -9,13 +9,12 @@ from django.db import transaction
 from django.utils.text import get_valid_filename
 
 from heldout.archive import spec
+from heldout.archive.editions import edition_spec
 from heldout.archive.people import person_specs, team_specs
 from heldout.archive.rows import spec_from
-from heldout.boards.snapshots import snapshot_of
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Evaluation, Phase, Task
 from heldout.jobs.models import Status
-from heldout.results.models import Edition
 from heldout.submissions.models import Baseline, Submission
 
 
@@ -70,7 +69,7 @@ class _Export:
                 spec_from(spec.WriteUpSpec, write_up, team=write_up.team.name)
                 for write_up in task.write_ups.select_related("team").order_by("pk")
             ],
-            editions=[_edition(edition) for edition in task.editions.all()],
+            editions=[edition_spec(edition) for edition in task.editions.all()],
         )
 
     def _scoring(self, evaluation: Evaluation) -> spec.ScoringSpec:
@@ -117,14 +116,3 @@ class _Export:
     def _path(self, task: Task, folder: str, stored: str, name: str) -> str:
         safe_name = get_valid_filename(f"{len(self.paths) + 1}-{name[-80:]}")
         return self.paths.setdefault(stored, f"{task.slug}/{folder}/{safe_name}")
-
-
-def _edition(edition: Edition) -> spec.EditionSpec:
-    boards = {
-        analysis.board.phase.slug: {
-            name: spec.MemberSpec(entry=m["submission"], baseline=m["team"] is None, uploads=m["uploads"])
-            for name, m in snapshot_of(analysis)["members"].items()
-        }
-        for analysis in edition.analyses.select_related("board__phase").order_by("pk")
-    }
-    return spec_from(spec.EditionSpec, edition, version=edition.evaluation.number, boards=boards)

@@ -12,6 +12,7 @@ from django.core.files.base import File
 from django.db import transaction
 
 from heldout.accounts.models import User
+from heldout.archive.editions import credits_import
 from heldout.archive.people import people_restore, teams_restore
 from heldout.archive.rows import row_from
 from heldout.archive.sources import Folder, Source, Zip
@@ -71,11 +72,13 @@ def _fill(
     with transaction.atomic():
         for task in tasks:
             task.finish()
+        users: dict[str, User] = {}
         # Only the operator may make accounts, or enrol people who did not ask for it.
         if not isinstance(actor, User) or actor.is_superuser:
             users = people_restore(challenge, spec.people, teams)
-            for task in tasks:
-                task.credit_uploaders(users)
+        for task in tasks:
+            task.credit_uploaders(users)
+            credits_import(task.task, task.spec.editions, users)
         challenge.visibility = spec.visibility
         challenge_update(actor=actor, challenge=challenge)
         challenge.audit_events.all().delete()

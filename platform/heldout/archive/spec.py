@@ -146,10 +146,35 @@ class WriteUpSpec(Spec):
     code_url: Text = ""
 
 
+class AuthorSpec(Spec):
+    name: Annotated[Text, Field(max_length=200)]
+    affiliation: Annotated[Text, Field(max_length=300)] = ""
+    orcid: Annotated[Text, Field(max_length=19)] = ""
+    # The person who can withdraw this name.
+    username: Text | None = None
+
+
 class MemberSpec(Spec):
     entry: Count
     baseline: bool = False
     uploads: Count = 1
+    # The rest is what the edition froze of this entry.
+    live_rank: Count | None = None
+    history: list[tuple[Time, float]] = []
+    write_up: Text = ""
+    code_url: Text = ""
+    authors: list[AuthorSpec] = []
+
+
+class RecordSpec(Spec):
+    challenge_title: Annotated[Text, Field(max_length=200)]
+    task_title: Annotated[Text, Field(max_length=200)]
+    phase_titles: dict[Text, Annotated[Text, Field(max_length=200)]]
+    # The published names that are aliases.
+    aliases: list[Text] = []
+    # The method of the published tests, and whether an earlier import redid them.
+    method: Text = ""
+    tests_redone: bool = False
 
 
 class EditionSpec(Spec):
@@ -158,6 +183,8 @@ class EditionSpec(Spec):
     reason: Text = ""
     # By phase, then by the name that was published.
     boards: dict[Text, dict[Text, MemberSpec]]
+    # Without it, as in an archive of 0.1, titles, authors and live ranks are taken as they stand.
+    record: RecordSpec | None = None
 
 
 class TaskSpec(ScoringSpec):

@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 from django.utils import timezone
 
 from heldout.accounts.models import User
+from heldout.archive.editions import edition_import
 from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
-from heldout.archive.spec import BaselineSpec, EditionSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
+from heldout.archive.spec import BaselineSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
 from heldout.boards.members import lineup_of
-from heldout.boards.snapshots import Member
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import Scoring, check_parts, evaluation_propose, task_create
@@ -77,7 +77,8 @@ class TaskImport:
     def editions(self) -> Iterator[tuple[datetime, Callable[[], None]]]:
         """Each edition's time, and the step that restores it."""
         for edition in self.spec.editions:
-            yield aware(edition.published, self.zone), partial(self._restore, edition)
+            restore = partial(edition_import, self.task, edition, self.versions, self.entries)
+            yield aware(edition.published, self.zone), restore
         if self.spec.publish and not self.spec.editions:
             yield timezone.now(), self._publish
 
@@ -176,22 +177,6 @@ class TaskImport:
             for pk in pending:
                 job_run(model, pk)
             time.sleep(0.05)
-
-    def _restore(self, spec: EditionSpec) -> None:
-        boards = {}
-        for slug, members in spec.boards.items():
-            board = boards[named(self.phases, slug, "phase")] = dict[str, Member]()
-            for name, member in members.items():
-                entry = named(self.entries, member.entry, "entry")
-                team = None if member.baseline else entry.team_id
-                received = entry.received.isoformat()
-                board[name] = Member(
-                    submission=entry.pk, team=team, received=received, uploads=member.uploads
-                )
-        evaluation = named(self.versions, spec.version, "version")
-        edition_restore(
-            self.task, evaluation, boards, reason=spec.reason, at=aware(spec.published, self.zone)
-        )
 
     def _publish(self) -> None:
         evaluation = self.task.current

@@ -148,7 +148,7 @@ def _phases_store(task: Task, phases: list[Phase]) -> None:
 
 
 def is_published(phase: Phase) -> bool:
-    return phase.pk is not None and phase.boards.filter(analyses__edition__isnull=False).exists()
+    return phase.pk is not None and phase.boards.published().exists()
 
 
 def _require_changeable(phase: Phase, task: Task, changed: set[str]) -> None:

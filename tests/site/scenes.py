@@ -21,7 +21,6 @@ from heldout.challenges.content import announcement_post, page_save
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
-from heldout.challenges.phases import allowance_grant
 from heldout.challenges.teams import (
     consortium_answer,
     consortium_create,
@@ -29,6 +28,7 @@ from heldout.challenges.teams import (
     team_rename,
 )
 from heldout.editions.publication import correction_apply, gold_release
+from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.entries import final_choose, submission_withdraw, write_up_save
 
 

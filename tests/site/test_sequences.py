@@ -26,6 +26,7 @@ from heldout.editions import publication
 from heldout.jobs.models import Status
 from heldout.results.models import Analysis
 from heldout.submissions import entries
+from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_delete
 from heldout.submissions.models import Submission
 from heldout_scoring.analysis import Entry, analyze
@@ -134,7 +135,7 @@ class Play:
     def act_extend(self):
         phase, later = self.pick(self.task.phases.all()), timezone.now() + timedelta(days=1)
         allowance = Allowance(phase=phase, team=self.pick(self.teams), closes=later, reason="An outage.")
-        phases.allowance_grant(actor=self.host, allowance=allowance)
+        allowance_grant(actor=self.host, allowance=allowance)
 
     def act_rename(self):
         alias = self.pick(["", "baseline 0", f"Alias {self.number()}"])

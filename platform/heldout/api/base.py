@@ -1,23 +1,37 @@
-"""How views find what an address names, read a body and send a file."""
+"""How views find what an address names, read a body, and refuse a stale edit."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from hashlib import sha256
+from typing import Any, TypeVar, cast
 
+import orjson
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, JsonResponse
 from django.shortcuts import get_object_or_404
+from django.utils.http import parse_etags, quote_etag
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import NotAuthenticated
+from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
+from rest_framework.serializers import BaseSerializer, Serializer
+from rest_framework.status import is_success
 from rest_framework.viewsets import GenericViewSet
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import teams_visible_to
 from heldout.challenges.models import Challenge, Task, Team
+from heldout.common.errors import Refusal
 
 Row = TypeVar("Row", bound=Model)
+
+# By action, its method.
+EDITS = {"partial_update": "patch", "update": "put"}
+
+
+class Stale(Refusal):
+    status = 412
 
 
 class Resource(GenericViewSet):
@@ -27,6 +41,57 @@ class Resource(GenericViewSet):
     open_actions: Collection[str] = ()
     lookup_url_kwarg = "id"
     lookup_value_converter = "int"
+    # What an edit can change, if that is not what `serializer_class` can write.
+    edit_serializer_class: type[Serializer] | None = None
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if self.action in EDITS:
+            # The handler is looked up after this, so no resource can forget the check.
+            setattr(self, EDITS[self.action], self._edit_unless_stale)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Response:
+        editable = any(hasattr(self, action) for action in EDITS)
+        if editable and self.action in ("retrieve", "create", *EDITS) and is_success(response.status_code):
+            response["ETag"] = self._etag(response.data)
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def stored(self) -> Model | None:
+        """What an edit's address names, read afresh. None if the edit will create it."""
+        return self.get_object()
+
+    def _edit_unless_stale(self, request: Request, **path: Any) -> Response:
+        """Edits of one thing take turns, so that none writes back a field that another has just changed."""
+        row = self.stored()
+        # Read before the transaction, which a slow sender would otherwise hold open.
+        request.data  # noqa: B018
+        with transaction.atomic():
+            if "challenge" in self.kwargs:
+                self.challenge.lock()
+                del self.challenge
+                vars(self).pop("task", None)
+            elif row:
+                type(row)._default_manager.filter(pk=row.pk).select_for_update(no_key=True).exists()
+            if "If-Match" in request.headers:
+                self._require_match(parse_etags(request.headers["If-Match"]))
+            return getattr(self, self.action)(request, **path)
+
+    def _require_match(self, etags: list[str]) -> None:
+        row = self.stored()
+        accepted = {"*", self._etag(self._edit_serializer(row).data)} if row else set()
+        # A proxy that compresses replies marks their tags as weak.
+        if accepted.isdisjoint(etag.removeprefix("W/") for etag in etags):
+            raise Stale("Nothing was saved, because this was changed after you read it. Read it again.")
+
+    def _edit_serializer(self, row: Model | None = None) -> Serializer:
+        serializer = self.edit_serializer_class or self.get_serializer_class()
+        return cast(Serializer, serializer(row, context=self.get_serializer_context()))
+
+    def _etag(self, shown: Mapping[str, Any]) -> str:
+        """Only of what an edit can change: an upload's being scored does not make its note stale."""
+        fields = self._edit_serializer().fields
+        editable = {name: shown.get(name) for name in fields if not fields[name].read_only}
+        return quote_etag(sha256(orjson.dumps(editable)).hexdigest()[:32])
 
     @property
     def viewer(self) -> Viewer:

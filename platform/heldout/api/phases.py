@@ -13,6 +13,7 @@ from heldout.api.base import Resource, no_content
 from heldout.api.serializers import Record
 from heldout.challenges import phases
 from heldout.challenges.models import Allowance, Phase
+from heldout.submissions import allowances
 from heldout.submissions.quota import total_limit
 
 
@@ -84,7 +85,12 @@ class Allowances(ListModelMixin, Resource):
         """Grant one. The team is told the reason."""
         allowance = self.edited(Allowance(phase=self._phase()))
         allowance.team = self.team(allowance.team_id)
-        return self.reply(phases.allowance_grant(actor=self.actor, allowance=allowance), 201)
+        return self.reply(allowances.allowance_grant(actor=self.actor, allowance=allowance), 201)
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Take one back. The team is told, and keeps the uploads that it has made."""
+        allowances.allowance_revoke(actor=self.actor, allowance=self.get_object())
+        return no_content()
 
     def _phase(self) -> Phase:
         return get_object_or_404(self.task.phases, slug=self.kwargs["phase"])

@@ -82,6 +82,9 @@ class QuotaSerializer(serializers.Serializer):
     left_today = serializers.IntegerField(allow_null=True)
     left_in_total = serializers.IntegerField(allow_null=True)
     resets = serializers.DateTimeField(allow_null=True)
+    own = serializers.IntegerField(help_text="The team's uploads that count against a limit.")
+    inherited = serializers.IntegerField(help_text="Those that its members saw in their earlier teams.")
+    extra = serializers.IntegerField(help_text="Uploads granted by allowances.")
 
 
 class ExactQuery(serializers.Serializer):
@@ -168,6 +171,8 @@ class TaskSubmissions(SubmissionResource):
 
 
 class Submissions(SubmissionResource):
+    edit_serializer_class = NoteSerializer
+
     def get_queryset(self) -> QuerySet[Submission]:
         return super().get_queryset().select_related("task__challenge")
 

@@ -2,7 +2,7 @@ from django.urls import URLPattern, path, re_path
 from django.views.generic import TemplateView
 from rest_framework.routers import SimpleRouter
 
-from heldout.api import accounts, boards, challenges, phases, scoring, submissions, tasks, teams
+from heldout.api import accounts, boards, challenges, phases, scoring, submissions, tasks, teams, write_ups
 from heldout.api.base import Resource, no_such_call
 from heldout.api.schema import schema_view
 
@@ -31,7 +31,7 @@ COLLECTIONS: list[tuple[str, type[Resource], str]] = [
     (f"{CHALLENGE}/tasks", tasks.Tasks, "task"),
     (f"{TASK}/data", tasks.DataFiles, "data"),
     (f"{TASK}/baselines", tasks.Baselines, "baseline"),
-    (f"{TASK}/write-ups", tasks.WriteUps, "write-up"),
+    (f"{TASK}/write-ups", write_ups.WriteUps, "write-up"),
     (f"{TASK}/versions", scoring.Versions, "version"),
     (f"{TASK}/editions", boards.Editions, "edition"),
     (f"{TASK}/phases", phases.Phases, "phase"),

@@ -21,7 +21,7 @@ from pydantic import (
 from heldout.common.records import YEARS
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Kind
-from heldout_scoring.plan import Plan, RankRule, Unit
+from heldout_scoring.plan import Plan
 
 FORMAT = 1
 SPEC_NAME = "challenge.yaml"
@@ -52,16 +52,6 @@ class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class PlanSpec(Spec):
-    metrics: tuple[Text, ...] = ()
-    rank_rule: RankRule = Plan.rank_rule
-    unit: Unit | None = None
-    resamples: int | None = None
-    seed: int = Plan.seed
-    alpha: float = Plan.alpha
-    min_observed: int = Plan.min_observed
-
-
 class SplitSpec(Spec):
     axis: Literal["column", "row"] = "column"
     live: list[Text]
@@ -72,7 +62,7 @@ class ScoringSpec(Spec):
     kind: Kind | None = None
     threshold: float | None = None
     ignored_rows: tuple[Text, ...] = ()
-    plan: PlanSpec = PlanSpec()
+    plan: Plan = Plan()
     split: SplitSpec | None = None
     # The rest is a version's history, which an export writes.
     version: Count = 1

@@ -30,7 +30,6 @@ from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_store, valid_note
 from heldout.submissions.models import Baseline, FinalChoice, Submission, WriteUp
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction
 
 FINISHED = {"status": Status.DONE, "due": None}
@@ -102,7 +101,7 @@ class TaskImport:
         task = row_from(Task, self.spec, None, challenge=self.challenge, split=None, gold_released=None)
         task.plan_salt = task.plan_salt or Task().plan_salt
         for previous, spec in zip([None, *specs], specs, strict=False):
-            scoring = Scoring(spec.kind, spec.threshold, spec.ignored_rows, Plan(**spec.plan.model_dump()))
+            scoring = Scoring(spec.kind, spec.threshold, spec.ignored_rows, spec.plan)
             with self.source.open(spec.gold, spec.gold_name) as file:
                 if previous is None:
                     task_create(actor=self.actor, task=task, gold_file=file, scoring=scoring)

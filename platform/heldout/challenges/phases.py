@@ -1,4 +1,4 @@
-"""Services for phases, their deadlines and one team's allowances."""
+"""Services for phases and their deadlines."""
 
 from datetime import datetime
 from itertools import pairwise
@@ -44,6 +44,12 @@ def open_phase(task: Task, team: Team | None, at: datetime) -> Phase | None:
     return None
 
 
+def next_ranked(phase: Phase) -> Phase | None:
+    """The ranked phase that follows on its own date. One that waits for this phase's results does not."""
+    later = (other for other in phase.task.phases.all() if other.opens > phase.opens)
+    return next((other for other in later if other.ranked and other.community == phase.community), None)
+
+
 def closed_notice(task: Task, at: datetime) -> str:
     """Why no phase is open, and what comes next."""
     if coming := task.phases.filter(opens__gt=at).first():
@@ -65,6 +71,8 @@ def phase_save(*, actor: Actor, phase: Phase) -> Phase:
     if changed is None or set(changed) - {"title"}:
         _require_changeable(phase, task, set(changed or ()))
     _phases_store(task, [phase])
+    if changed is None or "opens" in changed:
+        _require_no_extension_into(phase)
     if changed is None:
         audit(actor, task.challenge, "phase created", f"{task}: {phase} ({phase.feedback})")
     elif changed:
@@ -162,6 +170,17 @@ def _require_changeable(phase: Phase, task: Task, changed: set[str]) -> None:
         raise Conflict("Teams have practised on the final part, so only a practice phase can follow.")
     if changed & FIXED_BY_UPLOADS and phase.submissions.exists():
         raise Conflict("Teams have uploaded in this phase, so its feedback must stay. Add a new phase.")
+
+
+def _require_no_extension_into(phase: Phase) -> None:
+    running = Allowance.objects.filter(phase__task=phase.task, closes__gt=max(phase.opens, timezone.now()))
+    for extension in running.select_related("phase", "team"):
+        if extension.closes and next_ranked(extension.phase) == phase:
+            raise Conflict(
+                f"{extension.team} has until {local_time(phase.task, extension.closes)} "
+                f"in {extension.phase}, and would be shut out of {phase} until then. "
+                "Open it later, or take the extension back."
+            )
 
 
 def _check_schedule(task: Task) -> None:

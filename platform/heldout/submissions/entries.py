@@ -14,6 +14,7 @@ from heldout.common.records import save_valid
 from heldout.jobs.models import Status
 from heldout.submissions.intake import valid_note
 from heldout.submissions.models import FinalChoice, Submission, WriteUp
+from heldout_scoring.errors import InvalidInput
 
 
 def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
@@ -26,14 +27,27 @@ def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
     return dict(standing.order_by().values_list("team").annotate(entry=chosen_or_latest))
 
 
+def ranked_entries(phase: Phase) -> dict[int, int]:
+    """The final entries that stand on the phase's final board."""
+    return final_entries(phase)
+
+
 def may_change_entries(phase: Phase, team: Team) -> bool:
     closes = deadline(phase, team)
     return closes is None or timezone.now() < closes
 
 
-def submission_annotate(*, actor: User, submission: Submission, note: str) -> Submission:
+@transaction.atomic
+def submission_annotate(*, actor: User, submission: Submission, note: str, seen: str = "") -> Submission:
+    """`seen`, if given, is the digest of the note that the person set out to edit."""
     _own(actor, submission)
-    submission.note = valid_note(note)
+    note, stored = valid_note(note), Submission.objects.select_for_update(no_key=True).get(pk=submission.pk)
+    if seen and seen != stored.note_digest and note != stored.note:
+        raise Conflict(
+            f"Nothing was saved, because the note was changed meanwhile to “{stored.note}”. "
+            "Save again to replace that with what you typed."
+        )
+    submission.note = note
     submission.save(update_fields=["note"])
     return submission
 
@@ -41,11 +55,13 @@ def submission_annotate(*, actor: User, submission: Submission, note: str) -> Su
 @transaction.atomic
 def submission_withdraw(*, actor: User, submission: Submission) -> Submission:
     """It still counts towards the quota and, if a ladder holds it, stays on the guarded board."""
-    phase, _ = _changeable(actor, submission)
-    submission.withdrawn = submission.withdrawn or timezone.now()
+    phase, team = _changeable(actor, submission)
+    if submission.withdrawn:
+        return submission
+    submission.withdrawn = timezone.now()
     submission.save(update_fields=["withdrawn"])
     FinalChoice.objects.filter(submission=submission).delete()
-    audit(actor, submission.task.challenge, "submission withdrawn", submission.pk)
+    audit(actor, submission.task.challenge, "submission withdrawn", f"{submission} of {team}")
     phase.refresh.request()
     return submission
 
@@ -65,8 +81,11 @@ def final_choose(*, actor: User, submission: Submission) -> Submission:
 @transaction.atomic
 def final_unchoose(*, actor: User, submission: Submission) -> Submission:
     """Go back to the default: the latest upload."""
-    phase, _ = _changeable(actor, submission)
-    FinalChoice.objects.filter(submission=submission).delete()
+    phase, team = _changeable(actor, submission)
+    removed, _ = FinalChoice.objects.filter(submission=submission).delete()
+    other = None if removed else phase.final_choices.filter(team=team).first()
+    if other:
+        raise Conflict(f"Nothing was changed, because your team has since made {other.submission} final.")
     phase.refresh.request()
     return submission
 
@@ -74,6 +93,8 @@ def final_unchoose(*, actor: User, submission: Submission) -> Submission:
 @transaction.atomic
 def write_up_save(*, actor: User, task: Task, team: Team, text: str, code_url: str) -> WriteUp:
     require_member(actor, team)
+    if not (text.strip() or code_url):
+        raise InvalidInput("The write-up is empty. Describe your method, or link to your code.")
     write_up, _ = WriteUp.objects.get_or_create(task=task, team=team)
     write_up.text, write_up.code_url = text, code_url
     save_valid(write_up)

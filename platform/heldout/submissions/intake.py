@@ -22,11 +22,12 @@ from heldout.common.rates import count_this_minute
 from heldout.common.storage import file_name, storing, upload_limits
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import require_quota
-from heldout_scoring.errors import InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading import read_prediction
 from heldout_scoring.table import Table
 
 MAX_NOTE_LENGTH = 500
+NOTE_SEPARATOR = " · "
 LARGE_BYTES = 2**18
 
 
@@ -79,7 +80,7 @@ def submission_create(*, user: User, task: Task, file: File, note: str = "") -> 
     try:
         return submission_store(submission, file, table, lambda task: _admit(submission, slot, task)), True
     except _Repeat as repeat:
-        return repeat.submission, False
+        return _with_note(repeat.submission, submission.note), False
 
 
 def prediction_read(task: Task, file: File) -> Table:
@@ -121,6 +122,20 @@ def valid_note(note: str) -> str:
 class _Repeat(Exception):
     def __init__(self, submission: Submission) -> None:
         self.submission = submission
+
+
+@transaction.atomic
+def _with_note(submission: Submission, note: str) -> Submission:
+    """A repeated file makes no new upload, so the note that came with it joins that of the first."""
+    submission = Submission.objects.select_for_update(no_key=True).get(pk=submission.pk)
+    notes = submission.note.split(NOTE_SEPARATOR) if submission.note else []
+    if note and note != submission.note and note not in notes:
+        submission.note = NOTE_SEPARATOR.join([*notes, note])
+        if len(submission.note) > MAX_NOTE_LENGTH:
+            cause = f"This file equals {submission}, whose note has no room for yours."
+            raise InvalidInput(Fault(cause, "Edit the note on that upload's page."))
+        submission.save(update_fields=["note"])
+    return submission
 
 
 def _admit(submission: Submission, slot: Slot, task: Task) -> None:

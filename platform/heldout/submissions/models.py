@@ -1,7 +1,9 @@
+from hashlib import sha256
 from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from heldout.accounts.models import User, Viewer
@@ -93,11 +95,15 @@ class Submission(Job):
         return f"Submission {self.pk}"
 
     def get_absolute_url(self) -> str:
-        return f"/submissions/{self.pk}/"
+        return reverse("web:submission", args=[self.pk])
 
     @property
     def state(self) -> str:
         return STATES[Status(self.status)]
+
+    @property
+    def note_digest(self) -> str:
+        return sha256(self.note.encode()).hexdigest()
 
 
 class FinalChoice(models.Model):

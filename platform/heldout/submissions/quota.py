@@ -1,7 +1,8 @@
 """How many uploads a team has left. It is always counted in the database."""
 
+from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from django.db.models import Q
 
@@ -15,10 +16,14 @@ from heldout_scoring.secrecy.ladder import DEFAULT_UPLOADS
 class Quota:
     """None means no limit."""
 
-    left_today: int | None
-    left_in_total: int | None
+    left_today: int | None = None
+    left_in_total: int | None = None
     # The next midnight in the challenge's time zone, if there is a daily limit.
-    resets: datetime | None
+    resets: datetime | None = None
+    # What the counts come from: the team's uploads, those from its members' earlier teams, and allowances.
+    own: int = 0
+    inherited: int = 0
+    extra: int = 0
 
     @property
     def left(self) -> int | None:
@@ -33,21 +38,31 @@ def total_limit(phase: Phase) -> int | None:
 def quota_of(phase: Phase, team: Team, at: datetime) -> Quota:
     total, daily = total_limit(phase), phase.daily_quota
     if total is None and daily is None:
-        return Quota(None, None, None)
+        return Quota()
     zone = phase.task.challenge.zone
-    day = at.astimezone(zone).date()
-    midnight, resets = (datetime.combine(day + timedelta(days), time(), zone) for days in (0, 1))
-    used = list(phase.submissions.charged().filter(_seen_by(team)).values_list("received", flat=True))
-    used_today = sum(midnight <= received < resets for received in used)
-    allowances = list(phase.allowances.filter(team=team).values_list("extra_uploads", "granted"))
-    extra = sum(uploads for uploads, _ in allowances)
-    # An extra upload also lifts the daily limit, on the day that it is granted.
-    extra_today = sum(uploads for uploads, granted in allowances if granted >= midnight)
+    today = at.astimezone(zone).date()
+    uploads = list(phase.submissions.charged().filter(_seen_by(team)).values_list("team", "received"))
+    used = Counter(received.astimezone(zone).date() for _, received in uploads)
+    granted = Counter[date]()
+    for number, when in phase.allowances.filter(team=team).values_list("extra_uploads", "granted"):
+        granted[min(when.astimezone(zone).date(), today)] += number
+    own = sum(sender == team.pk for sender, _ in uploads)
     return Quota(
-        left_today=None if daily is None else max(0, daily + extra_today - used_today),
-        left_in_total=None if total is None else max(0, total + extra - len(used)),
-        resets=None if daily is None else resets,
+        left_today=None if daily is None else _left_today(daily, used, granted, today),
+        left_in_total=None if total is None else max(0, total + granted.total() - len(uploads)),
+        resets=None if daily is None else datetime.combine(today + timedelta(days=1), time(), zone),
+        own=own,
+        inherited=len(uploads) - own,
+        extra=granted.total(),
     )
+
+
+def _left_today(daily: int, used: Counter[date], granted: Counter[date], today: date) -> int:
+    """An extra upload also lifts the daily limit. It lasts until a day on which the team goes past that."""
+    spare = 0
+    for day in sorted(day for day in used.keys() | granted.keys() if day < today):
+        spare = max(0, spare + granted[day] - max(0, used[day] - daily))
+    return max(0, daily + spare + granted[today] - used[today])
 
 
 def require_quota(phase: Phase, team: Team, at: datetime) -> None:

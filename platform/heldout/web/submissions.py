@@ -1,7 +1,5 @@
 """A team's submissions: the list, one submission with its result, and what a team can do to it."""
 
-from dataclasses import dataclass
-
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import FileResponse, HttpRequest, HttpResponse
@@ -9,24 +7,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from heldout.challenges.access import teams_of
-from heldout.challenges.models import Phase, Task, Team
+from heldout.challenges.models import Task
 from heldout.common.downloads import download
 from heldout.disclosure.visibility import feedback, feedbacks
 from heldout.submissions import entries
 from heldout.submissions.models import Submission
+from heldout.web.entries import TeamEntries, team_entries
 from heldout.web.guidance import joining_step
 from heldout.web.scores import figures_of, ladder_behind
-from heldout.web.shortcuts import SignedInRequest, cleaned, errors_as_messages, fetch_task, paginate
+from heldout.web.shortcuts import SignedInRequest, errors_as_messages, errors_on, fetch_task, paginate
 from heldout.web.upload_forms import NoteForm
-
-
-@dataclass(frozen=True)
-class FinalEntry:
-    phase: Phase
-    # None if all of the team's uploads are withdrawn or failed.
-    submission: int | None
-    chosen: bool
-    changeable: bool
 
 
 @require_safe
@@ -42,7 +32,7 @@ def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResp
         submission.phase = phases[submission.phase_id or 0]
     results = feedbacks(user, list(page))
     finals = [
-        _final_entry(phases[phase], teams[team])
+        team_entries(user, phases[phase], teams[team])
         for phase, team in own.order_by("phase").values_list("phase", "team").distinct()
         if phases[phase].ranked
     ]
@@ -51,7 +41,8 @@ def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResp
         "page": page,
         "rows": [(s, results[s.pk], ladder_behind(s, results[s.pk])) for s in page],
         "finals": finals,
-        "final_ids": {final.submission for final in finals},
+        "final_ids": {entry.final.pk for entry in finals if entry.final},
+        "on_board": {entry.on_board.pk for entry in finals if entry.on_board},
         "choosable": {final.phase.pk for final in finals if final.changeable},
         "waiting": any(submission.unfinished for submission in page),
         "several_phases": len(phases) > 1,
@@ -64,12 +55,17 @@ def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResp
 @login_required
 def submission_page(request: SignedInRequest, pk: int) -> HttpResponse:
     submission = _fetch(request, pk)
+    return _show(request, submission, NoteForm(initial={"note": submission.note}))
+
+
+def _show(request: SignedInRequest, submission: Submission, form: NoteForm) -> HttpResponse:
     task = submission.task = fetch_task(request, submission.task.challenge.slug, submission.task.slug)
     phase, team, exact = submission.phase, submission.team, "exact" in request.GET
     result = feedback(request.user, submission, exact=exact)
     if result.outcome == "pending" and "HX-Request" in request.headers:
         # No news: the page stays as it is, and a screen reader does not read it out again.
         return HttpResponse(status=204)
+    entries_now = team_entries(request.user, phase, team) if phase and team else None
     context = {
         "task": task,
         "tab": "submissions",
@@ -80,8 +76,9 @@ def submission_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "level": f"{100 * (1 - task.current.plan.alpha):g}%",
         "exact": exact,
         "own": teams_of(request.user).filter(pk=submission.team_id or 0).exists(),
-        "final": phase and team and _final_entry(phase, team),
-        "form": NoteForm(initial={"note": submission.note}),
+        "entries": entries_now,
+        "withdrawal": entries_now and entries_now.withdrawal_warning(submission),
+        "form": form,
     }
     return render(request, "web/submission.html", context)
 
@@ -96,12 +93,16 @@ def submitted_file(request: SignedInRequest, pk: int) -> FileResponse:
 @require_POST
 @login_required
 def annotate(request: SignedInRequest, pk: int) -> HttpResponse:
-    submission = _fetch(request, pk)
-    with errors_as_messages(request):
-        note = cleaned(NoteForm(request.POST))["note"]
-        entries.submission_annotate(actor=request.user, submission=submission, note=note)
-        messages.success(request, "The note is saved.")
-    return redirect(submission)
+    submission, form = _fetch(request, pk), NoteForm(request.POST)
+    if form.is_valid():
+        with errors_on(form):
+            entries.submission_annotate(actor=request.user, submission=submission, **form.cleaned_data)
+            messages.success(request, "The note is saved.")
+            return redirect(submission)
+    if not teams_of(request.user).filter(pk=submission.team_id or 0).exists():
+        messages.error(request, "Only the team's members can change its notes.")
+        return redirect(submission)
+    return _show(request, _fetch(request, pk), form)
 
 
 @require_POST
@@ -110,7 +111,8 @@ def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
     submission = _fetch(request, pk)
     with errors_as_messages(request):
         entries.submission_withdraw(actor=request.user, submission=submission)
-        messages.success(request, f"{submission} is withdrawn. It still counts towards your quota.")
+        done = f"{submission} is withdrawn. It still counts towards your quota."
+        messages.success(request, f"{done} {_entries_of(request, submission).final_in_words}".strip())
     return _to_list(submission.task)
 
 
@@ -121,7 +123,7 @@ def choose_final(request: SignedInRequest, pk: int) -> HttpResponse:
     with errors_as_messages(request):
         if "undo" in request.POST:
             entries.final_unchoose(actor=request.user, submission=submission)
-            messages.success(request, "Your latest upload is your final entry again.")
+            messages.success(request, _entries_of(request, submission).final_in_words)
         else:
             entries.final_choose(actor=request.user, submission=submission)
             messages.success(request, f"{submission} is your final entry.")
@@ -137,7 +139,8 @@ def _to_list(task: Task) -> HttpResponse:
     return redirect("web:submissions", task.challenge.slug, task.slug)
 
 
-def _final_entry(phase: Phase, team: Team) -> FinalEntry:
-    pk = entries.final_entries(phase, team).get(team.pk)
-    chosen = phase.final_choices.filter(submission=pk).exists()
-    return FinalEntry(phase, pk, chosen, entries.may_change_entries(phase, team))
+def _entries_of(request: SignedInRequest, submission: Submission) -> TeamEntries:
+    # The services refuse a baseline's prediction, which has neither.
+    assert submission.phase is not None
+    assert submission.team is not None
+    return team_entries(request.user, submission.phase, submission.team)

@@ -45,8 +45,9 @@ def upload(request: SignedInRequest, challenge: str, task: str) -> HttpResponse:
         else:
             submission, new = submission_create(user=request.user, task=shown, **fields)
             if not new:
+                kept = " Your note is added to it." if fields["note"] else ""
                 messages.info(
-                    request, "This file equals your team’s latest, shown here. No upload was spent."
+                    request, f"This file equals your team’s latest, shown here. No upload was spent.{kept}"
                 )
             url = submission.get_absolute_url()
             return HttpResponseClientRedirect(url) if in_place else redirect(url)

@@ -6,13 +6,20 @@ from heldout.submissions.intake import MAX_NOTE_LENGTH
 from heldout.web.forms import EditForm
 
 
+class NoteField(forms.CharField):
+    def __init__(self) -> None:
+        help_text = "Only your team and the organizers see it."
+        super().__init__(required=False, max_length=MAX_NOTE_LENGTH, help_text=help_text)
+
+
 class NoteForm(forms.Form):
-    note = forms.CharField(
-        required=False, max_length=MAX_NOTE_LENGTH, help_text="Only your team and the organizers see it."
-    )
+    note = NoteField()
+    # The digest of the note that the page showed.
+    seen = forms.CharField(required=False)
 
 
-class UploadForm(NoteForm):
+class UploadForm(forms.Form):
+    note = NoteField()
     # An empty file goes on to the reader, which says more about it.
     file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
 

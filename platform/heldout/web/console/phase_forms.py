@@ -5,6 +5,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django import forms
+from django.utils import timezone
 
 from heldout.challenges.models import (
     Allowance,
@@ -78,10 +79,15 @@ class AllowanceForm(ZonedForm):
 
     def __init__(self, *args: Any, team: Team, **options: Any) -> None:
         super().__init__(*args, instance=Allowance(team=team), zone=team.challenge.time_zone, **options)
-        phases = Phase.objects.filter(task__challenge=team.challenge).select_related("task")
-        self.fields["phase"] = PhaseChoice(phases.order_by("task", "opens"), empty_label=None)
+        phases = Phase.objects.filter(task__challenge=team.challenge, community=team.is_consortium)
+        phases = phases.select_related("task").order_by("task", "opens")
+        # With several tasks no phase is the obvious one, so the organizer has to choose.
+        if len({phase.task_id for phase in phases}) == 1:
+            self.initial["phase"] = phases.filter(opens__lte=timezone.now()).last() or phases[0]
+        self.fields["phase"] = PhaseChoice(phases, empty_label="Choose a phase")
 
 
 class PhaseChoice(forms.ModelChoiceField):
     def label_from_instance(self, obj: Any) -> str:
-        return f"{obj.task}: {obj}"
+        closed = obj.closes and obj.closes <= timezone.now()
+        return f"{obj.task}: {obj}{' (closed)' if closed else ''}"

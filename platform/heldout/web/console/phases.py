@@ -10,8 +10,9 @@ from django.utils import timezone
 from heldout.challenges import phases
 from heldout.challenges.design import design_known
 from heldout.challenges.gold import ladder_of
-from heldout.challenges.models import Feedback, Phase, Task, Visibility
-from heldout.web.console.base import accepted, confirmed, of_task, show, url
+from heldout.challenges.models import Allowance, Challenge, Feedback, Phase, Task, Visibility
+from heldout.submissions import allowances
+from heldout.web.console.base import accepted, confirmed, of_challenge, of_task, show, url
 from heldout.web.console.phase_forms import PhaseForm
 from heldout.web.console.tasks import show_step
 from heldout.web.shortcuts import SignedInRequest, posted
@@ -65,6 +66,21 @@ def phase_delete(request: SignedInRequest, task: Task, pk: int) -> HttpResponse:
         button="Delete the phase",
         done="The phase is deleted.",
         back=url("phases", task),
+    )
+
+
+@of_challenge
+def allowance_revoke(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
+    allowance = get_object_or_404(Allowance, phase__task__challenge=challenge, pk=pk)
+    return confirmed(
+        request,
+        challenge,
+        partial(allowances.allowance_revoke, actor=request.user, allowance=allowance),
+        question=f"Take back this allowance of {allowance.team}?",
+        consequence="The team is told. The uploads that it has made with it still count.",
+        button="Take it back",
+        done="The allowance is taken back.",
+        back=url("team", challenge, allowance.team_id),
     )
 
 

@@ -11,8 +11,8 @@ from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
-from heldout.challenges.phases import allowance_grant
 from heldout.jobs.runner import job_run
+from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_create
 from heldout.submissions.models import Baseline

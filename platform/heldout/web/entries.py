@@ -1,0 +1,83 @@
+"""Which of a team's uploads count in a phase: the one that will be ranked, and the one on the live board."""
+
+from dataclasses import dataclass
+
+from heldout.accounts.models import Viewer
+from heldout.challenges.models import Part, Phase, Team
+from heldout.challenges.phases import next_ranked
+from heldout.disclosure.visibility import disclosure, standings
+from heldout.submissions.entries import final_entries, may_change_entries
+from heldout.submissions.models import Submission
+
+
+@dataclass(frozen=True)
+class TeamEntries:
+    phase: Phase
+    team: Team
+    # None in practice, and if all of the team's uploads are withdrawn or failed.
+    final: Submission | None
+    chosen: bool
+    changeable: bool
+    # The upload behind the team's rank on the live board, while there is one.
+    on_board: Submission | None
+
+    @property
+    def board_key(self) -> str:
+        return f"team-{self.team.pk}"
+
+    @property
+    def deciding_phase(self) -> Phase | None:
+        """The later phase that the results will come from, while the team has no final entry in it."""
+        if not self.phase.competition or self.phase.task.published or not next_ranked(self.phase):
+            return None
+        last = [phase for phase in self.phase.task.phases.all() if phase.competition][-1]
+        return None if final_entries(last, self.team) else last
+
+    @property
+    def final_in_words(self) -> str:
+        if not self.phase.ranked:
+            return ""
+        if self.final is None:
+            return "Your team has no final entry now, and will not be ranked without one."
+        why = "which your team chose" if self.chosen else "your latest upload"
+        return f"Your final entry is {_named(self.final)}, {why}."
+
+    def withdrawal_warning(self, submission: Submission) -> str:
+        warnings = []
+        if submission == self.final:
+            standing = self.phase.submissions.charged().filter(team=self.team, withdrawn=None)
+            successor = standing.exclude(pk=submission.pk).last()
+            warnings.append(
+                f"It is your final entry, and {_named(successor)} will take its place."
+                if successor
+                else "It is your final entry, and your team will not be ranked without another."
+            )
+        if submission == self.on_board:
+            warnings.append(
+                "It stays behind your rank on the guarded leaderboard, but can never be your final entry."
+                if self.phase.guarded
+                else "It leaves the leaderboard."
+            )
+        return " ".join(warnings)
+
+
+def team_entries(viewer: Viewer, phase: Phase, team: Team) -> TeamEntries:
+    """The caller has checked that the viewer is on the team, or an organizer."""
+    final = final_entries(phase, team).get(team.pk) if phase.ranked else None
+    shown = disclosure(viewer, phase)
+    board = standings(shown) if shown.part == Part.LIVE else None
+    rows = board["entries"] if board else []
+    on_board = next((row["submission"] for row in rows if row["team"] == team.pk), None)
+    uploads = phase.submissions.in_bulk([pk for pk in (final, on_board) if pk])
+    return TeamEntries(
+        phase,
+        team,
+        final=uploads.get(final),
+        chosen=final is not None and phase.final_choices.filter(submission=final).exists(),
+        changeable=may_change_entries(phase, team),
+        on_board=uploads.get(on_board),
+    )
+
+
+def _named(submission: Submission) -> str:
+    return f"{submission} ({submission.file_name})"

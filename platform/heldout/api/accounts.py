@@ -44,6 +44,10 @@ class Account(Resource):
     permission_classes = [IsAuthenticated]
     serializer_class = AccountSerializer
 
+    def stored(self) -> User:
+        self.actor.refresh_from_db()
+        return self.actor
+
     def retrieve(self, request: Request) -> Response:
         """Whose token this is."""
         return self.reply(self.actor)

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from heldout.challenges import teams
 from heldout.challenges.models import Challenge
-from heldout.challenges.phases import allowance_grant
+from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.models import Submission
 from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, searched, show, url

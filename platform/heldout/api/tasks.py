@@ -21,8 +21,7 @@ from heldout.challenges.models import DataFile, Task
 from heldout.common.downloads import download
 from heldout.editions.publication import gold_release
 from heldout.submissions import baselines
-from heldout.submissions.entries import write_up_save
-from heldout.submissions.models import Baseline, WriteUp
+from heldout.submissions.models import Baseline
 
 
 class CommitmentSerializer(serializers.Serializer):
@@ -96,14 +95,6 @@ class MethodSerializer(serializers.Serializer):
     description = serializers.CharField()
 
 
-class WriteUpSerializer(Record):
-    team = serializers.IntegerField(source="team_id", read_only=True)
-
-    class Meta:
-        model = WriteUp
-        fields = ["team", "text", "code_url"]
-
-
 class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
     """The challenge's tasks. Teams see one once it has a phase."""
 
@@ -145,7 +136,7 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
         return self.reply(gold_release(actor=self.actor, task=self.task))
 
 
-class DataFiles(ListModelMixin, Resource):
+class DataFiles(ListModelMixin, RetrieveModelMixin, Resource):
     """The data that teams get."""
 
     topic = "tasks"
@@ -220,23 +211,3 @@ class Baselines(ListModelMixin, RetrieveModelMixin, Resource):
         """Have a worker fit a method on the task's data files. Poll the baseline for its `status`."""
         task, body = self.task, self.body(FitSerializer)
         return self.reply(baselines.baseline_request(actor=self.actor, task=task, **body), 202)
-
-
-class WriteUps(ListModelMixin, Resource):
-    """Your team's account of its method. Organizers get those of every team."""
-
-    topic = "submissions"
-    open_actions = {"list", "update"}
-    permission_classes = [IsAuthenticated]
-    serializer_class = WriteUpSerializer
-    queryset = WriteUp.objects.none()
-    lookup_url_kwarg = "team"
-
-    def get_queryset(self) -> QuerySet[WriteUp]:
-        return self.task.write_ups.filter(team__in=self.teams).order_by("team")
-
-    def update(self, request: Request, team: int, **path: str) -> Response:
-        """Write it, or replace it. It is published with the results."""
-        task, own = self.task, self.team(team)
-        fields = {"text": "", "code_url": ""} | self.body()
-        return self.reply(write_up_save(actor=self.actor, task=task, team=own, **fields))

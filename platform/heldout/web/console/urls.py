@@ -67,6 +67,7 @@ challenge_patterns: list[URLPattern | URLResolver] = [
     path("teams/<int:pk>/disqualify/", teams.disqualify, name="disqualify"),
     path("teams/<int:pk>/reinstate/", teams.reinstate, name="reinstate"),
     path("teams/<int:pk>/invite/", teams.consortium_invite, name="consortium_invite"),
+    path("allowances/<int:pk>/revoke/", phases.allowance_revoke, name="allowance_revoke"),
     path("queue/", oversight.queue, name="queue"),
     path("queue/<slug:kind>/<int:pk>/retry/", oversight.retry, name="retry"),
     path("audit/", oversight.audit, name="audit"),

@@ -117,7 +117,7 @@ def test_analyze_prints_a_board_for_people(files):
     assert lines[1].split()[:3] == ["1", "team", "00"]
     assert "better" in lines[1]
     assert "team 03 (baseline)" in lines[4]
-    assert lines[5].split()[:2] == ["crowd", "mean"]
+    assert lines[5].split()[:2] == ["Crowd", "(mean)"]
 
 
 def test_the_faults_of_all_files_are_listed_with_their_names(files):

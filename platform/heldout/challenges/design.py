@@ -8,8 +8,7 @@ from cachetools import LRUCache, cached
 from django.core.cache import caches
 
 from heldout.challenges.access import Actor, require_organizer
-from heldout.challenges.evaluations import uploaded_table
-from heldout.challenges.gold import gold_of, split_from
+from heldout.challenges.gold import gold_of, split_from, uploaded_table
 from heldout.challenges.models import Evaluation, Task
 from heldout_scoring.design_check import check_design
 from heldout_scoring.errors import InvalidInput

@@ -1,8 +1,8 @@
 """Services for tasks and their evaluations: the gold, the split and the plan."""
 
 import math
-import secrets
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
@@ -12,11 +12,18 @@ from django.db.models import Max
 from django.utils import timezone
 
 from heldout.challenges.access import Actor, audit, require_organizer
-from heldout.challenges.gold import gold_of, split_from
-from heldout.challenges.leaks import require_gold_apart, twins_of
+from heldout.challenges.gold import gold_of, split_from, uploaded_table
+from heldout.challenges.leaks import apart_from_golds
 from heldout.challenges.models import Evaluation, Task
-from heldout.challenges.models.phase import LIVE_FEEDBACK
 from heldout.challenges.refresh import boards_refresh
+from heldout.challenges.splits import (
+    check_parts,
+    has_had_feedback,
+    has_live_board,
+    require_same_parts,
+    split_needed,
+)
+from heldout.challenges.twins import twin_tasks
 from heldout.common.errors import Conflict
 from heldout.common.records import changes, save_valid
 from heldout.common.storage import file_name, file_read, storing, upload_limits
@@ -25,7 +32,6 @@ from heldout_scoring.gold import Gold, Kind
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_table
 from heldout_scoring.scores import resolve
-from heldout_scoring.secrecy.split import Split, draw_split
 from heldout_scoring.table import Table
 
 TASK_SETTINGS = ["slug", "title", "description", "unlisted_zero", "secret_metrics", "live_share"]
@@ -46,11 +52,6 @@ def scoring_of(evaluation: Evaluation) -> Scoring:
     return Scoring(kind, evaluation.threshold, tuple(evaluation.ignored_rows), evaluation.plan)
 
 
-def uploaded_table(evaluation: Evaluation) -> Table:
-    """The gold as it was read, before the threshold and the ignored rows."""
-    return read_table(file_read(evaluation.gold_file), limits=upload_limits())
-
-
 def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring | None = None) -> Task:
     require_organizer(actor, task.challenge)
     table = read_table(gold_file, limits=upload_limits())
@@ -59,10 +60,10 @@ def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring |
     with storing() as store:
         evaluation.gold_name, evaluation.gold_file = file_name(gold_file), store("gold", gold_file)
         evaluation.table = store("gold", gold.table.to_bytes())
-        with transaction.atomic():
+        evaluation.task = task
+        with apart_from_golds(task.challenge, evaluation=evaluation):
             save_valid(task)
             evaluation_adopt(task, _numbered(task, evaluation))
-            require_gold_apart(task.challenge)
             audit(actor, task.challenge, "task created", f"{task}, with gold {evaluation.gold_name}")
     return task
 
@@ -71,7 +72,7 @@ def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring |
 def task_update(*, actor: Actor, task: Task) -> Task:
     """Saves the task's settings. Its state changes only through the other services."""
     require_organizer(actor, task.challenge)
-    stored = task.locked()
+    stored = task.locked_with_challenge()
     for name in TASK_SETTINGS:
         setattr(stored, name, getattr(task, name))
     changed = changes(stored)
@@ -79,12 +80,9 @@ def task_update(*, actor: Actor, task: Task) -> Task:
         raise Conflict("Published results have a permanent address, so the short name must stay.")
     if "unlisted_zero" in changed and stored.submissions.exists():
         raise Conflict("Predictions were read under the present rule for cells left out, so it must stay.")
-    if "live_share" in changed:
-        if stored.published or stored.submissions.filter(phase__feedback__in=LIVE_FEEDBACK).exists():
-            raise Conflict("Teams have had feedback from this split, so it must stay.")
-        stored.split = None
     save_valid(stored)
-    split_sync(stored)
+    if "live_share" in changed:
+        _split_anew(actor, stored)
     if changed:
         audit(actor, task.challenge, "task changed", f"{task}: {changed}")
     return stored
@@ -93,10 +91,14 @@ def task_update(*, actor: Actor, task: Task) -> Task:
 @transaction.atomic
 def task_delete(*, actor: Actor, task: Task) -> None:
     require_organizer(actor, task.challenge)
-    if has_entries(task.locked()):
+    task = task.locked_with_challenge()
+    if has_entries(task):
         raise Conflict("Teams have submitted to this task, so it must stay.")
     audit(actor, task.challenge, "task deleted", task)
+    twins = twin_tasks(task)
     task.delete()
+    for twin in twins:
+        _own_split_sync(twin.locked())
 
 
 def evaluation_propose(
@@ -115,9 +117,13 @@ def evaluation_propose(
     with storing() as store:
         evaluation.gold_name = file_name(gold_file) if gold_file else current.gold_name
         evaluation.gold_file = store("gold", gold_file) if gold_file else current.gold_file
-        evaluation.table = store("gold", gold.table.to_bytes())
-        with transaction.atomic():
-            task = task.locked()
+        content = gold.table.to_bytes()
+        # Under its old name, an unchanged table is not looked for in every data file again.
+        same = gold_file is None and content == file_read(current.table)
+        evaluation.table = current.table if same else store("gold", content)
+        evaluation.task = task
+        with apart_from_golds(task.challenge, evaluation=evaluation):
+            task = evaluation.task = task.locked()
             if task.evaluation_id != current.pk:
                 raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
             for filled in task.evaluations.filter(number__in=task.submissions.values("version")):
@@ -128,13 +134,14 @@ def evaluation_propose(
             else:
                 _replace(task, evaluation, gold)
                 audit(actor, task.challenge, "scoring changed", evaluation)
-            require_gold_apart(task.challenge)
     return evaluation
 
 
 def candidate_drop(actor: Actor, task: Task, why: str = "") -> None:
-    """Of a locked task."""
-    audit(actor, task.challenge, "correction discarded", f"{task.candidate}{why and f': {why}'}")
+    """The caller must hold the task's lock."""
+    audit(
+        actor, task.challenge, "correction discarded", f"{task.candidate}: {why}" if why else task.candidate
+    )
     task.candidate = None
     task.save(update_fields=["candidate"])
 
@@ -149,17 +156,41 @@ def evaluation_adopt(task: Task, evaluation: Evaluation) -> None:
 
 
 def split_sync(task: Task) -> None:
-    """Give a locked task a split if a phase has a live board. With only blind phases, every cell is final."""
+    """Give a task and its twins a split if one of them has a live board. Without one, every cell is final.
+
+    The caller must hold the challenge's lock and the task's.
+    """
+    _own_split_sync(task)
+    for twin in twin_tasks(task):
+        _own_split_sync(twin.locked())
+
+
+def _split_anew(actor: Actor, task: Task) -> None:
+    """At the task's new live share, which its twins take too."""
+    group = [task, *(twin.locked() for twin in twin_tasks(task))]
+    for position, member in enumerate(group):
+        if has_had_feedback(member) and (member is task or member.current.split):
+            raise Conflict(f"Teams have had feedback from the split of {member}, so it must stay.")
+        if member.live_share != task.live_share:
+            detail = f"{member}: live share {task.live_share:g}, like {task}, which has the same gold"
+            audit(actor, task.challenge, "task changed", detail)
+        member.live_share, member.split = task.live_share, None
+        member.save(update_fields=["live_share", "split"])
+        _own_split_sync(member, unsettled=group[position:])
+
+
+def _own_split_sync(task: Task, unsettled: Collection[Task] = ()) -> None:
     current = task.current
-    if task.published and current.split:
+    if task.published and (current.split or not has_live_board(task)):
         return
-    split = _needed_split(task, gold_of(current), current.plan)
+    split = split_needed(current, task.split, unsettled)
     if split == current.split:
         return
     if task.published:
         raise Conflict("The published results fix which cells are final. Make this phase blind.")
     if task.candidate_id:
-        raise Conflict("This changes the split. Apply or discard the pending correction first.")
+        raise Conflict(f"This changes the split of {task}. Apply or discard its pending correction first.")
+    task.split = split or task.split
     evaluation = Evaluation.objects.get(pk=current.pk)
     evaluation.pk, evaluation.created, evaluation.split = None, timezone.now(), split
     evaluation.reason = "A live leaderboard needs a split." if split else "No phase needs a split."
@@ -180,7 +211,7 @@ def _evaluation(table: Table, scoring: Scoring) -> tuple[Evaluation, Gold]:
         kind=kind,
         threshold=scoring.threshold,
         ignored_rows=list(scoring.ignored_rows),
-        plan_fields=asdict(plan) | {"metrics": list(plan.metrics)},
+        plan_fields=plan.to_json(),
     )
     return evaluation, gold
 
@@ -201,6 +232,7 @@ def _make_candidate(task: Task, evaluation: Evaluation, gold: Gold) -> None:
         raise InvalidInput("Give the reason for this correction. The teams will be told.")
     evaluation.split = task.current.split
     check_parts(gold, split_from(evaluation.split), evaluation.plan)
+    require_same_parts(evaluation, task.current)
     task.candidate = _numbered(task, evaluation)
     task.save(update_fields=["candidate"])
     boards_refresh(task)
@@ -210,31 +242,12 @@ def _replace(task: Task, evaluation: Evaluation, gold: Gold) -> None:
     # Nobody has had feedback yet, so a split that was drawn for other labels can be drawn anew.
     if gold.table.to_bytes() != gold_of(task.current).table.to_bytes():
         task.split = None
-    evaluation.split = _needed_split(task, gold, evaluation.plan)
+    former_twins = twin_tasks(task)
+    evaluation.split = split_needed(evaluation, task.split)
+    task.split = evaluation.split or task.split
     evaluation_adopt(task, _numbered(task, evaluation))
-
-
-def _needed_split(task: Task, gold: Gold, plan: Plan) -> dict | None:
-    if not task.phases.filter(feedback__in=LIVE_FEEDBACK).exists():
-        return None
-    # The seed is secret: with it, the split would hint at where the positives are.
-    split = split_from(task.split or _twins_split(task, gold))
-    split = split or draw_split(gold, task.live_share, secrets.randbits(64))
-    check_parts(gold, split, plan)
-    task.split = {"axis": split.axis, "live": list(split.live)}
-    return task.split
-
-
-def _twins_split(task: Task, gold: Gold) -> dict | None:
-    """Tasks on one gold share a split. Else the live board of each would show the other's final part."""
-    splits = (twin.split for twin in twins_of(task, gold) if twin.live_share == task.live_share)
-    return next(filter(None, splits), None)
-
-
-def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
-    if split:
-        resolve(plan, split.part(gold, "live"))
-        resolve(plan, split.part(gold, "final"))
+    for twin in dict.fromkeys([*former_twins, *twin_tasks(task)]):
+        _own_split_sync(twin.locked())
 
 
 def covers(filled: Evaluation, wanted: Evaluation) -> bool:

@@ -8,13 +8,15 @@ from typing import cast
 
 from cachetools import LRUCache, cached
 
+from heldout.challenges.answers import Answers, answers_of
 from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
-from heldout.common.storage import TABLE_CACHE_BYTES, table_read
+from heldout.common.storage import TABLE_CACHE_BYTES, file_read, table_read, upload_limits
 from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.reading import read_table
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import Split
-from heldout_scoring.table import Template
+from heldout_scoring.table import Table, Template
 from heldout_scoring.writing import write_template
 
 
@@ -22,8 +24,28 @@ def split_from(fields: dict | None) -> Split | None:
     return Split(fields["axis"], tuple(fields["live"])) if fields else None
 
 
+def split_fields(split: Split) -> dict:
+    return {"axis": split.axis, "live": list(split.live)}
+
+
+def golds_of(evaluation: Evaluation) -> list[Evaluation]:
+    """The evaluation as each of its rounds sees it, but for those whose gold is still to come."""
+    every = map(evaluation.of_round, ["", *evaluation.rounds])
+    return [gold for gold in every if not gold.awaited]
+
+
+def uploaded_table(evaluation: Evaluation) -> Table:
+    """The gold as it was read, before the threshold and the ignored rows."""
+    return read_table(file_read(evaluation.gold_file), limits=upload_limits())
+
+
+def answers_in(evaluation: Evaluation) -> list[Answers]:
+    levels = None if evaluation.threshold is None else uploaded_table(evaluation)
+    return answers_of(gold_of(evaluation).table, levels)
+
+
 @cached(
-    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda gold: gold.table.values.nbytes + 4096),
+    LRUCache(TABLE_CACHE_BYTES, getsizeof=lambda gold: gold.table.nbytes + 4096),
     key=lambda evaluation, part=Part.ALL: (evaluation.table, evaluation.number, str(part)),
     lock=threading.Lock(),
 )

@@ -1,38 +1,86 @@
-"""The easiest ways to lose a gold standard: among the data files, or through another task."""
+"""No data file may hold a secret gold standard: teams download data files, and baselines learn from them.
 
-from collections.abc import Iterator
+The search reads whole files, so it runs before any lock is taken.
+"""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.core.cache import caches
 from django.core.files.storage import default_storage
+from django.db import transaction
 from django.db.models import Q
 
-from heldout.challenges.models import Challenge, DataFile, Evaluation, Task, Visibility
-from heldout.common.storage import file_read
+from heldout.challenges.gold import answers_in, golds_of
+from heldout.challenges.gold_search import found_in
+from heldout.challenges.models import Challenge, DataFile, Evaluation, Task
+from heldout.challenges.twins import twin_tasks
+from heldout.challenges.unpacking import tables_in
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.gold import Gold
 
 
-def twins_of(task: Task, gold: Gold) -> Iterator[Task]:
-    """The challenge's other tasks on this gold."""
-    content = gold.table.to_bytes()
-    others = task.challenge.tasks.exclude(pk=task.pk).select_related("evaluation")
-    return (other for other in others if file_read(other.current.table) == content)
+@contextmanager
+def apart_from_golds(
+    challenge: Challenge, *, data_file: DataFile | None = None, evaluation: Evaluation | None = None
+) -> Iterator[None]:
+    """The transaction, with the challenge locked, in which to save a new data file or evaluation.
+
+    Its files must be in the store already. With neither, it checks everything that the challenge has.
+    """
+    searched: set[tuple[str, str]] = set()
+
+    def unsearched() -> list[tuple[DataFile, list[Evaluation]]]:
+        files = [data_file] if data_file else DataFile.objects.filter(task__challenge=challenge)
+        golds = golds_of(evaluation) if evaluation else list(_secret_golds(challenge))
+        pairs = ((f, [g for g in golds if (f.file, g.table) not in searched]) for f in files if f.file)
+        return [(file, left) for file, left in pairs if left]
+
+    while True:
+        for file, golds in unsearched():
+            _require_apart(file, golds)
+            searched.update((file.file, gold.table) for gold in golds)
+        with transaction.atomic():
+            challenge.lock()
+            # Another organizer may have added a gold or a file during the search.
+            if not unsearched():
+                yield
+                return
 
 
 def require_gold_apart(challenge: Challenge) -> None:
-    """Call it in the transaction that adds either file. A draft hands out nothing, until it opens."""
-    if challenge.visibility == Visibility.DRAFT:
+    """For files that an earlier release took in unsearched. Call it outside any transaction."""
+    with apart_from_golds(challenge):
+        pass
+
+
+def _require_apart(data_file: DataFile, golds: Sequence[Evaluation]) -> None:
+    cache = caches["figures"]
+    keys = {f"apart:{data_file.file}:{gold.table}": gold for gold in golds}
+    cleared = cache.get_many(keys)
+    sought = {
+        answers: gold for key, gold in keys.items() if key not in cleared for answers in answers_in(gold)
+    }
+    if not sought:
         return
-    data_files = list(DataFile.objects.filter(task__challenge=challenge))
-    for gold in _secret_golds(challenge) if data_files else ():
-        size = default_storage.size(gold.gold_file)
-        for data in data_files:
-            if data.size == size and file_read(data.file) == file_read(gold.gold_file):
-                cause = f"The data file {data} of {data.task} is the gold standard of {gold.task}."
-                raise InvalidInput(Fault(cause, "Teams can download data files, so it cannot be both."))
+    with default_storage.open(data_file.file) as stream:
+        for lines in tables_in(stream):
+            if answers := found_in(lines, list(sought)):
+                cause = (
+                    f"The data file {data_file} of {data_file.task} holds the gold standard of "
+                    f"{sought[answers].task}: it has the same values at the same ids."
+                )
+                remedy = "Teams can download data files. Take the gold's cases or their values out of it."
+                raise InvalidInput(Fault(cause, remedy))
+    cache.set_many(dict.fromkeys(keys, True))
 
 
 def _secret_golds(challenge: Challenge) -> Iterator[Evaluation]:
     """A version that was replaced before any team submitted may simply have been the wrong file."""
     for task in challenge.tasks.filter(gold_released=None):
         used = Q(number__in=task.submissions.exclude(team=None).values("version"))
-        yield from task.evaluations.filter(used | Q(pk=task.evaluation_id) | Q(pk=task.candidate_id))
+        for evaluation in task.evaluations.filter(used | Q(pk=task.evaluation_id) | Q(pk=task.candidate_id)):
+            yield from golds_of(evaluation)
+
+
+def twins_of(task: Task, gold: object) -> list[Task]:
+    return twin_tasks(task)

@@ -75,6 +75,11 @@ class Task(models.Model):
         """A fresh copy, locked until the transaction ends. Every change to a task's state takes this lock."""
         return Task.objects.select_for_update(no_key=True).get(pk=self.pk)
 
+    def locked_with_challenge(self) -> "Task":
+        """For an act that may change the split, which the challenge's other tasks on this gold share."""
+        self.challenge.lock()
+        return self.locked()
+
 
 @owns_files(lambda evaluation: [evaluation.gold_file, evaluation.table, *evaluation.round_files()])
 class Evaluation(WithRounds):
@@ -104,7 +109,7 @@ class Evaluation(WithRounds):
 
     @property
     def plan(self) -> Plan:
-        return Plan(**self.plan_fields | {"metrics": tuple(self.plan_fields["metrics"])})
+        return Plan.from_json(self.plan_fields)
 
 
 @owns_files(lambda data_file: [data_file.file])

@@ -11,7 +11,7 @@ from heldout.web.console.fields import LinesField, explained
 from heldout.web.forms import EditForm
 from heldout_scoring.gold import Kind
 from heldout_scoring.metrics import metrics_for
-from heldout_scoring.plan import Plan, Unit
+from heldout_scoring.plan import Plan
 
 KINDS = {
     "certainty": "Teams say how sure they are, from 0 to 1, that each cell is positive.",
@@ -45,7 +45,7 @@ class ScoringForm(EditForm):
         empty_value=None,
         choices=[
             ("", "Chosen from the gold’s shape"),
-            *((unit, unit.capitalize()) for unit in get_args(Unit)),
+            *((unit, unit.capitalize()) for unit in ("column", "row", "cell")),
         ],
         help_text="What is independent in your experiment, such as a stimulus or a patient.",
     )
@@ -85,7 +85,7 @@ class ScoringForm(EditForm):
         metrics = (
             self.current.plan.metrics if set(ticked) == set(self.current.plan.metrics) else tuple(ticked)
         )
-        settings = {field.name: given[field.name] for field in fields(Plan) if field.name != "metrics"}
+        settings = {field.name: given[field.name] for field in fields(Plan) if field.name in given}
         threshold = given["threshold"] if kind == "certainty" else None
         return Scoring(kind, threshold, given["ignored_rows"], Plan(metrics, **settings))
 

@@ -1,0 +1,118 @@
+"""Every table inside a data file, as a stream of lines, so that a file of any size takes little memory."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+# A line's fields, in lower case.
+Line = list[str]
+
+COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+# An archive can hold itself, so there must be an end.
+MOST_WRAPPINGS = 4
+LONGEST_LINE = 8 * 2**20
+TYPICAL_LINES = 9
+# Where a line holds several, the earlier one separates: `a;0,5` has a decimal comma.
+SEPARATORS = "\t;,| "
+# What a team cannot unpack either. zipfile raises RuntimeError for a password.
+_DAMAGE = (
+    *(EOFError, RuntimeError, csv.Error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError),
+    *(zipfile.BadZipFile, zlib.error, CalamineError),
+)
+
+
+def tables_in(stream: IO[bytes], wrappings: int = 0) -> Iterator[Iterator[Line]]:
+    """Text, workbooks and Parquet, also inside archives. Read each table before asking for the next."""
+    start = stream.read(512)
+    stream.seek(0)
+    with suppress(*_DAMAGE):
+        if unpack := next((call for mark, call in COMPRESSIONS.items() if start.startswith(mark)), None):
+            yield from _members(iter([unpack(stream)]), wrappings)
+        elif start.startswith(b"PK\x03\x04"):
+            yield from _zipped(stream, wrappings)
+        elif start[257:262] == b"ustar":
+            with tarfile.open(fileobj=stream, mode="r:") as archive:
+                files = (archive.extractfile(member) for member in archive if member.isfile())
+                yield from _members(filter(None, files), wrappings)
+        elif start.startswith(b"PAR1"):
+            yield _parquet_lines(stream)
+        elif "\0" not in start.decode(encoding := json.detect_encoding(start), "replace"):
+            yield _text_lines(stream, encoding)
+
+
+def _members(members: Iterator[IO[bytes]], wrappings: int) -> Iterator[Iterator[Line]]:
+    if wrappings < MOST_WRAPPINGS:
+        for member in members:
+            yield from tables_in(member, wrappings + 1)
+
+
+def _zipped(stream: IO[bytes], wrappings: int) -> Iterator[Iterator[Line]]:
+    with zipfile.ZipFile(stream) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            yield from _members(map(archive.open, archive.infolist()), wrappings)
+            return
+    stream.seek(0)
+    workbook = CalamineWorkbook.from_filelike(stream)
+    for name in workbook.sheet_names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        yield (list(map(_field, row)) for row in sheet.iter_rows())
+
+
+def _parquet_lines(stream: IO[bytes]) -> Iterator[Line]:
+    from pyarrow import ArrowException, parquet
+
+    with suppress(ArrowException):
+        file = parquet.ParquetFile(stream)
+        yield list(map(_field, file.schema_arrow.names))
+        for batch in file.iter_batches(max(1, 200_000 // len(file.schema_arrow.names))):
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield list(map(_field, row))
+
+
+def _field(cell: object) -> str:
+    return str(cell).lower()
+
+
+def _text_lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
+    text = io.TextIOWrapper(stream, encoding, errors="replace")
+    try:
+        with suppress(*_DAMAGE):
+            lines = filter(str.strip, map(str.lower, iter(partial(text.readline, LONGEST_LINE), "")))
+            first = list(islice(lines, TYPICAL_LINES))
+            separator = next(
+                (s for s in SEPARATORS if 2 * sum(s in line for line in first) > len(first)), " "
+            )
+            for line in chain(first, lines):
+                yield _fields(line.rstrip(), separator)
+    finally:
+        # Otherwise the wrapper would close the caller's stream.
+        if not stream.closed:
+            text.detach()
+
+
+def _fields(line: str, separator: str) -> Line:
+    """Each line stands alone, so that one stray quotation mark cannot hide the lines after it."""
+    if '"' in line:
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    if separator == " ":
+        return line.split()
+    fields = line.split(separator)
+    return [field.strip() for field in fields] if " " in line else fields

@@ -1,0 +1,202 @@
+"""A gold is recognized in any layout and wrapping, and honest data are not taken for it."""
+
+import bz2
+import gzip
+import io
+import tarfile
+import tracemalloc
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heldout.challenges.answers import answers_of
+from heldout.challenges.gold_search import found_in
+from heldout.challenges.unpacking import tables_in
+from heldout_scoring.reading import read_table
+from heldout_scoring.table import Table
+
+RNG = np.random.default_rng(0)
+LEVELS = pd.DataFrame(
+    RNG.normal(1, 1.5, (16, 26)), [f"P-{i}" for i in range(16)], [f"S {j}" for j in range(26)]
+)
+LABELS = (LEVELS > 3).astype(int)
+PATIENTS = pd.DataFrame({"sick": RNG.permutation(np.arange(60) < 25).astype(int)}, np.arange(1, 61))
+
+
+def table_of(frame, **fields):
+    return Table(list(map(str, frame.index)), tuple(frame.columns), frame.to_numpy(float), **fields)
+
+
+MATRIX, COLUMN = answers_of(table_of(LABELS), table_of(LEVELS)), answers_of(table_of(PATIENTS))
+
+
+def holds(content, answers):
+    content = content.encode() if isinstance(content, str) else content
+    return any(found_in(lines, answers) for lines in tables_in(io.BytesIO(content)))
+
+
+def noise(index, columns):
+    return pd.DataFrame(np.random.default_rng(1).normal(size=(len(index), len(columns))), index, columns)
+
+
+def binary(index, count):
+    return (noise(index, [f"g{j}" for j in range(count)]) > 0).astype(int)
+
+
+def saved(write):
+    buffer = io.BytesIO()
+    write(buffer)
+    return buffer.getvalue()
+
+
+def zipped(*contents):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, content in enumerate(contents):
+            archive.writestr(f"folder/{number}", content)
+    return buffer.getvalue()
+
+
+def tarred(*contents):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for number, content in enumerate(contents):
+            member = tarfile.TarInfo(str(number))
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def workbook(buffer):
+    with pd.ExcelWriter(buffer) as sheets:
+        noise(["a"], ["b"]).to_excel(sheets, sheet_name="first")
+        LEVELS.to_excel(sheets, sheet_name="second")
+
+
+def corrected(frame):
+    frame = frame.copy()
+    frame.iloc[0, 0] = 1 - frame.iloc[0, 0]
+    return frame
+
+
+TEXT = LEVELS.to_csv().encode()
+MATRICES = {
+    "reordered": lambda: LEVELS.iloc[::-1, ::-1].to_csv(),
+    "transposed": lambda: LEVELS.T.to_csv(sep="\t"),
+    "labels": lambda: LABELS.to_csv(),
+    "true and false": lambda: (LEVELS > 3).T.to_csv(),
+    "one cell corrected": lambda: corrected(LABELS).to_csv(),
+    "rounded": lambda: LEVELS.round(2).to_csv(sep=";", decimal=","),
+    "a list of cells": lambda: LEVELS.stack().swaplevel().reset_index().to_csv(),
+    "below another species": lambda: (
+        pd.concat([noise(LEVELS.index, LEVELS.columns), LEVELS]).stack().to_csv()
+    ),
+    "only the positives": lambda: (
+        LABELS.stack()[lambda cells: cells == 1].index.to_frame().to_csv(index=False)
+    ),
+    "in a wider table": lambda: pd.concat([noise(["x", *LEVELS.index], range(50)), LEVELS], axis=1).to_csv(),
+    "some columns": lambda: LEVELS.iloc[:, :2].to_csv(),
+    "one column among placeholders": lambda: (0 * LEVELS).assign(**{"S 3": LEVELS["S 3"]}).to_csv(),
+    "from R": lambda: LEVELS.rename(columns=lambda c: c.replace(" ", ".")).to_csv(
+        sep=" ", index_label=False, quoting=2
+    ),
+    "under a title": lambda: b"#1.2\n16,26\n" + TEXT,
+    "UTF-16": lambda: TEXT.decode().encode("utf-16"),
+    "gzip": lambda: gzip.compress(TEXT),
+    "bzip2": lambda: bz2.compress(TEXT),
+    "zip": lambda: zipped(b"\0\1\2", b"Read me.", gzip.compress(TEXT)),
+    "zip in tar": lambda: tarred(b"Read me.", zipped(TEXT)),
+    "second sheet": lambda: saved(workbook),
+    "Parquet": lambda: saved(LEVELS.to_parquet),
+}
+TRAINING = binary(range(100, 400), 1).set_axis(["sick"], axis=1)
+COLUMNS = {
+    "renamed among features": lambda: binary(PATIENTS.index, 300).assign(y=PATIENTS.sick).to_csv(),
+    "a line among genes": lambda: binary(PATIENTS.index, 300).assign(y=PATIENTS.sick).T.to_csv(),
+    "after the training cases": lambda: pd.concat([TRAINING, PATIENTS]).to_csv(),
+    "plus and minus one": lambda: (2 * PATIENTS - 1).to_csv(header=False),
+    "inverted": lambda: (1 - PATIENTS).to_csv(),
+    "ids last, as floats": lambda: PATIENTS.assign(id=1.0 * PATIENTS.index).to_csv(index=False),
+}
+HONEST = {
+    "features at its ids": lambda: (noise(LEVELS.index, LEVELS.columns).to_csv(), MATRIX),
+    "a close relative's levels": lambda: (
+        (LEVELS + 0.1 * noise(LEVELS.index, LEVELS.columns)).round(2).to_csv(),
+        MATRIX,
+    ),
+    "a close relative's labels": lambda: (
+        (LEVELS + 0.3 * noise(LEVELS.index, LEVELS.columns) > 3).to_csv(),
+        MATRIX,
+    ),
+    "zeros to fill in": lambda: ((0 * LABELS).to_csv(), MATRIX),
+    "every cell listed": lambda: ((0 * LABELS).stack().to_csv(), MATRIX),
+    "the same values at other ids": lambda: (LEVELS.add_prefix("train").to_csv(), MATRIX),
+    "blank test labels": lambda: (pd.concat([TRAINING, PATIENTS * np.nan]).to_csv(), COLUMN),
+    "thousands of binary features": lambda: (binary(PATIENTS.index, 3000).to_csv(), COLUMN),
+    "thousands of binary lines": lambda: (binary(PATIENTS.index, 3000).T.to_csv(), COLUMN),
+    "counts that look like ids": lambda: (pd.DataFrame(RNG.integers(0, 60, (500, 30))).to_csv(), COLUMN),
+    "an image": lambda: (b"\x89PNG\0" + RNG.bytes(1000), COLUMN),
+    "a damaged zip": lambda: (zipped(b"a,b")[:-10], COLUMN),
+    "a cut gzip": lambda: (gzip.compress(TRAINING.to_csv().encode())[:-20], COLUMN),
+    "an empty file": lambda: (b"", COLUMN),
+}
+
+
+@pytest.mark.parametrize("form", MATRICES)
+def test_a_matrix_is_found(form):
+    assert holds(MATRICES[form](), MATRIX)
+
+
+@pytest.mark.parametrize("form", COLUMNS)
+def test_a_column_is_found(form):
+    assert holds(COLUMNS[form](), COLUMN)
+
+
+@pytest.mark.parametrize("form", HONEST)
+def test_honest_data_pass(form):
+    assert not holds(*HONEST[form]())
+
+
+def test_text_labels_are_found_under_several_keys():
+    cases = pd.MultiIndex.from_product([list("abcdef"), list("uvwxyz"), ["1", "2"]])
+    codes, names = np.random.default_rng(2).integers(0, 3, 72), np.array(["AML", "ALL", "normal"])
+    gold = Table(
+        list(map("\t".join, cases)), ("type",), 1.0 * codes[:, None], keys=tuple("ijk"), labels=tuple(names)
+    )
+    copy = pd.Series(names[codes], cases).reorder_levels([2, 0, 1])
+
+    assert holds(copy.to_csv(), answers_of(gold))
+    assert holds(copy.unstack().to_csv(), answers_of(gold))
+    assert not holds(copy.to_csv(), answers_of(replace(gold, values=gold.values[::-1])))
+
+
+def test_a_tiny_gold_is_found_when_it_is_whole():
+    tiny = PATIENTS.iloc[:4].assign(sick=[0, 1, 1, 0])
+
+    assert holds(tiny.to_csv(), answers_of(table_of(tiny)))
+
+
+def test_memory_does_not_follow_the_size_of_the_file(monkeypatch):
+    monkeypatch.setattr("heldout.challenges.gold_search.FIELDS_AT_ONCE", 2000)
+    content = gzip.compress(
+        b"".join(b"t%d,0.5,%s\n" % (i, b"a" * 500) for i in range(30_000))
+        + b"\n".join(b"%d,%d" % case for case in PATIENTS.itertuples())
+    )
+
+    tracemalloc.start()
+    found, peak = holds(content, COLUMN), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found
+    assert peak < 3_000_000
+
+
+def test_the_real_improver_data_are_not_its_gold(shared_data):
+    folder = shared_data / "improver"
+    levels = read_table(folder / "gold_standard.txt")
+    answers = answers_of(replace(levels, values=1.0 * (abs(levels.values) > 3)), levels)
+
+    assert holds((folder / "gold_standard.txt").read_bytes(), answers)
+    assert not any(holds(path.read_bytes(), answers) for path in folder.glob("*/*.txt"))

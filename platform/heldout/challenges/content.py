@@ -34,9 +34,15 @@ def challenge_create(*, actor: Actor, challenge: Challenge) -> Challenge:
     return challenge
 
 
-@transaction.atomic
 def challenge_update(*, actor: Actor, challenge: Challenge) -> Challenge:
     require_organizer(actor, challenge)
+    if "visibility" in changes(challenge) and challenge.visibility != Visibility.DRAFT:
+        require_gold_apart(challenge)
+    return _challenge_save(actor, challenge)
+
+
+@transaction.atomic
+def _challenge_save(actor: Actor, challenge: Challenge) -> Challenge:
     challenge.lock()
     changed = changes(challenge)
     if "slug" in changed and challenge.tasks.exclude(published=None).exists():
@@ -44,8 +50,6 @@ def challenge_update(*, actor: Actor, challenge: Challenge) -> Challenge:
     if challenge.visibility == Visibility.DRAFT and "visibility" in changed and challenge.teams.exists():
         raise Conflict("Teams have joined, so the challenge cannot be a draft again.")
     save_valid(challenge)
-    if "visibility" in changed:
-        require_gold_apart(challenge)
     for task in challenge.tasks.all():
         plan_commit(task.locked())
     if changed:

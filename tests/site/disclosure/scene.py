@@ -16,7 +16,8 @@ from harness import factories as f
 from heldout.accounts.services import token_create
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
-from heldout.challenges.models import Announcement, DataFile, Page
+from heldout.challenges.models import Allowance, Announcement, DataFile, Page
+from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.entries import write_up_save
 from heldout.submissions.intake import submission_create
 
@@ -94,6 +95,8 @@ class Scene:
             actor=member, challenge=challenge, team=team, invitee="stranger"
         )
         self.admission = teams.invitation_create(actor=actor, challenge=challenge, team=None)
+        allowance = Allowance(phase=self.phase, team=team, extra_uploads=1, reason="An outage.")
+        allowance_grant(actor=actor, allowance=allowance)
         self.token, _ = token_create(user=member, name="Laptop")
         # By the words before it in an address, what a parameter stands for.
         self._things = {
@@ -115,6 +118,7 @@ class Scene:
             "queue": "upload",
             "jobs": "upload",
             "upload": self.submission.pk,
+            "allowances": allowance.pk,
             "data": self.data.pk,
             "baselines": self.baseline.pk,
             "organizers": actor.pk,

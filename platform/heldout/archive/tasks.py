@@ -16,10 +16,11 @@ from heldout.archive.spec import BaselineSpec, EntrySpec, PredictionSpec, Scorin
 from heldout.boards.members import lineup_of
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
-from heldout.challenges.evaluations import Scoring, check_parts, evaluation_propose, task_create
+from heldout.challenges.evaluations import Scoring, evaluation_propose, task_create
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
 from heldout.challenges.phases import has_closed, phases_add
+from heldout.challenges.splits import check_parts
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
 from heldout.common.storage import upload_limits

@@ -66,7 +66,7 @@ def local_time(task: Task, time: datetime) -> str:
 @transaction.atomic
 def phase_save(*, actor: Actor, phase: Phase) -> Phase:
     require_organizer(actor, phase.task.challenge)
-    task = phase.task = phase.task.locked()
+    task = phase.task = phase.task.locked_with_challenge()
     changed = None if phase.pk is None else changes(phase)
     if changed is None or set(changed) - {"title"}:
         _require_changeable(phase, task, set(changed or ()))
@@ -84,7 +84,7 @@ def phase_save(*, actor: Actor, phase: Phase) -> Phase:
 def phases_add(*, actor: Actor, task: Task, phases: list[Phase]) -> Task:
     """A new task's whole schedule at once, so that its split is settled only once."""
     require_organizer(actor, task.challenge)
-    task = task.locked()
+    task = task.locked_with_challenge()
     for phase in phases:
         phase.task = task
     _phases_store(task, phases)
@@ -95,7 +95,7 @@ def phases_add(*, actor: Actor, task: Task, phases: list[Phase]) -> Task:
 def phase_close(*, actor: Actor, phase: Phase) -> Phase:
     """Close now, extensions included."""
     require_organizer(actor, phase.task.challenge)
-    phase.task.locked()
+    phase.task.locked_with_challenge()
     phase.refresh_from_db()
     now = timezone.now()
     if now <= phase.opens or has_closed(phase):
@@ -109,7 +109,7 @@ def phase_close(*, actor: Actor, phase: Phase) -> Phase:
 @transaction.atomic
 def phase_delete(*, actor: Actor, phase: Phase) -> None:
     require_organizer(actor, phase.task.challenge)
-    task = phase.task.locked()
+    task = phase.task.locked_with_challenge()
     if phase.submissions.exists() or is_published(phase):
         raise Conflict("This phase has submissions or published results, so it must stay.")
     audit(actor, task.challenge, "phase deleted", f"{task}: {phase}")

@@ -15,11 +15,10 @@ from heldout.boards.scoring import scores_fill
 from heldout.boards.snapshots import Member, Snapshot, headline_analysis, snapshot_of, working_analysis
 from heldout.challenges.access import Actor, audit, participants, require_organizer
 from heldout.challenges.evaluations import candidate_drop, evaluation_adopt
-from heldout.challenges.gold import gold_of
-from heldout.challenges.leaks import twins_of
 from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task, Visibility
 from heldout.challenges.phases import has_closed, is_published
 from heldout.challenges.refresh import boards_refresh
+from heldout.challenges.twins import twin_tasks
 from heldout.common.errors import Conflict
 from heldout.jobs.models import UNFINISHED, Status
 from heldout.reports.requests import analysis_freeze
@@ -72,7 +71,7 @@ def gold_release(*, actor: Actor, task: Task) -> Task:
         raise Conflict("The gold standard is released already.")
     if waiting := unpublished_phases(task):
         raise Conflict(f"{waiting[0]} is ranked. Close it and publish its results first.")
-    for twin in twins_of(task, gold_of(task.current)):
+    for twin in twin_tasks(task):
         if unpublished_phases(twin):
             raise Conflict(f"{twin} has the same gold standard. Publish its results first.")
     task.gold_released = timezone.now()

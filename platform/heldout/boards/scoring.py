@@ -12,6 +12,7 @@ from heldout.jobs.models import Status
 from heldout.results.models import Score
 from heldout.submissions.models import Submission
 from heldout_scoring.scores import score
+from heldout_scoring.table import Table
 
 BATCH = 200
 
@@ -20,8 +21,10 @@ def evaluations_in_use(task: Task) -> list[Evaluation]:
     return [task.current, task.candidate] if task.candidate else [task.current]
 
 
-def scores_compute(submission: Submission, evaluation: Evaluation, parts: Iterable[str]) -> list[Score]:
-    table = table_read(submission.table)
+def scores_compute(
+    submission: Submission, evaluation: Evaluation, parts: Iterable[str], table: Table | None = None
+) -> list[Score]:
+    table = table or table_read(submission.table)
     by_part = {part: score(gold_of(evaluation, part), table, evaluation.plan) for part in parts}
     return [
         Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
@@ -40,21 +43,22 @@ def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
         last = batch[-1].pk
 
 
-def submission_score(submission: Submission) -> Callable[[], None]:
-    """Scores it, and returns the step that stores the scores."""
+def submission_scores(submission: Submission, table: Table | None = None) -> list[Score]:
+    """Unsaved: one for each of its parts and each evaluation in use. `table` spares reading it."""
     phases = [submission.phase] if submission.phase else list(submission.task.phases.all())
     parts = {part for phase in phases for part in phase.parts}
+    evaluations = evaluations_in_use(submission.task)
+    return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts, table)]
 
-    def compute(evaluations: Iterable[Evaluation]) -> list[Score]:
-        return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts)]
 
-    scores = compute(evaluations_in_use(submission.task))
+def submission_score(submission: Submission) -> Callable[[], None]:
+    """Scores it, and returns the step that stores the scores."""
+    scores = submission_scores(submission)
 
     def store() -> None:
         # Rarely, a correction arrives meanwhile. A scored submission never lacks the current scores.
-        task = submission.task.locked()
-        corrected = _versions(task) != _versions(submission.task)
-        missed = compute(evaluations_in_use(task)) if corrected else []
+        scored, submission.task = _versions(submission.task), submission.task.locked()
+        missed = submission_scores(submission) if _versions(submission.task) != scored else []
         Score.objects.bulk_create(scores + missed, ignore_conflicts=True)
         boards_follow(submission)
 

@@ -1,5 +1,5 @@
+from heldout.accounts.messages import mail_send
 from heldout.accounts.models import Mail
-from heldout.accounts.services import mail_send
 from heldout.jobs.registry import HANDLERS, Handler
 
 HANDLERS[Mail] = Handler(run=lambda mail, _: mail_send(mail))

@@ -1,9 +1,10 @@
+from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 from knox.models import AbstractAuthToken
 
@@ -24,6 +25,19 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox has no
     may_organize = models.BooleanField("may create challenges", default=False)
     # Every page shows it, so it is kept here and costs no query.
     unread_messages = models.PositiveIntegerField(default=0, editable=False)
+
+    def save(self, **options: Any) -> None:
+        """A new password revokes the API tokens, as it ends the other sign-ins, whoever sets it."""
+        with transaction.atomic():
+            # Django holds a new password there until it is saved. A stronger hash of the old one is not new.
+            if self._password is not None and self.pk:  # type: ignore[attr-defined]
+                ApiToken.objects.filter(user=self).delete()
+            super().save(**options)
+
+    def clean(self) -> None:
+        super().clean()
+        # django-allauth looks addresses up in lower case.
+        self.email = self.email.lower()
 
     def get_full_name(self) -> str:
         return self.full_name

@@ -1,6 +1,11 @@
+from allauth.account.adapter import get_adapter
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+
 from heldout.accounts.messages import mail_send as mail_send
 from heldout.accounts.messages import message_send
 from heldout.accounts.models import ApiToken, User
+from heldout.common.errors import LimitReached
 from heldout_scoring.errors import InvalidInput
 
 
@@ -9,6 +14,17 @@ def user_find(name: str) -> User:
     user = User.objects.filter(username__iexact=name.strip(), is_active=True).first()
     if user is None:
         raise InvalidInput(f"Nobody has the username {name}. Ask them to sign up first.")
+    return user
+
+
+def user_authenticate(request: HttpRequest, *, username: str, password: str) -> User:
+    """Checks a password under the sign-in page's limits on wrong guesses."""
+    try:
+        user: User | None = get_adapter().authenticate(request, username=username, password=password)
+    except ValidationError as error:
+        raise LimitReached("That was too many wrong passwords. Wait a few minutes.") from error
+    if user is None or not user.is_active:
+        raise InvalidInput("The username or the password is wrong.")
     return user
 
 

@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from heldout.accounts.models import ApiToken, User
-from heldout.accounts.services import token_create
+from heldout.accounts.services import token_create, user_authenticate
 from heldout.api.base import Resource
-from heldout.api.serializers import Record
+from heldout.api.serializers import KnownFields, Record
 from heldout.common.records import save_valid
 
 
@@ -30,6 +30,13 @@ class TokenSerializer(Record):
     class Meta:
         model = ApiToken
         fields = ["id", "name", "created"]
+
+
+class TokenRequestSerializer(KnownFields):
+    name = serializers.CharField()
+    password = serializers.CharField(
+        trim_whitespace=False, help_text="Yours. A token alone cannot make one that outlives it."
+    )
 
 
 class NewTokenSerializer(TokenSerializer):
@@ -70,8 +77,10 @@ class Tokens(ListModelMixin, DestroyModelMixin, Resource):
     def get_queryset(self) -> QuerySet[ApiToken]:
         return ApiToken.objects.filter(user=self.actor).order_by("created")
 
-    @extend_schema(responses={201: NewTokenSerializer})
+    @extend_schema(request=TokenRequestSerializer, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
         """Make a token."""
-        record, secret = token_create(user=self.actor, **self.body())
+        body = self.body(TokenRequestSerializer)
+        user_authenticate(request, username=self.actor.username, password=body["password"])
+        record, secret = token_create(user=self.actor, name=body["name"])
         return Response(TokenSerializer(record).data | {"token": secret}, 201)

@@ -1,7 +1,13 @@
-"""A person's profile and API tokens. django-allauth has the other account pages."""
+"""A person's profile, messages and API tokens. django-allauth has the other account pages."""
 
+import time
+
+from allauth.account.adapter import get_adapter
+from allauth.account.authentication import get_authentication_records
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.core.cache import cache
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -14,6 +20,7 @@ from heldout.web.forms import ProfileForm, TokenForm
 from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
 
 MESSAGES_PER_PAGE = 20
+FRESH_SECONDS = 300
 
 
 @login_required
@@ -40,13 +47,26 @@ def inbox(request: SignedInRequest) -> HttpResponse:
 @login_required
 def tokens(request: SignedInRequest) -> HttpResponse:
     """A new token's secret is in this one reply, and nowhere else: not even in the session."""
-    form, secret = TokenForm(posted(request)), None
-    if form.is_valid():
+    form, secret, fresh = TokenForm(posted(request)), None, _signed_in_lately(request)
+    if not fresh and request.method == "POST":
+        messages.error(request, "No token was made. Confirm that it is you first.")
+    elif form.is_valid():
         with errors_on(form):
+            if not cache.add(f"token-form:{form.cleaned_data['once']}", True, settings.SESSION_COOKIE_AGE):
+                messages.info(
+                    request, "That form made its token already. If you lost it, revoke it and make another."
+                )
+                return redirect("web:tokens")
             _, secret = token_create(user=request.user, name=form.cleaned_data["name"])
             form = TokenForm()
-    page = paginate(request, ApiToken.objects.filter(user=request.user).order_by("-created"))
-    return render(request, "web/tokens.html", {"form": form, "secret": secret, "page": page})
+    context = {
+        "form": form,
+        "secret": secret,
+        "fresh": fresh,
+        "ways_to_confirm": get_adapter().get_reauthentication_methods(request.user),
+        "page": paginate(request, ApiToken.objects.filter(user=request.user).order_by("-created")),
+    }
+    return render(request, "web/tokens.html", context)
 
 
 @require_POST
@@ -56,3 +76,9 @@ def token_revoke(request: SignedInRequest, key: str) -> HttpResponse:
     token.delete()
     messages.success(request, f"The token {token} no longer works.")
     return redirect("web:tokens")
+
+
+def _signed_in_lately(request: SignedInRequest) -> bool:
+    """Whether the person proved who they are in this browser a moment ago, and did not just find it open."""
+    times = [record["at"] for record in get_authentication_records(request, request.user)]
+    return time.time() - max(times, default=0) < FRESH_SECONDS

@@ -1,5 +1,6 @@
 """What people type. The services check the rules."""
 
+import secrets
 from hashlib import sha256
 from typing import Any
 
@@ -79,3 +80,11 @@ class ProfileForm(forms.ModelForm):
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Where you will use it, such as “lab cluster”.")
+    # Tells a reload, which sends the same form again, from a wish for another token.
+    once = forms.SlugField(widget=forms.HiddenInput, max_length=32, initial=lambda: secrets.token_hex(16))
+
+
+class AddressForm(forms.Form):
+    username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "username"}))
+    password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"}))
+    email = forms.EmailField(label="The right address", max_length=254)

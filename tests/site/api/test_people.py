@@ -10,7 +10,7 @@ pytestmark = pytest.mark.django_db
 def test_a_token_is_shown_once_and_works_until_revoked():
     user = make.make_user()
     owner = client_of(user)
-    made = ok(owner.post("/api/v1/tokens/", {"name": "laptop"}), 201)
+    made = ok(owner.post("/api/v1/tokens/", {"name": "laptop", "password": make.PASSWORD}), 201)
     laptop = Client(headers={"Authorization": f"Bearer {made['token']}"})
     assert ok(laptop.get("/api/v1/account/"))["username"] == user.username
     assert made["token"] not in owner.get("/api/v1/tokens/").text

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import factories as f
+from heldout.accounts.services import token_create
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Announcement, Page
 from heldout.challenges.teams import invitation_create
@@ -86,6 +87,7 @@ def test_hostile_names_and_notes_stay_text_on_every_page():
     file = f.as_file(f.prediction(task), f"{HOSTILE}\r\nX-Set: 1.tsv")
     submission, _ = submission_create(user=member, task=task, file=file, note=HOSTILE)
     invitation = invitation_create(actor=member, challenge=challenge, team=team_of(member, challenge))
+    token_create(user=member, name=HOSTILE)
     f.work()
     client, home, own = client_of(member), challenge.get_absolute_url(), task.get_absolute_url()
     gold = f.labels()
@@ -93,7 +95,7 @@ def test_hostile_names_and_notes_stay_text_on_every_page():
 
     replies = [
         client.post("/account/", {"full_name": HOSTILE, "affiliation": HOSTILE}, follow=True),
-        client.post("/account/tokens/", {"name": HOSTILE}),
+        client.get("/account/tokens/"),
         client.post(f"{own}write-up/", {"text": HOSTILE}, follow=True),
         client.post(f"{home}team/invite/", {"invitee": HOSTILE}, follow=True),
         client.post(f"{own}upload/", {"file": wrong_id}, headers={"HX-Request": "true"}),

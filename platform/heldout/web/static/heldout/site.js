@@ -13,12 +13,20 @@ function showLocalTimes() {
 showLocalTimes();
 document.addEventListener("htmx:afterSwap", showLocalTimes);
 
-// Once a session has ended, a live part would fill with the sign-in page. Show that page whole.
-document.addEventListener("htmx:beforeSwap", (event) => {
-  if (new URL(event.detail.xhr.responseURL).pathname === "/accounts/login/") {
-    event.preventDefault();
-    location.assign(`/accounts/login/?next=${encodeURIComponent(location.pathname)}`);
-  }
+// Each sign-in changes the CSRF token. Once the page has said that it is stale, it uses the present one.
+function renewedToken() {
+  if (!document.querySelector(".page-notice")) return null;
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+  for (const input of document.getElementsByName("csrfmiddlewaretoken")) input.value = token;
+  return token;
+}
+document.addEventListener("submit", renewedToken);
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  const token = detail.verb === "post" && renewedToken();
+  if (token) detail.parameters.csrfmiddlewaretoken = token;
+});
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") document.getElementById("page-notice")?.replaceChildren();
 });
 
 // <form data-confirm="Question?">, or the same on the button that submits it.

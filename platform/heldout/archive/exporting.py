@@ -1,24 +1,39 @@
 """A whole challenge as one zip: its YAML, and every file as it was uploaded."""
 
-import shutil
+from collections.abc import Iterator, Mapping
+from io import RawIOBase
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import F
 from django.utils.text import get_valid_filename
 
 from heldout.archive import spec
 from heldout.archive.editions import edition_spec
 from heldout.archive.people import person_specs, team_specs
 from heldout.archive.rows import spec_from
+from heldout.archive.spec_file import spec_files
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Evaluation, Phase, Task
 from heldout.jobs.models import Status
+from heldout.jobs.registry import Progress
 from heldout.submissions.models import Baseline, Submission
 
+CHUNK_BYTES = 2**20
 
-def challenge_export(*, actor: Actor, challenge: Challenge, target: IO[bytes]) -> None:
+
+def challenge_export(
+    *, actor: Actor, challenge: Challenge, target: IO[bytes], progress: Progress = lambda _: None
+) -> None:
+    target.writelines(archive_stream(actor=actor, challenge=challenge, progress=progress))
+
+
+def archive_stream(
+    *, actor: Actor, challenge: Challenge, progress: Progress = lambda _: None
+) -> Iterator[bytes]:
+    """The challenge as it is now. Its files are packed as the stream is read, so no download waits."""
     require_organizer(actor, challenge)
     export = _Export()
     with transaction.atomic():
@@ -34,11 +49,37 @@ def challenge_export(*, actor: Actor, challenge: Challenge, target: IO[bytes]) -
             people=person_specs(challenge),
             audit=[spec_from(spec.AuditSpec, event) for event in challenge.audit_events.reverse()],
         )
-    with ZipFile(target, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(spec.SPEC_NAME, spec.spec_write(described))
-        for stored, path in export.paths.items():
+    return _zipped(spec_files(described), export.paths, progress)
+
+
+def _zipped(texts: Mapping[str, bytes], paths: Mapping[str, str], progress: Progress) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for path, text in texts.items():
+            archive.writestr(path, text)
+        for done, (stored, path) in enumerate(paths.items()):
             with default_storage.open(stored) as file, archive.open(path, "w", force_zip64=True) as member:
-                shutil.copyfileobj(file, member)
+                while chunk := file.read(CHUNK_BYTES):
+                    member.write(chunk)
+                    if len(pipe.held) >= CHUNK_BYTES:
+                        yield pipe.drain()
+            progress((done + 1) / len(paths))
+    yield pipe.drain()
+
+
+class _Pipe(RawIOBase):
+    """What zipfile writes to. It cannot seek, so zipfile never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+
+    def write(self, data: Any) -> int:
+        self.held += data
+        return len(data)
+
+    def drain(self) -> bytes:
+        held, self.held = self.held, bytearray()
+        return bytes(held)
 
 
 class _Export:
@@ -47,7 +88,6 @@ class _Export:
         self.paths: dict[str, str] = {}
 
     def task(self, task: Task) -> spec.TaskSpec:
-        versions = list(task.evaluations.all())
         predictions = {
             submission.baseline_id: submission for submission in task.submissions.exclude(baseline=None)
         }
@@ -57,14 +97,14 @@ class _Export:
             spec.TaskSpec,
             task,
             **self._scoring(task.current).model_dump(),
-            other_versions=[self._scoring(version) for version in versions if version != task.current],
+            other_versions=[self._scoring(other) for other in task.evaluations.exclude(pk=task.current.pk)],
             pending_version=task.candidate.number if task.candidate else None,
             data=[
                 spec_from(spec.DataSpec, data, file=self._path(task, "data", data.file, data.name))
                 for data in task.data_files.all()
             ],
-            baselines=[self._baseline(b, predictions.get(b.pk), versions) for b in baselines],
-            phases=[self._phase(phase, versions) for phase in task.phases.all()],
+            baselines=[self._baseline(b, predictions.get(b.pk)) for b in baselines],
+            phases=[self._phase(phase) for phase in task.phases.all()],
             write_ups=[
                 spec_from(spec.WriteUpSpec, write_up, team=write_up.team.name)
                 for write_up in task.write_ups.select_related("team").order_by("pk")
@@ -78,25 +118,24 @@ class _Export:
             spec.ScoringSpec, evaluation, gold=gold, plan=evaluation.plan_fields, version=evaluation.number
         )
 
-    def _baseline(
-        self, baseline: Baseline, prediction: Submission | None, versions: list[Evaluation]
-    ) -> spec.BaselineSpec:
-        fields = self._prediction(baseline.task, prediction, versions) if prediction else {}
+    def _baseline(self, baseline: Baseline, prediction: Submission | None) -> spec.BaselineSpec:
+        fields = self._prediction(baseline.task, prediction) if prediction else {}
         return spec_from(spec.BaselineSpec, baseline, **fields)
 
-    def _phase(self, phase: Phase, versions: list[Evaluation]) -> spec.PhaseSpec:
+    def _phase(self, phase: Phase) -> spec.PhaseSpec:
+        teams: dict[int | None, str] = dict(phase.task.challenge.teams.values_list("pk", "name"))
         finals = set(phase.final_choices.values_list("submission", flat=True))
         entries = [
             spec_from(
                 spec.EntrySpec,
                 submission,
-                **self._prediction(phase.task, submission, versions),
-                team=str(submission.team),
-                uploader=submission.uploader.username if submission.uploader else None,
+                **self._prediction(phase.task, submission),
+                team=teams[submission.team_id],
+                uploader=submission.sender,
                 final=submission.pk in finals,
                 failed=submission.status == Status.FAILED,
             )
-            for submission in phase.submissions.select_related("team", "uploader")
+            for submission in phase.submissions.annotate(sender=F("uploader__username")).iterator()
         ]
         allowances = [
             spec_from(spec.AllowanceSpec, allowance, team=allowance.team.name)
@@ -104,7 +143,7 @@ class _Export:
         ]
         return spec_from(spec.PhaseSpec, phase, entries=entries, allowances=allowances)
 
-    def _prediction(self, task: Task, submission: Submission, versions: list[Evaluation]) -> dict[str, Any]:
+    def _prediction(self, task: Task, submission: Submission) -> dict[str, Any]:
         return {
             "id": submission.pk,
             "file": self._path(task, "predictions", submission.file, submission.file_name),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db.models import Model
@@ -38,6 +39,7 @@ def named(things: Mapping[Any, T], name: object, kind: str) -> T:
     return things[name]
 
 
+@cache
 def _plain_fields(model: type[Model]) -> set[str]:
     return {
         field.name for field in model._meta.concrete_fields if not (field.is_relation or field.primary_key)

@@ -1,5 +1,6 @@
 """Where an import finds the files that its YAML names: in a folder, or in a zip that is never unpacked."""
 
+import os
 import shutil
 import zipfile
 import zlib
@@ -13,23 +14,27 @@ from typing import IO
 
 from django.conf import settings
 from django.core.files.base import File
-from django.template.defaultfilters import filesizeformat
 
 from heldout.archive.spec import SPEC_NAME
 from heldout_scoring.errors import Fault, InvalidInput, TooLarge
 
-# An uploaded archive may unpack to this many uploads of the largest size.
+# An uploaded archive may unpack to this many times its size, which is more than an export ever packs...
+MAX_RATIO = 250
+# ...or to this many uploads of the largest size, if that is more.
 UNPACKED_UPLOADS = 16
 MAX_SPEC_BYTES = 32 * 2**20
+MAX_LIST_BYTES = 128 * 2**20
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, ValueError)
 
 
 class Source(ABC):
+    _text_bytes = 0
+
     @abstractmethod
     def _matches(self, pattern: str) -> list[str]: ...
 
     @abstractmethod
-    def _open(self, path: str) -> AbstractContextManager[IO[bytes]]: ...
+    def _open(self, path: str, limit: int) -> AbstractContextManager[IO[bytes]]: ...
 
     def find(self, pattern: str) -> list[str]:
         parts = PurePosixPath(pattern).parts
@@ -42,12 +47,20 @@ class Source(ABC):
         raise InvalidInput(f"The challenge file names {pattern}, which is missing.")
 
     @contextmanager
-    def open(self, pattern: str, name: str = "") -> Iterator[File]:
-        """Faults found in the file are reported with its path."""
+    def open_text(self, pattern: str) -> Iterator[IO[bytes]]:
+        """A part of the spec. All of them are held in memory at once, so they share one limit."""
+        with self.open(pattern, limit=MAX_LIST_BYTES - self._text_bytes) as file:
+            self._text_bytes += file.size
+            assert file.file is not None
+            yield file.file
+
+    @contextmanager
+    def open(self, pattern: str, name: str = "", *, limit: int | None = None) -> Iterator[File]:
+        """Faults found in the file are reported with its path. `limit` is that of an upload if not given."""
         path, *others = self.find(pattern)
         if others:
             raise InvalidInput(f"{pattern} matches several files, where one is needed.")
-        with self._open(path) as file:
+        with self._open(path, settings.MAX_UPLOAD_BYTES if limit is None else limit) as file:
             try:
                 yield File(file, name=name or PurePosixPath(path).name)
             except InvalidInput as error:
@@ -62,7 +75,7 @@ class Folder(Source):
         paths = [self._root / pattern] if (self._root / pattern).is_file() else self._root.glob(pattern)
         return [path.relative_to(self._root).as_posix() for path in paths if path.is_file()]
 
-    def _open(self, path: str) -> AbstractContextManager[IO[bytes]]:
+    def _open(self, path: str, limit: int) -> AbstractContextManager[IO[bytes]]:
         return (self._root / path).open("rb")
 
 
@@ -80,12 +93,11 @@ class Zip(Source):
         prefix = min(specs, key=len).removesuffix(SPEC_NAME)
         self._members = {m.filename.removeprefix(prefix): m for m in members if m.filename.startswith(prefix)}
         self._limited = limited
-        self._unpacked = 0
+        packed = file.seek(0, os.SEEK_END)
+        self._room = max(UNPACKED_UPLOADS * settings.MAX_UPLOAD_BYTES, MAX_RATIO * packed)
 
     def spec(self) -> bytes:
-        if self._limited and self._members[SPEC_NAME].file_size > MAX_SPEC_BYTES:
-            raise TooLarge(f"{SPEC_NAME} may hold {filesizeformat(MAX_SPEC_BYTES)}.")
-        with self._open(SPEC_NAME) as file:
+        with self._open(SPEC_NAME, MAX_SPEC_BYTES) as file:
             return file.read()
 
     def _matches(self, pattern: str) -> list[str]:
@@ -94,10 +106,10 @@ class Zip(Source):
         )
 
     @contextmanager
-    def _open(self, path: str) -> Iterator[IO[bytes]]:
-        member, limit = self._members[path], settings.MAX_UPLOAD_BYTES
-        self._unpacked += member.file_size
-        if self._limited and (member.file_size > limit or self._unpacked > UNPACKED_UPLOADS * limit):
+    def _open(self, path: str, limit: int) -> Iterator[IO[bytes]]:
+        member = self._members[path]
+        self._room -= member.file_size
+        if self._limited and (member.file_size > limit or self._room < 0):
             raise TooLarge(Fault(f"{path} makes the archive too large.", "Ask the operator to import it."))
         # Python's other decompressors ignore the declared size.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

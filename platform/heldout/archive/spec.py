@@ -7,26 +7,21 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    StringConstraints,
-    ValidationError,
 )
 
 from heldout.common.records import YEARS
-from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Kind
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Text
 
-FORMAT = 1
+FORMAT = 2
 SPEC_NAME = "challenge.yaml"
-MAX_DEPTH = 16
-MAX_FAULTS = 20
 
 
 def _year_first(time: object) -> object:
@@ -42,7 +37,6 @@ def _plausible(time: datetime) -> datetime:
     return time
 
 
-Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 # One with no offset is in the challenge's time zone.
 Time = Annotated[datetime, BeforeValidator(_year_first), AfterValidator(_plausible)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -77,6 +71,7 @@ class DataSpec(Spec):
     file: Text
     name: Text = ""
     role: Text = ""
+    round: Text = ""
     description: Text = ""
 
 
@@ -94,6 +89,7 @@ class BaselineSpec(PredictionSpec):
     file: Text | None = None
     method: Text = ""
     seed: Count = 0
+    round: Text = ""
 
 
 class EntrySpec(PredictionSpec):
@@ -122,6 +118,8 @@ class PhaseSpec(Spec):
     closes: Time | None = None
     feedback: Literal["blind", "guarded", "open", "practice"] = "blind"
     community: bool = False
+    round: Text = ""
+    write_ups_due: Time | None = None
     daily_quota: Count | None = None
     total_quota: Count | None = None
     ladder_step: float | None = None
@@ -263,42 +261,3 @@ class ChallengeSpec(Spec):
     teams: list[TeamSpec] = []
     people: list[PersonSpec] = []
     audit: list[AuditSpec] = []
-
-
-class _TextLoader(yaml.CSafeLoader):
-    """Leaves every value as text for the spec to convert, so that the ids 001 and NO survive."""
-
-    yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
-def spec_read(source: bytes, *, aliases: bool) -> ChallengeSpec:
-    """With `aliases`, a short file can stand for a huge one, so only the operator's files may have them."""
-    try:
-        _check_shape(source, aliases)
-        return ChallengeSpec.model_validate(yaml.load(source, _TextLoader))
-    except yaml.YAMLError as error:
-        raise InvalidInput(Fault(f"The challenge file is not valid YAML: {error}")) from error
-    except ValidationError as error:
-        faults = [
-            f"In the challenge file, at {'.'.join(map(str, fault['loc'])) or 'the top'}: {fault['msg']}."
-            for fault in error.errors()[:MAX_FAULTS]
-        ]
-        raise InvalidInput(*faults) from error
-
-
-def spec_write(spec: ChallengeSpec) -> bytes:
-    fields = {"format": FORMAT} | spec.model_dump(mode="json", exclude_none=True)
-    return yaml.dump(fields, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
-
-
-def _check_shape(source: bytes, aliases: bool) -> None:
-    depth = 0
-    for event in yaml.parse(source, _TextLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InvalidInput("The challenge file is nested too deeply.")
-        if getattr(event, "tag", None) or (isinstance(event, yaml.AliasEvent) and not aliases):
-            raise InvalidInput("The challenge file has a YAML tag or alias. Write the value out.")

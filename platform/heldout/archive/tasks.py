@@ -4,15 +4,17 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import PurePosixPath
 
 from django.utils import timezone
 
 from heldout.accounts.models import User
 from heldout.archive.editions import edition_import
+from heldout.archive.predictions import Prediction, PredictionImport
 from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
-from heldout.archive.spec import BaselineSpec, EntrySpec, PredictionSpec, ScoringSpec, TaskSpec
+from heldout.archive.spec import EntrySpec, ScoringSpec, TaskSpec
 from heldout.boards.members import lineup_of
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
@@ -23,17 +25,13 @@ from heldout.challenges.phases import has_closed, phases_add
 from heldout.challenges.splits import check_parts
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
-from heldout.common.storage import upload_limits
 from heldout.editions.publication import edition_restore, gold_release
 from heldout.jobs.models import UNFINISHED, Status
 from heldout.jobs.runner import OUR_FAULT, job_run
 from heldout.submissions.baselines import baseline_request
-from heldout.submissions.intake import submission_store, valid_note
+from heldout.submissions.intake import valid_note
 from heldout.submissions.models import Baseline, FinalChoice, Submission, WriteUp
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.reading import read_prediction
-
-FINISHED = {"status": Status.DONE, "due": None}
 
 
 class TaskImport:
@@ -44,40 +42,42 @@ class TaskImport:
     ) -> None:
         self.actor, self.challenge, self.spec, self.source, self.teams = actor, challenge, spec, source, teams
         self.zone = challenge.zone
-        self.versions: dict[int, Evaluation] = {}
+        self.evaluations: dict[int, Evaluation] = {}
         self.phases: dict[str, Phase] = {}
+        # Those that editions name.
         self.entries: dict[int | None, Submission] = {}
         self.uploaders: dict[str, list[int]] = {}
 
-    def load(self) -> None:
-        self._versions()
+    def file_count(self) -> int:
+        listed = [*self.spec.data, *self.spec.baselines, *(e for p in self.spec.phases for e in p.entries)]
+        return sum(len(self.source.find(spec.file)) for spec in listed if spec.file)
+
+    def load(self, step: Callable[[], None]) -> None:
+        """`step` is called after each data file and each prediction."""
+        self._evaluations()
         for data in self.spec.data:
             for path in self.source.find(data.file):
                 with self.source.open(path) as file:
                     data_file = row_from(DataFile, data, None, task=self.task)
                     data_file_add(actor=self.actor, data_file=data_file, file=file)
+                step()
         phases = [row_from(Phase, phase, self.zone, task=self.task) for phase in self.spec.phases]
         self.task = phases_add(actor=self.actor, task=self.task, phases=phases)
-        self.versions[self.spec.version] = self.task.current
-        for baseline in self.spec.baselines:
-            self._baseline(baseline)
+        self.evaluations[self.spec.version] = self.task.current
+        self.phases = {phase.slug: phase for phase in phases}
+        self._predictions(step)
         for spec, phase in zip(self.spec.phases, phases, strict=True):
-            self.phases[phase.slug] = phase
-            for entry in spec.entries:
-                for path in self.source.find(entry.file):
-                    self._entry(phase, entry, path)
             for allowance in spec.allowances:
                 team = named(self.teams, allowance.team, "team")
                 save_valid(row_from(Allowance, allowance, self.zone, phase=phase, team=team))
         for write_up in self.spec.write_ups:
             team = named(self.teams, write_up.team, "team")
             save_valid(row_from(WriteUp, write_up, None, task=self.task, team=team))
-        self._await(Submission)
 
     def editions(self) -> Iterator[tuple[datetime, Callable[[], None]]]:
         """Each edition's time, and the step that restores it."""
         for edition in self.spec.editions:
-            restore = partial(edition_import, self.task, edition, self.versions, self.entries)
+            restore = partial(edition_import, self.task, edition, self.evaluations, self.entries)
             yield aware(edition.published, self.zone), restore
         if self.spec.publish and not self.spec.editions:
             yield timezone.now(), self._publish
@@ -85,7 +85,7 @@ class TaskImport:
     def finish(self) -> None:
         row = Task.objects.filter(pk=self.task.pk)
         if self.spec.pending_version is not None:
-            row.update(candidate=named(self.versions, self.spec.pending_version, "version"))
+            row.update(candidate=named(self.evaluations, self.spec.pending_version, "version"))
         if self.spec.release_gold or self.spec.gold_released:
             gold_release(actor=self.actor, task=self.task)
         if self.spec.gold_released:
@@ -95,7 +95,7 @@ class TaskImport:
         for username, ids in self.uploaders.items():
             Submission.objects.filter(pk__in=ids).update(uploader=users.get(username))
 
-    def _versions(self) -> None:
+    def _evaluations(self) -> None:
         specs = sorted([self.spec, *self.spec.other_versions], key=lambda spec: spec.version)
         if [spec.version for spec in specs] != list(range(1, len(specs) + 1)):
             raise InvalidInput(f"The versions of the task {self.spec.slug} must count up from 1.")
@@ -110,8 +110,8 @@ class TaskImport:
                     new_gold = None if spec.gold == previous.gold else file
                     evaluation_propose(actor=self.actor, task=task, gold_file=new_gold, scoring=scoring)
             task.refresh_from_db()
-            self.versions[spec.version] = self._with_history(task.current, spec)
-        task.evaluation = self.versions[self.spec.version]
+            self.evaluations[spec.version] = self._with_history(task.current, spec)
+        task.evaluation = self.evaluations[self.spec.version]
         task.split = task.current.split
         # Set before the phases are, since publication keeps a split that no phase needs any more.
         task.published = min((aware(e.published, self.zone) for e in self.spec.editions), default=None)
@@ -133,42 +133,49 @@ class TaskImport:
         evaluation.save()
         return evaluation
 
-    def _baseline(self, spec: BaselineSpec) -> None:
-        if spec.file is None:
-            baseline_request(
-                actor=self.actor, task=self.task, method=spec.method, name=spec.name, seed=spec.seed
-            )
-            return
-        name = spec.name or _stem(spec.file)
-        baseline = row_from(Baseline, spec, None, task=self.task, name=name, **FINISHED)
-        save_valid(baseline)
-        self._store(row_from(Submission, spec, self.zone, task=self.task, baseline=baseline), spec, spec.file)
+    def _predictions(self, step: Callable[[], None]) -> None:
+        boards = (board for edition in self.spec.editions for board in edition.boards.values())
+        published = {member.entry for board in boards for member in board.values()}
+        importer = PredictionImport(self.task, self.evaluations, self.source, step)
+        for prediction in importer.stored(chain(self._baselines(), self._entries())):
+            spec, submission = prediction.spec, prediction.submission
+            if spec.id in published:
+                self.entries[spec.id] = submission
+            if isinstance(spec, EntrySpec) and spec.final:
+                save_valid(FinalChoice(phase=submission.phase, team=submission.team, submission=submission))
+            if isinstance(spec, EntrySpec) and spec.uploader:
+                self.uploaders.setdefault(spec.uploader, []).append(submission.pk)
 
-    def _entry(self, phase: Phase, spec: EntrySpec, path: str) -> None:
+    def _baselines(self) -> Iterator[Prediction]:
+        for spec in self.spec.baselines:
+            if spec.file is None:
+                baseline_request(
+                    actor=self.actor, task=self.task, method=spec.method, name=spec.name, seed=spec.seed
+                )
+                continue
+            name = spec.name or _stem(spec.file)
+            baseline = row_from(Baseline, spec, None, task=self.task, name=name, status=Status.DONE, due=None)
+            save_valid(baseline)
+            submission = row_from(Submission, spec, self.zone, task=self.task, baseline=baseline)
+            yield Prediction(submission, spec, spec.file)
+
+    def _entries(self) -> Iterator[Prediction]:
+        for phase in self.spec.phases:
+            for spec in phase.entries:
+                for path in self.source.find(spec.file):
+                    yield Prediction(self._entry(self.phases[phase.slug], spec, path), spec, path)
+
+    def _entry(self, phase: Phase, spec: EntrySpec, path: str) -> Submission:
         name = spec.team or _stem(path)
         if name not in self.teams:
             self.teams[name] = team_create(actor=OPERATOR, team=Team(challenge=self.challenge, name=name))
-        team, note = self.teams[name], valid_note(spec.note)
-        submission = row_from(Submission, spec, self.zone, task=self.task, phase=phase, team=team, note=note)
+        place = {"task": self.task, "phase": phase, "round": phase.round, "team": self.teams[name]}
+        submission = row_from(Submission, spec, self.zone, note=valid_note(spec.note), **place)
         if spec.received is None and phase.closes:
             submission.received = min(submission.received, phase.closes)
         if spec.failed:
-            submission.status, submission.due, submission.error = Status.FAILED, None, OUR_FAULT
-        self._store(submission, spec, path)
-        if spec.final:
-            save_valid(FinalChoice(phase=phase, team=team, submission=submission))
-        if spec.uploader:
-            self.uploaders.setdefault(spec.uploader, []).append(submission.pk)
-
-    def _store(self, submission: Submission, spec: PredictionSpec, path: str) -> None:
-        gold = gold_of(named(self.versions, spec.version or self.spec.version, "version"))
-        with self.source.open(path, spec.file_name) as file:
-            table = read_prediction(
-                file, gold.template(unlisted_zero=self.task.unlisted_zero), limits=upload_limits()
-            )
-            current = gold_of(self.task.current).table
-            table.select(current.rows, current.columns)
-            self.entries[spec.id] = submission_store(submission, file, table)
+            submission.status, submission.error = Status.FAILED, OUR_FAULT
+        return submission
 
     def _await(self, model: type[Submission | Baseline]) -> None:
         """Editions need these jobs done now. The site's workers may be taking some of them."""

@@ -5,10 +5,8 @@ from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import Max
-from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from heldout.accounts.messages import message_send
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.evaluations import split_sync
 from heldout.challenges.gold import plan_commit
@@ -115,32 +113,6 @@ def phase_delete(*, actor: Actor, phase: Phase) -> None:
     audit(actor, task.challenge, "phase deleted", f"{task}: {phase}")
     phase.delete()
     split_sync(task)
-
-
-@transaction.atomic
-def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
-    phase, team = allowance.phase, allowance.team
-    require_organizer(actor, phase.task.challenge)
-    task = phase.task.locked()
-    if team.challenge_id != task.challenge_id:
-        raise InvalidInput("That team is not in this challenge.")
-    if is_published(phase) or (phase.ranked and task.gold_released):
-        raise Conflict("This phase's results or its gold standard are public.")
-    if not allowance.extra_uploads and not allowance.closes:
-        raise InvalidInput("Give extra uploads, a later deadline or both.")
-    if allowance.closes and (phase.closes is None or allowance.closes <= phase.closes):
-        raise InvalidInput("An extension must end after the phase closes.")
-    save_valid(allowance)
-    Refresh.objects.filter(phase=phase).update(after_close=False)
-    extra = allowance.extra_uploads
-    grants = [f"{extra} more upload{pluralize(extra)}"] if extra else []
-    grants += [f"time until {local_time(task, allowance.closes)}"] if allowance.closes else []
-    detail = f"{team} has {' and '.join(grants)} in {task}, {phase}. Reason: {allowance.reason}"
-    audit(actor, task.challenge, "allowance granted", detail)
-    message_send(
-        to=team.members(), subject=f"{task}: an allowance", body=detail, path=task.get_absolute_url()
-    )
-    return allowance
 
 
 def _phases_store(task: Task, phases: list[Phase]) -> None:

@@ -1,11 +1,13 @@
 """`heldout challenge import` and `export`."""
 
-from functools import partial
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
+from tqdm import tqdm
 
-from heldout.challenges.access import OPERATOR
 from heldout.cli.site import data_dir_option, site_open
 from heldout_scoring.errors import InvalidInput
 
@@ -29,15 +31,19 @@ def import_(file: Path, files: Path | None, organizers: tuple[str, ...], data_di
     site_open(data_dir)
     from heldout.accounts.services import user_find
     from heldout.archive.importing import archive_import, yaml_import
+    from heldout.challenges.access import OPERATOR
     from heldout.challenges.content import organizer_add
 
     users = [user_find(name) for name in organizers]
-    say = partial(click.echo, err=True)
-    if file.suffix.lower() in (".yaml", ".yml"):
-        created = yaml_import(file, files=files, say=say)
-    else:
-        with file.open("rb") as archive:
-            created = archive_import(actor=OPERATOR, file=archive, say=say)
+    notices: list[str] = []
+    with _long_work("Importing") as progress:
+        if file.suffix.lower() in (".yaml", ".yml"):
+            created = yaml_import(file, files=files, say=notices.append, progress=progress)
+        else:
+            with file.open("rb") as archive:
+                created = archive_import(actor=OPERATOR, file=archive, say=notices.append, progress=progress)
+    for notice in notices:
+        click.echo(notice, err=True)
     for user in users:
         organizer_add(actor=OPERATOR, challenge=created, user=user)
     click.echo(f"Imported {created.slug}. It is at {created.get_absolute_url()} on the site.")
@@ -51,6 +57,7 @@ def export(slug: str, output: Path | None, data_dir: Path | None) -> None:
     """Write a challenge as one archive. It holds the gold standards, so keep it private."""
     site_open(data_dir)
     from heldout.archive.exporting import challenge_export
+    from heldout.challenges.access import OPERATOR
     from heldout.challenges.models import Challenge
 
     found = Challenge.objects.filter(slug=slug).first()
@@ -59,9 +66,20 @@ def export(slug: str, output: Path | None, data_dir: Path | None) -> None:
     output = output or Path(f"{slug}.zip")
     output.touch(mode=0o600, exist_ok=False)
     try:
-        with output.open("wb") as target:
-            challenge_export(actor=OPERATOR, challenge=found, target=target)
+        with _long_work("Exporting") as progress, output.open("wb") as target:
+            challenge_export(actor=OPERATOR, challenge=found, target=target, progress=progress)
     except BaseException:
         output.unlink()
         raise
     click.echo(f"Wrote {output}.")
+
+
+@contextmanager
+def _long_work(label: str) -> Iterator[Callable[[float], None]]:
+    """Shows the progress, and ends on SIGTERM as on Ctrl-C, so that the work clears up after itself."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with tqdm(desc=label, total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", delay=1) as bar:
+            yield lambda share: bar.update(share - bar.n)
+    finally:
+        signal.signal(signal.SIGTERM, before)

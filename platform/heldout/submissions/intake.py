@@ -92,10 +92,8 @@ def submission_store(
 ) -> Submission:
     """`admit` may refuse. It runs under the task's lock, and also before, to spare storing a large file."""
     task = submission.task
-    matrix = table.to_bytes()
-    submission.version = submission.version or task.current.number
-    submission.digest = hashlib.sha256(matrix).hexdigest()
-    submission.file_name, submission.notices = file_name(file), list(table.notices)
+    matrix = submission_describe(submission, file, table)
+    submission.version = task.current.number
     if admit and file.size + len(matrix) > LARGE_BYTES:
         admit(task)
     with storing() as store:
@@ -111,6 +109,16 @@ def submission_store(
             submission.save()
             submission.wake()
     return submission
+
+
+def submission_describe(submission: Submission, file: File, table: Table) -> bytes:
+    """Fills in what the row says of its file, and returns the table as it is stored."""
+    matrix, as_sent = table.to_bytes(), hashlib.sha256()
+    for chunk in file.chunks():
+        as_sent.update(chunk)
+    submission.digest, submission.file_digest = hashlib.sha256(matrix).hexdigest(), as_sent.hexdigest()
+    submission.file_name, submission.notices = file_name(file), list(table.notices)
+    return matrix
 
 
 def valid_note(note: str) -> str:

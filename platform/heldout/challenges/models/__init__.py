@@ -1,4 +1,5 @@
 from heldout.challenges.models.challenge import Announcement, AuditEvent, Challenge, Page, Visibility
+from heldout.challenges.models.imports import ArchiveImport, UnfinishedImport
 from heldout.challenges.models.people import ConsortiumLink, Invitation, Membership, Registration, Team
 from heldout.challenges.models.phase import Allowance, Feedback, Part, Phase, Refresh
 from heldout.challenges.models.task import DataFile, Evaluation, Task
@@ -6,6 +7,7 @@ from heldout.challenges.models.task import DataFile, Evaluation, Task
 __all__ = [
     "Allowance",
     "Announcement",
+    "ArchiveImport",
     "AuditEvent",
     "Challenge",
     "ConsortiumLink",
@@ -21,5 +23,6 @@ __all__ = [
     "Registration",
     "Task",
     "Team",
+    "UnfinishedImport",
     "Visibility",
 ]

@@ -1,0 +1,80 @@
+"""The predictions of one task's import. They are read and scored here, and stored in batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db import transaction
+
+from heldout.archive.rows import named
+from heldout.archive.sources import Source
+from heldout.archive.spec import PredictionSpec
+from heldout.boards.scoring import submission_scores
+from heldout.challenges.evaluations import covers
+from heldout.challenges.gold import gold_of
+from heldout.challenges.models import Evaluation, Task
+from heldout.common.storage import storing, upload_limits
+from heldout.jobs.models import Status
+from heldout.results.models import Score
+from heldout.submissions.intake import submission_describe
+from heldout.submissions.models import Submission
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.reading import read_prediction
+from heldout_scoring.table import Template
+
+BATCH = 250
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """An unsaved row, and where its file is."""
+
+    submission: Submission
+    spec: PredictionSpec
+    path: str
+
+
+class PredictionImport:
+    def __init__(
+        self, task: Task, evaluations: Mapping[int, Evaluation], source: Source, step: Callable[[], None]
+    ) -> None:
+        self.task, self.evaluations, self.source, self.step = task, evaluations, source, step
+        self._templates: dict[tuple[int, str], Template] = {}
+
+    def stored(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+        """Yields each once it has its row, so that the caller need not keep them all."""
+        remaining = iter(predictions)
+        while batch := list(islice(remaining, BATCH)):
+            self._store(batch)
+            yield from batch
+
+    def _store(self, batch: list[Prediction]) -> None:
+        scores: list[Score] = []
+        with storing() as store:
+            for prediction in batch:
+                submission, spec = prediction.submission, prediction.spec
+                submission.version, submission.due = spec.version or self.task.current.number, None
+                with self.source.open(prediction.path, spec.file_name) as file:
+                    table = read_prediction(file, self._template(submission), limits=upload_limits())
+                    matrix = submission_describe(submission, file, table)
+                    submission.file, submission.table = (
+                        store("predictions", file),
+                        store("predictions", matrix),
+                    )
+                    if submission.status != Status.FAILED:
+                        submission.status, submission.progress = Status.DONE, 1
+                        scores += submission_scores(submission, table)
+                self.step()
+            with transaction.atomic():
+                Submission.objects.bulk_create(prediction.submission for prediction in batch)
+                Score.objects.bulk_create(scores)
+
+    def _template(self, submission: Submission) -> Template:
+        """That of the version which the file was made for."""
+        key = submission.version, submission.round
+        if key not in self._templates:
+            filled = named(self.evaluations, submission.version, "version")
+            if not covers(filled, self.task.current):
+                raise InvalidInput(f"It fills version {filled.number}, which lacks cells of the current one.")
+            self._templates[key] = gold_of(filled).template(unlisted_zero=self.task.unlisted_zero)
+        return self._templates[key]

@@ -1,0 +1,73 @@
+"""A challenge's spec as files: its YAML and, beside that, its long lists in JSON Lines.
+
+YAML parsers hold about a hundred times a document's size in memory, which a large challenge's uploads and
+audit log would exceed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+import yaml
+from pydantic import ValidationError
+
+from heldout.archive.sources import Source
+from heldout.archive.spec import FORMAT, SPEC_NAME, ChallengeSpec
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import faults_of
+from heldout_scoring.task_file import MAX_DEPTH, load_yaml
+
+# A longer list gets a file of its own, and `{LIST_KEY: path}` takes its place.
+INLINE_BYTES = 2**17
+LIST_KEY = "list_file"
+
+
+def spec_read(text: bytes, source: Source, *, aliases: bool) -> ChallengeSpec:
+    """With `aliases`, a short file can stand for a huge one, so only the operator's files may have them."""
+    fields = _with_lists(load_yaml(text, "challenge file", aliases=aliases), source, MAX_DEPTH)
+    try:
+        return ChallengeSpec.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInput(*faults_of(error, "In the challenge file")) from error
+
+
+def spec_files(spec: ChallengeSpec) -> dict[str, bytes]:
+    """By path in the archive."""
+    files: dict[str, bytes] = {}
+
+    def set_aside(name: str, lines: bytes) -> str:
+        path = f"lists/{len(files) + 1}-{name}.jsonl"
+        files[path] = lines
+        return path
+
+    fields = {"format": FORMAT} | _less_lists(spec.model_dump(mode="json", exclude_none=True), "", set_aside)
+    text = yaml.dump(fields, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
+    return {SPEC_NAME: text} | files
+
+
+def _less_lists(value: Any, name: str, set_aside: Callable[[str, bytes], str]) -> Any:
+    if isinstance(value, dict):
+        # Some keys are people's own words, which must not become part of a path.
+        return {k: _less_lists(v, k if k.isidentifier() else name, set_aside) for k, v in value.items()}
+    if not isinstance(value, list):
+        return value
+    items = [_less_lists(item, name, set_aside) for item in value]
+    lines = b"".join(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE) for item in items)
+    return {LIST_KEY: set_aside(name, lines)} if len(lines) > INLINE_BYTES else items
+
+
+def _with_lists(value: Any, source: Source, depth: int) -> Any:
+    """Changes the value in place, which spares a second copy of a long list."""
+    if depth < 0:
+        raise InvalidInput("The challenge file is nested too deeply.")
+    if isinstance(value, dict) and value.keys() == {LIST_KEY} and isinstance(value[LIST_KEY], str):
+        with source.open_text(value[LIST_KEY]) as lines:
+            try:
+                value = [orjson.loads(line) for line in lines]
+            except orjson.JSONDecodeError as error:
+                raise InvalidInput(f"It must hold one JSON value on each line: {error.msg}.") from error
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(inner, dict | list):
+                value[key] = _with_lists(inner, source, depth - 1)
+    return value

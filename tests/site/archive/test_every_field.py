@@ -1,0 +1,49 @@
+"""An export carries every stored field, but for those that are listed here with a reason."""
+
+from django.apps import apps
+
+from heldout.archive import spec
+from heldout.jobs.models import Job
+
+# By model, the specs that hold its fields under the same names.
+SPECS = {
+    "Challenge": spec.ChallengeSpec,
+    "Page": spec.PageSpec,
+    "Announcement": spec.AnnouncementSpec,
+    "AuditEvent": spec.AuditSpec,
+    "Registration": spec.PersonSpec,
+    "Team": spec.TeamSpec,
+    "Membership": spec.MembershipSpec,
+    "Task": spec.TaskSpec,
+    "Evaluation": spec.ScoringSpec,
+    "DataFile": spec.DataSpec,
+    "Phase": spec.PhaseSpec,
+    "Allowance": spec.AllowanceSpec,
+    "Baseline": spec.BaselineSpec,
+    "Submission": spec.EntrySpec,
+    "WriteUp": spec.WriteUpSpec,
+}
+OTHERWISE = {
+    "written under another name": "ConsortiumLink.accepted Team.is_consortium Task.published "
+    "Evaluation.number Evaluation.gold_file Evaluation.plan_fields Submission.round "
+    "Evaluation.awaited Evaluation.rounds",
+    "worked out again from the files": "DataFile.size Evaluation.table "
+    "Submission.table Submission.digest Submission.file_digest Submission.notices",
+    "only of use on this site": "Challenge.created Invitation.* Refresh.* ArchiveImport.*",
+}
+
+
+def test_no_field_is_dropped_unawares():
+    excused = {name for names in OTHERWISE.values() for name in names.split()}
+    of_jobs = {field.name for field in Job._meta.fields}
+    dropped = [
+        f"{model.__name__}.{field.name}"
+        for app in ("challenges", "submissions")
+        for model in apps.get_app_config(app).get_models()
+        for field in model._meta.concrete_fields
+        if not (field.is_relation or field.primary_key or (issubclass(model, Job) and field.name in of_jobs))
+        and field.name not in SPECS.get(model.__name__, spec.Spec).model_fields
+        and excused.isdisjoint([f"{model.__name__}.{field.name}", f"{model.__name__}.*"])
+    ]
+
+    assert not dropped, "Add these to archive/spec.py, or say above why an archive does without them."

@@ -8,7 +8,7 @@ from heldout.challenges.access import (
     audit,
     require_organizer,
 )
-from heldout.challenges.leaks import require_gold_apart
+from heldout.challenges.leaks import apart_from_golds
 from heldout.challenges.models import DataFile
 from heldout.common.records import changes, save_valid
 from heldout.common.storage import file_name, storing
@@ -22,9 +22,8 @@ def data_file_add(*, actor: Actor, data_file: DataFile, file: File) -> DataFile:
     data_file.size = file.size
     with storing() as store:
         data_file.file = store("data", file)
-        with transaction.atomic():
+        with apart_from_golds(challenge, data_file=data_file):
             save_valid(data_file)
-            require_gold_apart(challenge)
             audit(actor, challenge, "data file added", f"{data_file.task}: {data_file.name}")
     return data_file
 

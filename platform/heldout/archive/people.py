@@ -19,7 +19,7 @@ def team_specs(challenge: Challenge) -> list[TeamSpec]:
         spec_from(
             TeamSpec,
             team,
-            consortium={link.team.name: link.accepted for link in team.links.all()}
+            consortium={link.team.public_name: link.accepted for link in team.links.all()}
             if team.is_consortium
             else None,
         )
@@ -38,20 +38,26 @@ def person_specs(challenge: Challenge) -> list[PersonSpec]:
         people[pk] = people[pk].model_copy(update={k: v for k, v in registration.items() if k != "user"})
     for membership in challenge.memberships.select_related("team"):
         people[membership.user_id].memberships.append(
-            spec_from(MembershipSpec, membership, team=membership.team.name)
+            spec_from(MembershipSpec, membership, team=membership.team.public_name)
         )
     return list(people.values())
 
 
 def teams_restore(challenge: Challenge, specs: list[TeamSpec]) -> dict[str, Team]:
-    teams = {}
-    for spec in specs:
-        team = row_from(Team, spec, None, challenge=challenge, is_consortium=spec.consortium is not None)
-        teams[spec.name] = team_create(actor=OPERATOR, team=team)
-    for spec in specs:
+    """By name and by alias. Two teams may share a name, but never the one that the boards show."""
+    rows = [
+        row_from(Team, spec, None, challenge=challenge, is_consortium=spec.consortium is not None)
+        for spec in specs
+    ]
+    # The names are taken before saving tidies their spaces.
+    teams = {team.name: team for team in rows} | {team.public_name: team for team in rows}
+    for team in rows:
+        team_create(actor=OPERATOR, team=team)
+    for spec, consortium in zip(specs, rows, strict=True):
         for name, accepted in (spec.consortium or {}).items():
-            team = named(teams, name, "team")
-            save_valid(ConsortiumLink(consortium=teams[spec.name], team=team, accepted=accepted))
+            save_valid(
+                ConsortiumLink(consortium=consortium, team=named(teams, name, "team"), accepted=accepted)
+            )
     return teams
 
 

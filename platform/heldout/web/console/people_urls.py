@@ -1,0 +1,21 @@
+"""A challenge's console pages on people and teams."""
+
+from django.urls import path
+
+from heldout.web.console import people, teams
+
+patterns = [
+    path("people/", people.people, name="people"),
+    path("people/<int:pk>/approve/", people.approve, name="approve"),
+    path("people/<int:pk>/decline/", people.decline, name="decline"),
+    path("organizers/<int:pk>/remove/", people.organizer_remove, name="organizer_remove"),
+    path("invitations/", people.invitations, name="invitations"),
+    path("invitations/<int:pk>/cancel/", people.invitation_cancel, name="invitation_cancel"),
+    path("teams/", teams.team_list, name="teams"),
+    path("teams/new-consortium/", teams.consortium_new, name="consortium_new"),
+    path("teams/<int:pk>/", teams.team_page, name="team"),
+    path("teams/<int:pk>/rename/", teams.rename, name="team_rename"),
+    path("teams/<int:pk>/disqualify/", teams.disqualify, name="disqualify"),
+    path("teams/<int:pk>/reinstate/", teams.reinstate, name="reinstate"),
+    path("teams/<int:pk>/invite/", teams.consortium_invite, name="consortium_invite"),
+]

@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, gather
+from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, aggregate, gather
 from heldout_scoring.crowd.curves import contributions, crowd_curves, training_scores
+from heldout_scoring.display.words import CROWD_NAMES
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.inference import ranking
 from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.inference.significance import Student, notices, shuffle_notices
+from heldout_scoring.inference.verdicts import judge
 from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
-from heldout_scoring.resampling import Resampled, permutations_for, resample_values
-from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Role
+from heldout_scoring.resampling import Resampled, permutations_for, resample, resample_values
+from heldout_scoring.results import PROCEDURE, Analysis, Comparison, CrowdResult, Role
 from heldout_scoring.scorer import Task, task_for
 from heldout_scoring.table import Table
 
@@ -79,7 +78,12 @@ def analyze(
                 crowd.add(values)
                 training += [training_scores(task, values)] if full else []
         if entries:
-            board, analysis["entries"] = _rank(task, entries, resampled)
+            verdicts = judge(task, resampled, {entry.name: entry.role for entry in entries})
+            board, analysis["entries"], analysis["winner"] = (
+                verdicts.comparisons,
+                verdicts.entries,
+                verdicts.winner,
+            )
         if has_crowd:
             for method in methods:
                 analysis["crowd"][method] = _test_crowd(crowd, method, teams, board, analysis)
@@ -95,12 +99,28 @@ def analyze(
     return analysis
 
 
+def compare(gold: Gold, first: Entry, second: Entry, plan: Plan) -> Comparison:
+    """The paired test of the first entry minus the second. It is not adjusted for other pairs."""
+    task = task_for(gold, plan)
+    pair = Comparisons(
+        task, [entry.resampled or resample(gold, entry.load(), plan) for entry in (first, second)]
+    )
+    return pair.against(pair, 1)[0]
+
+
+def crowd_entry(gold: Gold, entries: Sequence[Entry], plan: Plan) -> Entry:
+    """The mean crowd of the teams among these entries, to `compare` with."""
+    teams = sorted((entry for entry in entries if entry.role == "team"), key=lambda entry: entry.name)
+    return Entry(CROWD_NAMES["mean"], aggregate("mean", gold, (team.load() for team in teams), plan))
+
+
 def _heading(task: Task, permutations: int) -> Analysis:
     student = Student.of(task)
     directions = {name: metric.higher_is_better for name, metric in task.applicable.items()}
     return Analysis(
         kind=task.kind,
-        metrics=list(task.plan.metrics),
+        procedure=PROCEDURE,
+        metrics=list(task.plan.names),
         rank_rule=task.plan.rank_rule,
         higher_is_better=directions | {"total": task.direction > 0},
         alpha=task.plan.alpha,
@@ -115,6 +135,7 @@ def _heading(task: Task, permutations: int) -> Analysis:
         positives=task.positives,
         notices=notices(task),
         entries=[],
+        winner=None,
         crowd={},
     )
 
@@ -122,38 +143,6 @@ def _heading(task: Task, permutations: int) -> Analysis:
 def _fits(stored: Resampled, analysis: Analysis) -> bool:
     shape = len(analysis["metrics"]), analysis["resamples"]
     return stored.draws.shape == shape and stored.permutations == analysis["permutations"]
-
-
-def _rank(
-    task: Task, entries: Sequence[Entry], resampled: dict[str, Resampled]
-) -> tuple[Comparisons, list[EntryResult]]:
-    points = [[resampled[entry.name].scores[metric] for entry in entries] for metric in task.plan.metrics]
-    standings = ranking.standing(task, np.array(points))
-    order = np.argsort(ranking.ranks(standings), kind="stable")
-    entries, standings = [entries[i] for i in order], standings[order]
-    board = Comparisons(task, [resampled[entry.name] for entry in entries])
-    tested = board.tested(
-        {entry.name: (board, i) for i, entry in enumerate(entries) if entry.role == "baseline"}
-    )
-    ranks = ranking.ranks(standings)
-    intervals, first_places = ranking.rank_stability(task, [entry.draws for entry in board.entries])
-    vs_leader = board.against(board, 0)
-    results = []
-    for i, entry in enumerate(entries):
-        result = EntryResult(
-            name=entry.name,
-            role=entry.role,
-            rank=ranks[i],
-            mean_rank=float(standings[i]) if task.plan.rank_rule == "mean_rank" else None,
-            **tested[i],
-            rank_interval=[min(intervals[i][0], ranks[i]), max(intervals[i][1], ranks[i])],
-            first_place_share=first_places[i],
-            tied_with_leader=ranks[i] == 1 or vs_leader[i]["verdict"] != "worse",
-            vs_leader=vs_leader.get(i),
-            bayes_factor=board.bayes_factor(i, leader=0),
-        )
-        results.append(result)
-    return board, results
 
 
 def _test_crowd(

@@ -1,18 +1,25 @@
 """The shape of every result. All are plain, strict JSON: no NaN, no infinity, no NumPy types.
 
 `Scores` and `Intervals` are keyed by metric name, plus `total`. An interval is `[low, high]`, at level
-1 - alpha. Every `p_adjusted` is Holm's, over the family named beside its field.
+1 - alpha. Every `p_adjusted` allows for the family of tests named beside its field.
+
+An analysis that Heldout 0.1 stored has no `procedure`, and lacks the other fields marked as later.
 """
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Final, Literal, NotRequired, TypedDict
 
 from heldout_scoring.gold import Kind
-from heldout_scoring.plan import RankRule, Unit
+from heldout_scoring.plan import RankRule, Unit, WinnerRule
 
 Role = Literal["team", "baseline"]
 Verdict = Literal["better", "worse", "not distinguishable"]
+# An entry shows no skill if it does not beat chance while a better one does.
+Standing = Literal["could be best", "behind", "no skill shown"]
 Scores = dict[str, float]
 Intervals = dict[str, list[float]]
+
+# How today's rank intervals and verdicts are made.
+PROCEDURE: Final = "rank sets"
 
 
 class Difference(TypedDict):
@@ -49,12 +56,27 @@ class EntryResult(Tested):
     role: Role
     rank: int
     mean_rank: float | None  # None under the `sum` rule
-    rank_interval: list[int]
+    rank_interval: list[int]  # holds the entry's true rank, at level 1 - alpha
     first_place_share: float
-    tied_with_leader: bool  # true for the leader
-    vs_leader: Comparison | None  # None for the leader, which is entries[0]
-    # DREAM's: draws that the leader wins over draws that it loses. For exports only; None if it loses none.
-    bayes_factor: float | None
+    tied_with_leader: bool  # whether `rank_interval` starts at 1
+    vs_leader: Comparison | None  # None for the leader, entries[0]; the total is adjusted as the ranks are
+    bayes_factor: float | None  # DREAM's: draws that the leader wins over those it loses; None if no losses
+    # Later fields.
+    standing: NotRequired[Standing]
+    behind: NotRequired[str | None]  # the entry whose lead over this one is clearest, if any lead is shown
+    picked: NotRequired[bool]  # whether `interval` was widened, as the entry is singled out for its score
+    resampled_ranks: NotRequired[list[int]]  # the middle 1 - alpha of its ranks in the draws; no coverage
+
+
+class Winner(TypedDict):
+    """The team that the plan's rule picks. Baselines cannot win."""
+
+    names: list[str]  # several only if the step is `shared`
+    step: Literal["score", "tie-break", "shared"]
+    metric: str  # the last score that told contenders apart: a tie-break metric, or `total`
+    contenders: list[str]  # the teams that the rule holds level in the total, in the tie-break's order
+    rule: WinnerRule
+    bayes_threshold: float | None  # only under DREAM's rule
 
 
 class CrowdResult(Tested):
@@ -165,6 +187,9 @@ class Analysis(TypedDict):
     notices: list[str]
     entries: list[EntryResult]  # in rank order, then by name
     crowd: Crowds
+    # Later fields.
+    procedure: NotRequired[Literal["rank sets"]]
+    winner: NotRequired[Winner | None]  # None without teams
     # Only in a full analysis, and only with enough entries: one for `null`, two for `pairs`, a crowd for
     # `crowd_curves` and `contributions`.
     pairs: NotRequired[Pairs]

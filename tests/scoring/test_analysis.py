@@ -10,7 +10,7 @@ from heldout_scoring import resampling
 from heldout_scoring.analysis import Entry
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.inference.significance import holm
+from heldout_scoring.inference.multiplicity import holm
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, resample
 from heldout_scoring.scores import resolve, score, total_higher_is_better
@@ -46,16 +46,16 @@ def test_intervals_and_paired_tests_follow_students_t():
     analysis = analyzed(gold, entries, full=True)
     leader, second = analysis["entries"]
     draws = [resample(gold, entry.prediction, QUICK).draws[0].astype(float) for entry in entries]
-    errors = [np.std(d, ddof=1) * (20 / 19) ** 1.5 for d in (draws[0], draws[1] - draws[0])]
+    errors = [np.std(d, ddof=1) * (20 / 19) ** 1.5 for d in (draws[1], draws[1] - draws[0])]
     difference = second["scores"]["total"] - leader["scores"]["total"]
-    assert leader["interval"]["total"] == pytest.approx(
-        stats.t.interval(0.95, 19, leader["scores"]["total"], errors[0])
+    assert second["interval"]["total"] == pytest.approx(
+        stats.t.interval(0.95, 19, second["scores"]["total"], errors[0])
     )
     assert second["vs_leader"]["interval"] == pytest.approx(
         stats.t.interval(0.95, 19, difference, errors[1]), abs=1e-6
     )
     p = pytest.approx(2 * stats.t.sf(abs(difference) / errors[1], 19), rel=1e-4)
-    assert second["vs_leader"]["p"] == p
+    assert (second["vs_leader"]["p"], second["vs_leader"]["p_adjusted"]) == (p, p)
     assert analysis["pairs"]["p"] == [[1, p], [p, 1]]
     assert second["bayes_factor"] == pytest.approx(np.sum(draws[0] > draws[1]) / np.sum(draws[0] < draws[1]))
 
@@ -89,11 +89,13 @@ def test_the_order_of_rows_columns_and_entries_changes_nothing(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_adding_a_team_changes_no_other_interval(kind):
+def test_adding_a_team_changes_no_interval_but_the_leaders(kind):
     gold = make_gold(kind)
     entries = make_entries(gold, [0.1, 0.2, 0.3])
     before, after = by_name(analyzed(gold, entries[1:])), by_name(analyzed(gold, entries))
-    assert all(after[name]["interval"] == entry["interval"] for name, entry in before.items())
+    assert all(
+        after[name]["interval"] == entry["interval"] for name, entry in before.items() if entry["rank"] > 1
+    )
 
 
 def test_a_refresh_resamples_only_the_new_entry_and_equals_a_fresh_analysis():

@@ -146,6 +146,7 @@ def _print_board(analysis: Analysis) -> None:
     lines = as_texts((columns[key] for key in keys if key in columns), marked)
     offline.print_table([[text.replace("−", "-") for text in line] for line in lines])
     click.echo()
+    click.echo(offline.printable(" ".join(words.headline(analysis)).replace("−", "-")))
     for name, crowd in words.crowds(analysis).items():
         test = crowd["vs_best_team"]
         click.echo(f"{name} against the best team: {test['verdict']} ({words.p_statement(test['p'])}).")

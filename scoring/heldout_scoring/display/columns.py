@@ -139,6 +139,7 @@ def _figures(rows: Sequence[Row], scores: Mapping[str, ScoreColumn], level: str)
     for name, score in scores.items():
         yield range_column(f"{level} interval", f"{name}_", score.text, "interval", name)
     yield range_column("Rank interval", "rank_", str, "rank_interval")
+    yield range_column("Resampled ranks", "resampled_rank_", str, "resampled_ranks")
     yield value_column("Mean rank", "mean_rank", "{:.2f}".format)
     yield value_column("Ranked first", "first_place_share", words.percent)
     yield Column("Standing", ("standing",), lambda row: [words.standing(row) or None], numeric=False)

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from heldout_scoring.display.procedures import PROCEDURES, STANDING_SENTENCES, Procedure
 from heldout_scoring.gold import Kind
 from heldout_scoring.metrics import metrics_for
-from heldout_scoring.results import Analysis, CrowdResult, Verdict
+from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Verdict, Winner
 
 CROWD_NAMES = {"mean": "Crowd (mean)", "median": "Crowd (median)", "rank_mean": "Crowd (rank mean)"}
 MEASURES = {
@@ -15,6 +16,7 @@ MEASURES = {
     "pearson": "Correlation with the gold",
     "absolute_error": "Absolute error",
 }
+NAMED_WINNERS = 5
 # These reorder the text around them, which lets a name rewrite its neighbours.
 DIRECTION_MARKS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -114,13 +116,80 @@ def score_scale(analysis: Analysis, name: str = "total") -> float:
     return sizes[(len(sizes) - 1) // 2] if sizes and open_end(analysis, name) else 1
 
 
+def procedure(analysis: Mapping[str, Any]) -> Procedure:
+    """The words for the method that made an analysis."""
+    return PROCEDURES[analysis.get("procedure")]
+
+
+def in_top_group(row: Mapping[str, Any]) -> bool:
+    return row["standing"] == "could be best" if "standing" in row else row.get("tied_with_leader", False)
+
+
 def standing(row: Mapping[str, Any]) -> str:
     """Where an entry stands, in a word or two. A crowd has no standing."""
     if row.get("rank") == 1:
         return "Leader"
+    if "standing" in row:
+        return row["standing"].capitalize()
     if "tied_with_leader" not in row:
         return ""
     return "Tied" if row["tied_with_leader"] else "Behind"
+
+
+def standing_sentence(row: Mapping[str, Any]) -> str:
+    """The standing with its reason."""
+    behind = row.get("behind") and f"The clearest lead over it is that of {plain(row['behind'])}."
+    return sentences(STANDING_SENTENCES.get(standing(row)), behind)
+
+
+def headline(analysis: Analysis) -> list[str]:
+    """Who leads, which team is best, how certain that is, and who won. There must be an entry."""
+    entries, scale = analysis["entries"], score_scale(analysis)
+    label = "a total" if len(analysis["metrics"]) > 1 else f"a score ({score_label(analysis)})"
+
+    def scored(entry: EntryResult) -> str:
+        low, high = (number(end, scale) for end in entry["interval"]["total"])
+        picked = ", allowing for its having been picked" if entry.get("picked") else ""
+        total = number(entry["scores"]["total"], scale)
+        return f"with {label} of {total} ({level(analysis)} interval {low} to {high}{picked})"
+
+    leader, team = entries[0], next((entry for entry in entries if entry["role"] == "team"), None)
+    who = plain(leader["name"]) if leader is team else f"The baseline {plain(leader['name'])}"
+    shares = len(entries) > 1 and entries[1]["rank"] == 1
+    found = [f"{who} {'shares first place' if shares else 'ranks first'}, {scored(leader)}."]
+    if team and team is not leader:
+        found.append(f"The best team is {plain(team['name'])}, at rank {team['rank']:,}, {scored(team)}.")
+    if rivals := sum(map(in_top_group, entries[1:])):
+        found.append(procedure(analysis).rivals.format(count(rivals, "other entry", "other entries")))
+    elif len(entries) > 1 and not any(entry["tied_with_leader"] for entry in entries[1:]):
+        found.append("Every other entry is shown to be behind.")
+    if unskilled := sum(entry.get("standing") == "no skill shown" for entry in entries):
+        found.append(f"{count(unskilled, 'entry shows', 'entries show')} no evidence of skill.")
+    if (won := analysis.get("winner")) and (len(won["contenders"]) > 1 or won["rule"] != "score"):
+        found.append(winner_sentence(won, metric_label(analysis["kind"], won["metric"])))
+    return found
+
+
+def winner_sentence(winner: Winner, metric: str) -> str:
+    """Who won, and by which step. `metric` is the label of the winner's `metric`."""
+    names, teams = [plain(name) for name in winner["names"]], count(len(winner["contenders"]), "team")
+    among = {
+        "score": f"the {teams} with the best score",
+        "could_be_best": f"the {teams} that could be the best",
+        "dream": f"the {teams} within a Bayes factor of {winner['bayes_threshold'] or 0:g} of the best score",
+    }[winner["rule"]]
+    if winner["step"] == "shared":
+        shown = (
+            [*names[:NAMED_WINNERS], count(len(names) - NAMED_WINNERS, "other")]
+            if len(names) > NAMED_WINNERS
+            else names
+        )
+        return f"{listing(shown)} share the win: no step of the rule tells them apart."
+    if winner["step"] == "tie-break":
+        return f"{names[0]} wins by the tie-break, with the best {metric} of {among}."
+    if len(winner["contenders"]) > 1:
+        return f"{names[0]} wins by its score, as no tie-break metric settles the lead among {among}."
+    return f"{names[0]} wins by its score, with no need for a tie-break."
 
 
 def relation(verdict: Verdict) -> str:

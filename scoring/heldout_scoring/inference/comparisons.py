@@ -1,14 +1,16 @@
 """Resampled entries side by side: their intervals, and the tests among them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from heldout_scoring.inference.multiplicity import CORRELATION_DRAWS, effective_tests, holm
 from heldout_scoring.inference.ranking import outliers
 from heldout_scoring.inference.significance import (
     Student,
     deviation_of,
-    holm,
+    difference_variances,
     paired_tests,
     subtract,
     verdict,
@@ -28,13 +30,24 @@ class Comparisons:
     def __init__(self, task: Task, entries: Sequence[Resampled]) -> None:
         self.task, self.entries = task, entries
         self.student = Student.of(task)
-        self.keys = [*task.plan.metrics, "total"]
+        self.keys = [*task.plan.names, "total"]
         self.signs = np.append(task.signs, task.direction)
         self.points = np.array([[entry.scores[key] for key in self.keys] for entry in entries])
         self.totals = [task.total(entry.draws).astype(entry.draws.dtype) for entry in entries]
 
     def draws(self, index: int) -> Floats:
         return np.vstack([self.entries[index].draws, self.totals[index]])
+
+    @cached_property
+    def first_draws(self) -> Floats:
+        """Enough of them to show which entries move together, as an (entry, score, draw) array."""
+        first = np.s_[..., :CORRELATION_DRAWS]
+        return np.array(
+            [
+                [*entry.draws[first], total[first]]
+                for entry, total in zip(self.entries, self.totals, strict=True)
+            ]
+        )
 
     def tested(self, baselines: dict[str, tuple["Comparisons", int]]) -> list[Tested]:
         versus = {name: self.against(*baseline) for name, baseline in baselines.items()}
@@ -61,29 +74,33 @@ class Comparisons:
         deviations = np.array([deviation_of(self.draws(i) - theirs) for i in others])
         differences = subtract(self.points[others], board.points[opponent])
         tests = paired_tests(
-            self.student, differences, deviations, self.signs, np.ptp(self.task.bounds, axis=1)
+            self.student,
+            differences,
+            deviations,
+            self.first_draws[others] - board.first_draws[opponent],
+            self.signs,
+            np.ptp(self.task.bounds, axis=1),
         )
         return {
-            i: Comparison(**total, metrics=dict(zip(self.task.plan.metrics, metrics, strict=True)))
+            i: Comparison(**total, metrics=dict(zip(self.task.plan.names, metrics, strict=True)))
             for i, (*metrics, total) in zip(others, tests, strict=True)
         }
 
-    def bayes_factor(self, index: int, leader: int) -> float | None:
-        lead = self.task.direction * (self.totals[leader] - self.totals[index])
-        losses = np.count_nonzero(lead < 0)
-        return float(np.count_nonzero(lead > 0) / losses) if losses else None
+    def picked_intervals(self, picked: Sequence[int], candidates: Sequence[int]) -> list[Intervals]:
+        """For entries that were picked from the candidates for their scores.
+
+        On the side that luck flatters, the bound holds for all candidates at once, so also for the luckiest.
+        """
+        by_score = self.first_draws[candidates].swapaxes(0, 1) * self.signs[:, None, None]
+        return self._intervals(picked, [effective_tests(draws, self.student.alpha / 2) for draws in by_score])
 
     def pairs(self, names: Sequence[str]) -> Pairs:
         """All pairs are tested and adjusted for. Those among the first entries are returned."""
-        centered = np.array(self.totals, dtype=float)
-        centered -= centered[0].copy()
-        centered -= centered.mean(axis=1, keepdims=True)
-        products = centered @ centered.T / (centered.shape[1] - 1)
-        variances = np.diag(products)[:, None] + np.diag(products) - 2 * products
+        variances = difference_variances(np.array(self.totals))
         differences = subtract(self.points[:, -1:], self.points[:, -1])
         upper = np.triu_indices(len(names), 1)
         p, adjusted = np.ones((2, len(names), len(names)))
-        p[upper] = self.student.p_value(differences[upper], np.sqrt(np.maximum(variances[upper], 0)))
+        p[upper] = self.student.p_value(differences[upper], np.sqrt(variances[upper]))
         adjusted[upper] = holm(p[upper])
         top = slice(MAX_PAIRED_ENTRIES)
         p, adjusted = (np.minimum(matrix, matrix.T)[top, top] for matrix in (p, adjusted))
@@ -120,11 +137,13 @@ class Comparisons:
             )
         return histograms
 
-    def _intervals(self) -> list[Intervals]:
-        margins = self.student.margin(
-            np.array([deviation_of(self.draws(i)) for i in range(len(self.entries))])
-        )
-        edges = np.stack([self.points - margins, self.points + margins], axis=-1)
+    def _intervals(self, chosen: Sequence[int] = (), tests: Sequence[float] = ()) -> list[Intervals]:
+        """Of the chosen entries, or of all. For each score, the worse end holds for that many tests."""
+        chosen = chosen or range(len(self.entries))
+        deviations = np.array([deviation_of(self.draws(i)) for i in chosen])
+        better = self.signs * self.student.margin(deviations)
+        worse = self.signs * self.student.margin(deviations, np.array(tests or [1.0]))
+        edges = np.sort(np.stack([self.points[chosen] - worse, self.points[chosen] + better], axis=-1))
         edges = np.clip(edges, self.task.bounds[:, :1], self.task.bounds[:, 1:])
         return [dict(zip(self.keys, entry, strict=True)) for entry in edges.tolist()]
 
@@ -133,7 +152,7 @@ class Comparisons:
         return [
             {
                 name: RandomTest(p=raw, p_adjusted=adjusted)
-                for name, (raw, adjusted) in zip(self.task.plan.metrics, entry, strict=True)
+                for name, (raw, adjusted) in zip(self.task.plan.names, entry, strict=True)
             }
             for entry in np.stack([p, holm(p)], axis=-1).tolist()
         ]

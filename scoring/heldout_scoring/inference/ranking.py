@@ -9,8 +9,6 @@ from heldout_scoring.sampling.draws import BLOCK, blocks
 from heldout_scoring.scorer import Task
 from heldout_scoring.table import Floats, Mask
 
-# On a large board, rank stability uses only as many draws as make this many ranks, but at least 1,000.
-MAX_RANKS = 2_000_000
 OUTLIER_SPANS = 10
 
 
@@ -30,29 +28,34 @@ def standing(task: Task, scores: Floats) -> Floats:
     """What the rank rule orders by, lowest first, from (metric, ..., entry) scores."""
     if task.plan.rank_rule == "sum":
         return -task.direction * task.total(scores)
-    ranks = [midranks(places(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
-    return np.mean(ranks, axis=0)
+    return np.mean(metric_ranks(task, scores), axis=0)
+
+
+def metric_ranks(task: Task, scores: Floats) -> list[Floats]:
+    """In each metric, equal scores share the mean of their places."""
+    return [midranks(places(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
 
 
 def ranks(standings: Floats) -> list[int]:
     return places(standings).astype(int).tolist()
 
 
-def rank_stability(task: Task, draws: list[Floats]) -> tuple[list[list[int]], list[float]]:
-    """Each entry's rank interval and its share of first places, from its (metric, draw) array."""
-    used = min(task.resamples, max(1_000, MAX_RANKS // len(draws)))
-    scores = np.stack([entry[:, :used] for entry in draws], axis=1)
+def drawn_standings(task: Task, draws: Floats) -> Floats:
+    """Each entry's standing in each draw, from a (metric, entry, draw) array."""
+    parts = blocks(draws.shape[2], draws.shape[1], BLOCK)
+    by_draw = (draws[..., part].transpose(0, 2, 1).astype(float, order="C") for part in parts)
+    return np.concatenate([standing(task, scores) for scores in by_draw]).T
+
+
+def stability(standings: Floats, alpha: float) -> tuple[list[list[int]], list[float]]:
+    """From `drawn_standings`: the middle 1 - alpha of each entry's ranks, and its share of first places."""
+    entries, used = standings.shape
     drawn = np.concatenate(
-        [
-            places(standing(task, scores[..., part].transpose(0, 2, 1).astype(float, order="C"))).astype(
-                np.int32
-            )
-            for part in blocks(used, len(draws), BLOCK)
-        ]
+        [places(standings.T[part]).astype(np.int32) for part in blocks(used, entries, BLOCK)]
     )
     first = drawn == 1
     shares = (first / first.sum(axis=1, keepdims=True)).mean(axis=0)
-    tail = int(task.plan.alpha / 2 * used)
+    tail = int(alpha / 2 * used)
     return np.sort(drawn.T)[:, [tail, used - 1 - tail]].tolist(), shares.tolist()
 
 

@@ -1,12 +1,13 @@
-"""Intervals and paired tests from bootstrap draws, and Holm's adjustment."""
+"""Intervals and paired tests from bootstrap draws."""
 
 from dataclasses import dataclass
 from math import factorial
-from typing import Self
+from typing import Self, overload
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from heldout_scoring.inference.multiplicity import joint_holm
 from heldout_scoring.results import Difference, Verdict
 from heldout_scoring.scorer import Task
 from heldout_scoring.table import Floats
@@ -15,6 +16,7 @@ from heldout_scoring.table import Floats
 EQUAL = 1e-12
 SINGLE_PRECISION = 1e-6
 FEW_UNITS = 4
+SMALLEST_P = 1e-100
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,36 @@ class Student:
     def quantile(self, probability: float) -> float:
         return float(stdtrit(self.degrees_of_freedom, probability))
 
-    def margin(self, deviation: Floats) -> Floats:
-        return self.quantile(1 - self.alpha / 2) * self.error_factor * deviation
+    @overload
+    def critical(self, tail: float) -> float: ...
+    @overload
+    def critical(self, tail: Floats) -> Floats: ...
+    def critical(self, tail: float | Floats) -> float | Floats:
+        """The t that is exceeded with this probability."""
+        return -stdtrit(self.degrees_of_freedom, tail)
 
-    def p_value(self, difference: Floats, deviation: Floats) -> Floats:
-        """Two-sided. Where the draws say nothing of the error, p is at least the sign test's.
+    def tail(self, statistic: Floats) -> Floats:
+        return stdtr(self.degrees_of_freedom, -statistic)
 
-        That is so if no draw changes the difference, or if one unit holds nearly all the positives.
+    def margin(self, deviation: Floats, tests: float | Floats = 1) -> Floats:
+        """Half an interval, which holds for this many tests together."""
+        return self.critical(self.alpha / 2 / tests) * self.error_factor * deviation
+
+    def statistic(self, difference: Floats, deviation: Floats) -> Floats:
+        """Where the draws say nothing of the error, t is at most what gives the sign test's p.
+
+        That is so if no draw changes the difference, or if one unit holds nearly all the information.
         """
         error = self.error_factor * deviation
-        p = 2 * stdtr(self.degrees_of_freedom, -np.abs(difference) / np.where(error > 0, error, 1.0))
-        sign_test = 0.5 ** (self.effective_units - 1)
-        p = np.where(error > 0, np.maximum(p, sign_test if self.effective_units < 2 else 0), sign_test)
-        return np.where(np.abs(difference) <= self.resolution, 1.0, p)
+        sign_test = self.critical(max(0.5**self.effective_units, SMALLEST_P))
+        size = np.divide(np.abs(difference), error, out=np.full(np.shape(error), sign_test), where=error > 0)
+        if self.effective_units < 2:
+            size = np.minimum(size, sign_test)
+        return np.where(np.abs(difference) <= self.resolution, 0.0, np.copysign(size, difference))
+
+    def p_value(self, difference: Floats, deviation: Floats) -> Floats:
+        """Two-sided."""
+        return 2 * self.tail(np.abs(self.statistic(difference, deviation)))
 
 
 def notices(task: Task) -> list[str]:
@@ -100,14 +119,14 @@ def deviation_of(draws: Floats) -> Floats:
     return np.sqrt(np.einsum("...d,...d->...", shifted, shifted).astype(float) / (draws.shape[-1] - 1))
 
 
-def holm(p: Floats) -> Floats:
-    """Holm's step-down adjustment (1979). The family lies along the first axis."""
-    order = np.argsort(p, axis=0)
-    remaining = np.arange(len(p), 0, -1).reshape(-1, *[1] * (p.ndim - 1))
-    rising = np.maximum.accumulate(np.take_along_axis(p, order, axis=0) * remaining, axis=0)
-    adjusted = np.empty_like(p)
-    np.put_along_axis(adjusted, order, np.minimum(rising, 1), axis=0)
-    return adjusted
+def difference_variances(draws: Floats) -> Floats:
+    """The variance of the difference between every two rows of an (entry, draw) array."""
+    centered = draws - draws[0].astype(float)
+    centered -= centered.mean(axis=1, keepdims=True)
+    products = centered @ centered.T / (centered.shape[1] - 1)
+    sums = np.diag(products)[:, None] + np.diag(products)
+    variances = sums - 2 * products
+    return np.where(variances > EQUAL * sums, variances, 0.0)
 
 
 def verdict(gain: float, p_adjusted: float, alpha: float) -> Verdict:
@@ -117,15 +136,17 @@ def verdict(gain: float, p_adjusted: float, alpha: float) -> Verdict:
 
 
 def paired_tests(
-    student: Student, difference: Floats, deviation: Floats, signs: Floats, widths: Floats
+    student: Student, difference: Floats, deviation: Floats, draws: Floats, signs: Floats, widths: Floats
 ) -> list[list[Difference]]:
     """Test an (entry, score) array of differences. Each score's entries are one family.
 
-    `signs` and `widths` give each score's direction and the width of its range.
+    `draws` holds the differences in some of the draws, on a last axis. `signs` and `widths` give each
+    score's direction and the width of its range.
     """
     p, margin = student.p_value(difference, deviation), student.margin(deviation)
     low, high = (np.clip(edge, -widths, widths) for edge in (difference - margin, difference + margin))
-    fields = np.stack([difference, low, high, p, holm(p), difference * signs], axis=-1).tolist()
+    joint = [joint_holm(p[:, score], draws[:, score], student.alpha) for score in range(len(signs))]
+    fields = np.stack([difference, low, high, p, np.transpose(joint), difference * signs], axis=-1).tolist()
     return [
         [
             Difference(

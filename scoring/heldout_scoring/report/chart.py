@@ -46,8 +46,9 @@ DIVERGING = LinearSegmentedColormap.from_list(
 
 # No meaning rests on colour alone: each kind of entry has a shape of its own.
 MARKS: dict[str, dict[str, Any]] = {
-    "tied": {"color": ACCENT, "marker": "o", "markersize": 4.5},
+    "top": {"color": ACCENT, "marker": "o", "markersize": 4.5},
     "team": {"color": GREY, "marker": "o", "markersize": 4.2, "markerfacecolor": "white"},
+    "unskilled": {"color": GREY, "marker": "x", "markersize": 4},
     "baseline": {"color": ORANGE, "marker": "s", "markersize": 4.2},
     "crowd": {"color": PURPLE, "marker": "D", "markersize": 4},
 }

@@ -12,7 +12,7 @@ from heldout_scoring.report.about import LiveScore
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.gold_level import GoldAndPredictions
 from heldout_scoring.report.heatmap import heatmaps
-from heldout_scoring.results import Analysis
+from heldout_scoring.results import Analysis, Comparison
 from heldout_scoring.table import Table
 
 
@@ -68,6 +68,6 @@ def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan)
     ]
 
 
-def difference_figures(pair: Analysis) -> list[Chart]:
-    """The paired test, from an analysis of just two entries."""
-    return list(ranking_figures.difference(pair))
+def difference_figures(analysis: Analysis, first: str, second: str, comparison: Comparison) -> list[Chart]:
+    """What `compare` gave for two entries of these names, on the board of this analysis."""
+    return list(ranking_figures.difference(analysis, first, second, comparison))

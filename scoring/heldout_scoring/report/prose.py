@@ -3,98 +3,13 @@
 from dataclasses import dataclass
 
 from heldout_scoring.display import words
+from heldout_scoring.display.procedures import dream_false_alarms
 from heldout_scoring.display.words import count, level, listing, number, plain
 from heldout_scoring.metrics import metrics_for
 from heldout_scoring.plan import Plan
+from heldout_scoring.report.references import REFERENCES, Citations, Reference
 from heldout_scoring.results import Analysis
 
-
-@dataclass(frozen=True)
-class Reference:
-    authors: tuple[str, ...]
-    year: int
-    title: str
-    venue: str
-    volume: str
-    pages: str
-    doi: str = ""
-
-    def __str__(self) -> str:
-        authors = ", ".join("et al." if name == "others" else name.replace(",", "") for name in self.authors)
-        place = f"{self.venue} {self.volume}:{self.pages}" if self.volume else f"{self.venue}, {self.pages}"
-        return f"{authors} ({self.year}). {self.title}. {place}."
-
-    def bibtex(self, key: str) -> str:
-        kind, venue = ("article", "journal") if self.volume else ("inproceedings", "booktitle")
-        fields = {
-            "author": " and ".join(self.authors),
-            "title": f"{{{self.title}}}",
-            venue: self.venue,
-            "year": self.year,
-            "volume": self.volume,
-            "pages": self.pages.replace("–", "--"),
-            "doi": self.doi,
-        }
-        lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
-        return f"@{kind}{{{key},\n{''.join(lines)}}}\n"
-
-
-REFERENCES = {
-    "davis2006": Reference(
-        ("Davis, J.", "Goadrich, M."),
-        2006,
-        "The relationship between precision-recall and ROC curves",
-        "Proceedings of the 23rd International Conference on Machine Learning",
-        "",
-        "233–240",
-        "10.1145/1143844.1143874",
-    ),
-    "brodersen2010": Reference(
-        ("Brodersen, K. H.", "Ong, C. S.", "Stephan, K. E.", "Buhmann, J. M."),
-        2010,
-        "The balanced accuracy and its posterior distribution",
-        "Proceedings of the 20th International Conference on Pattern Recognition",
-        "",
-        "3121–3124",
-        "10.1109/ICPR.2010.764",
-    ),
-    "efron1979": Reference(
-        ("Efron, B.",),
-        1979,
-        "Bootstrap methods: another look at the jackknife",
-        "The Annals of Statistics",
-        "7",
-        "1–26",
-        "10.1214/aos/1176344552",
-    ),
-    "holm1979": Reference(
-        ("Holm, S.",),
-        1979,
-        "A simple sequentially rejective multiple test procedure",
-        "Scandinavian Journal of Statistics",
-        "6",
-        "65–70",
-    ),
-    "phipson2010": Reference(
-        ("Phipson, B.", "Smyth, G. K."),
-        2010,
-        "Permutation p-values should never be zero: calculating exact p-values when permutations are "
-        "randomly drawn",
-        "Statistical Applications in Genetics and Molecular Biology",
-        "9",
-        "39",
-        "10.2202/1544-6115.1585",
-    ),
-    "marbach2012": Reference(
-        ("Marbach, D.", "Costello, J. C.", "Küffner, R.", "others"),
-        2012,
-        "Wisdom of crowds for robust gene network inference",
-        "Nature Methods",
-        "9",
-        "796–804",
-        "10.1038/nmeth.2016",
-    ),
-}
 DEFINITIONS = {
     "aupr": "the area under the precision-recall curve (AUPR), with equal certainties as one step and "
     "non-linear interpolation between steps {davis2006}",
@@ -109,14 +24,6 @@ DEFINITIONS = {
     "spearman": "Spearman's rank correlation over all scored cells",
     "rmse": "the root mean squared error (RMSE) over all scored cells",
 }
-
-
-class Citations(dict[str, str]):
-    """Numbers each reference when it is first cited."""
-
-    def __missing__(self, key: str) -> str:
-        self[key] = f"[{len(self) + 1}]"
-        return self[key]
 
 
 @dataclass(frozen=True)
@@ -137,7 +44,10 @@ class Methods:
 
 def methods(analysis: Analysis, plan: Plan, version: str) -> Methods:
     cite = Citations()
-    paragraphs = [_scoring(analysis, plan, cite), _testing(analysis, cite)]
+    paragraphs = [
+        _scoring(analysis, plan, cite),
+        words.sentences(_testing(analysis, cite), _winner_rule(analysis, plan)),
+    ]
     if analysis["crowd"]:
         paragraphs.append(_crowds(analysis, cite))
     paragraphs[-1] += f" All results were computed with Heldout {version}, from the seed {analysis['seed']}."
@@ -174,32 +84,37 @@ def _scoring(analysis: Analysis, plan: Plan, cite: Citations) -> str:
 
 def _testing(analysis: Analysis, cite: Citations) -> str:
     unit, ranking = analysis["unit"], len(analysis["metrics"])
-    compared = {
-        "the leader": True,
-        "each baseline": words.baselines(analysis),
-        "each other": "pairs" in analysis,
-    }
-    rivals = listing([rival for rival, tested in compared.items() if tested])
-    weighted = ", an effective number that reflects how unevenly the positives are spread"
-    return (
+    uneven = analysis["degrees_of_freedom"] < analysis["units"] - 1
+    return words.sentences(
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
         f"of the {count(analysis['units'], unit)}, the same for every entry. The {level(analysis)} "
         f"intervals are the estimate ± t × the bootstrap standard error × {analysis['error_factor']:.3f}, a "
         f"correction for the number of {unit}s, cut to the range of the metric, where t has "
-        f"{round(analysis['degrees_of_freedom'], 1):,g} degrees of freedom"
-        f"{weighted if analysis['positives'] else ''}. Entries were compared with {rivals} by two-sided "
-        f"paired tests on the same resamples, at a level of {analysis['alpha']:g} after Holm's adjustment "
-        f"within each family of tests {cite['holm1979']}. An entry that was not separated from the leader "
-        "was called tied with it. Rank intervals come from ranking the entries in each resample. Each "
-        f"prediction was tested against chance by m = {analysis['permutations']:,} permutations of its "
+        f"{round(analysis['degrees_of_freedom'], 1):,g} degrees of freedom.",
+        uneven and f"That is an effective number, which reflects how unevenly the {unit}s carry information.",
+        f"Paired tests used the same resamples and t, at a level of {analysis['alpha']:g}.",
+        words.procedure(analysis).methods.format_map(cite),
+        "pairs" in analysis and "In the table of all pairs, Holm's adjustment was over all pairs.",
+        f"Each prediction was tested against chance by m = {analysis['permutations']:,} permutations of its "
         f"{unit}s, with the one-sided p = (b + 1)/(m + 1), where b permutations scored at least as well "
-        f"{cite['phipson2010']}, and Holm's adjustment across the entries."
-        + (
-            f" An entry beat chance if it did so in more than half of the {ranking} metrics."
-            if ranking > 1
-            else ""
-        )
+        f"{cite['phipson2010']}, and Holm's adjustment across the entries.",
+        ranking > 1 and f"An entry beat chance if it did so in more than half of the {ranking} metrics.",
     )
+
+
+def _winner_rule(analysis: Analysis, plan: Plan) -> str:
+    if not plan.tie_break:
+        return ""
+    metrics = ", then ".join(words.score_label(analysis, str(name)) for name in plan.tie_break)
+    return {
+        "score": f"Equal scores were settled by {metrics}.",
+        "could_be_best": "The winner was chosen among the teams that no other was shown to beat, less any "
+        f"that showed no skill, by {metrics}.",
+        "dream": "The winner was chosen by DREAM's rule. A team was held level with the best if the Bayes "
+        "factor between them, the ratio of the resamples that the best team won to those that it lost, was "
+        f"at most {plan.bayes_threshold:g}. Those teams were ordered by {metrics}. "
+        + dream_false_alarms(plan.bayes_threshold),
+    }[plan.winner_rule]
 
 
 def _crowds(analysis: Analysis, cite: Citations) -> str:
@@ -226,19 +141,10 @@ def summary(analysis: Analysis) -> list[str]:
     entries, scale = analysis["entries"], words.score_scale(analysis)
     if not entries:
         return ["There are no entries."]
-    leader, teams = entries[0], [entry for entry in entries if entry["role"] == "team"]
-    low, high = (number(end, scale) for end in leader["interval"]["total"])
-    label = "a total" if len(analysis["metrics"]) > 1 else f"a score ({words.score_label(analysis)})"
-    sharing = sum(entry["rank"] == leader["rank"] for entry in entries) - 1
-    found = [
-        f"{'The baseline ' if leader['role'] == 'baseline' else ''}{plain(leader['name'])} "
-        f"{'shares first place' if sharing else 'ranks first'}, with {label} of "
-        f"{number(leader['scores']['total'], scale)} ({level(analysis)} interval {low} to {high})."
-    ]
-    if tied := sum(entry["tied_with_leader"] for entry in entries[1:]):
-        found[0] += f" The data cannot separate it from {count(tied, 'other entry', 'other entries')}."
-    elif len(entries) > 1:
-        found[0] += " The paired tests separate it from every other entry."
+    found, teams = (
+        [" ".join(words.headline(analysis))],
+        [entry for entry in entries if entry["role"] == "team"],
+    )
     if teams:
         of_all = f"of {count(len(teams), 'team')}"
         found.append(f"{sum(team['beats_random'] for team in teams):,} {of_all} significantly beat chance.")

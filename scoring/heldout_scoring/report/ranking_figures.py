@@ -16,6 +16,7 @@ from heldout_scoring.report.chart import (
     GREY,
     MARKS,
     ORANGE,
+    RULE,
     WIDTH,
     Chart,
     add_axes,
@@ -33,7 +34,7 @@ from heldout_scoring.report.rows import (
     named_results,
     verdict_keys,
 )
-from heldout_scoring.results import Analysis, Difference, Tested
+from heldout_scoring.results import Analysis, Comparison, Difference, Tested
 
 PANELS = 3
 
@@ -50,22 +51,22 @@ def scores(analysis: Analysis) -> Iterator[Chart]:
             if row.mark == "baseline":
                 axes.axvline(result["scores"]["total"], color=ORANGE, linewidth=0.6, linestyle=(0, (3, 2)))
         layout.plot(axes, _estimates(results, "total"), words.open_end(analysis))
-        layout.add_legend(mark_keys(rows))
+        layout.add_legend(mark_keys(analysis, rows))
         return layout.figure
 
-    tied = sum(entry["tied_with_leader"] for entry in entries) - 1
     yield Chart(
         "scores",
         "Scores",
         words.sentences(
-            f"Each entry's score, with its {level(analysis)} interval. Ties with the leader come from a "
-            "paired test, so two intervals can overlap although the entries differ. A tie means that this "
-            "gold standard cannot tell two entries apart, not that they are equally good.",
+            f"Each entry's score, with its {level(analysis)} interval.",
+            any(entry.get("picked") for entry in entries)
+            and "The leader's is longer at its worse end, since luck helps to make a leader.",
+            "The marks come from paired tests, so two intervals can overlap although the entries differ.",
+            "Entries that this gold standard cannot tell apart need not be equally good.",
             cut_note(analysis),
             analysis["rank_rule"] == "mean_rank" and "The order is by mean rank over the metrics.",
         ),
-        f"Scores with intervals, in rank order. {plain(entries[0]['name'])} leads with "
-        f"{number(entries[0]['scores']['total'], scale)}, tied with {count(tied, 'other')}.",
+        words.sentences("Scores with intervals, in rank order.", *words.headline(analysis)),
         draw,
     )
 
@@ -93,7 +94,7 @@ def whole_board(analysis: Analysis) -> Iterator[Chart]:
             small: dict[str, Any] = {} if mark == "baseline" else {"markersize": 2.4, "markeredgewidth": 0.5}
             axes.plot(places[chosen], totals[chosen], linestyle="none", **style | small)
         cut_outliers(axes, places, totals, np.subtract(highs, lows), words.open_end(analysis), "y")
-        keys = mark_keys(rows)
+        keys = mark_keys(analysis, rows)
         if "mean" in analysis["crowd"]:
             line = axes.axhline(analysis["crowd"]["mean"]["scores"]["total"], color=MARKS["crowd"]["color"])
             line.set(linewidth=0.9, linestyle="--")
@@ -122,7 +123,7 @@ def each_metric(analysis: Analysis) -> Iterator[Chart]:
             panels = layout.panels([words.axis_label(analysis, name) for name in names])
             for axes, name in zip(panels, names, strict=True):
                 layout.plot(axes, _estimates(results, name), words.open_end(analysis, name))
-            layout.add_legend(mark_keys(rows))
+            layout.add_legend(mark_keys(analysis, rows))
             return layout.figure
 
         labels = words.listing([words.score_label(analysis, name) for name in names])
@@ -173,11 +174,7 @@ def against_baselines(analysis: Analysis) -> Iterator[Chart]:
         yield from (chart(slug, names) for slug, names in _pages("baselines", words.baselines(analysis), 2))
 
 
-def difference(analysis: Analysis) -> Iterator[Chart]:
-    """For an analysis of two entries."""
-    first, second = analysis["entries"]
-    comparison = second["vs_leader"]
-    assert comparison is not None
+def difference(analysis: Analysis, first: str, second: str, comparison: Comparison) -> Iterator[Chart]:
     differences: dict[str, Difference] = {"total": comparison, **comparison["metrics"]}
     names = words.shown_scores(analysis)
 
@@ -186,12 +183,12 @@ def difference(analysis: Analysis) -> Iterator[Chart]:
         layout.add_values([words.p_statement(differences[name]["p"]) for name in names])
         (axes,) = layout.panels([""])
         half = (layout.right - layout.left - 0.5) / 2
-        axes.set_xlabel(f"{shorten(second['name'], half)}  minus  {shorten(first['name'], half)}")
+        axes.set_xlabel(f"{shorten(first, half)}  minus  {shorten(second, half)}")
         layout.plot_differences(axes, [differences[name] for name in names])
         layout.add_legend(verdict_keys())
         return layout.figure
 
-    finding = f"{plain(second['name'])} is {words.relation(comparison['verdict'])} {plain(first['name'])}"
+    finding = f"{plain(first)} is {words.relation(comparison['verdict'])} {plain(second)}"
     yield Chart(
         "difference",
         "The difference between two entries",
@@ -208,6 +205,7 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
         return
     rows = [entry_row(entry) for entry in entries]
     shares = [entry["first_place_share"] for entry in entries]
+    resampled = [entry["resampled_ranks"] for entry in entries if "resampled_ranks" in entry]
 
     def draw() -> Figure:
         layout = Rows(rows)
@@ -217,18 +215,26 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
         )
         layout.plot(ranks, [(entry["rank"], entry["rank_interval"]) for entry in entries])
         _count_from_one(ranks.xaxis, max(max(e["rank"], *e["rank_interval"]) for e in entries))
+        keys = mark_keys(analysis, rows)
+        if resampled:
+            spans = ranks.hlines(range(len(rows)), *zip(*resampled, strict=True), RULE, linewidth=6, zorder=1)
+            keys.append(("Ranks in resamples", spans))
         layout.plot_bars(firsts, shares, [MARKS[row.mark]["color"] for row in rows])
         firsts.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         firsts.set_xlim(0, min(1, max(0.1, 1.1 * max(shares))))
-        layout.add_legend(mark_keys(rows))
+        layout.add_legend(keys)
         return layout.figure
 
     yield Chart(
         "rank-stability",
         "Rank stability",
         words.sentences(
-            f"The ranks that each entry takes in {level(analysis)} of {analysis['resamples']:,} resamples of "
-            f"the {analysis['unit']}s, and the share of resamples in which it comes first.",
+            f"Each entry's rank with its {level(analysis)} interval, and the share of "
+            f"{analysis['resamples']:,} resamples of the {analysis['unit']}s in which it comes first.",
+            words.procedure(analysis).rank_intervals,
+            resampled
+            and f"The pale bars hold {level(analysis)} of its ranks in the resamples: a picture of "
+            "stability, which can miss the true rank.",
             len(analysis["entries"]) > NAMED and f"These are the top {NAMED} entries.",
         ),
         f"Rank intervals. The leader comes first in {words.percent(shares[0])} of resamples.",
@@ -257,7 +263,7 @@ def rank_shift(analysis: Analysis, live_ranks: Mapping[str, int]) -> Iterator[Ch
         axes.hlines(places, live, final, color=ACCENT_LIGHT, linewidth=2)
         (before,) = axes.plot(live, places, linestyle="none", **MARKS["team"])
         before.set_markersize(6.5)
-        (after,) = axes.plot(final, places, linestyle="none", **MARKS["tied"])
+        (after,) = axes.plot(final, places, linestyle="none", **MARKS["top"])
         after.set_markersize(3.6)
         _count_from_one(axes.xaxis, last)
         layout.add_legend([("Live rank", before), ("Final rank", after)])

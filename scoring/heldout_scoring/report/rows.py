@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from heldout_scoring.display.words import crowds, open_end, sentences
+from heldout_scoring.display.words import crowds, in_top_group, open_end, procedure, sentences
 from heldout_scoring.report.chart import (
     INK,
     MARKS,
@@ -33,9 +33,9 @@ NAMED = 40
 NAME_WIDTH = 2.55
 NAME_SIZE = 7.5
 MARGIN = 0.08
-MARK_LABELS = {"tied": "Tied with the leader", "team": "Other team", "baseline": "Baseline", "crowd": "Crowd"}
+MARK_LABELS = {"team": "Behind", "unskilled": "No skill shown", "baseline": "Baseline", "crowd": "Crowd"}
 VERDICT_MARKS: dict[str, dict[str, Any]] = {
-    "better": MARKS["tied"],
+    "better": MARKS["top"],
     "not distinguishable": MARKS["team"],
     "worse": {"color": ORANGE, "marker": "X", "markersize": 5, "markeredgewidth": 0},
 }
@@ -45,12 +45,13 @@ VERDICT_MARKS: dict[str, dict[str, Any]] = {
 class Row:
     name: str
     rank: int | None = None
-    mark: str = "tied"
+    mark: str = "top"
 
 
 def entry_row(entry: EntryResult) -> Row:
-    mark = "baseline" if entry["role"] == "baseline" else "tied" if entry["tied_with_leader"] else "team"
-    return Row(entry["name"], entry["rank"], mark)
+    mark = "baseline" if entry["role"] == "baseline" else "top" if in_top_group(entry) else "team"
+    unskilled = mark == "team" and entry.get("standing") == "no skill shown"
+    return Row(entry["name"], entry["rank"], "unskilled" if unskilled else mark)
 
 
 def named_entries(analysis: Analysis) -> list[EntryResult]:
@@ -74,9 +75,10 @@ def cut_note(analysis: Analysis) -> str:
     )
 
 
-def mark_keys(rows: Sequence[Row]) -> list[tuple[str, Artist]]:
+def mark_keys(analysis: Analysis, rows: Sequence[Row]) -> list[tuple[str, Artist]]:
     marks = {row.mark for row in rows}
-    return [(label, key(**MARKS[mark])) for mark, label in MARK_LABELS.items() if mark in marks]
+    labels = {"top": procedure(analysis).top_group, **MARK_LABELS}
+    return [(label, key(**MARKS[mark])) for mark, label in labels.items() if mark in marks]
 
 
 def verdict_keys() -> list[tuple[str, Artist]]:

@@ -64,17 +64,20 @@ class _Layout:
 
 
 def _board(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
-    metrics = analysis["metrics"]
+    metrics, by_mean_rank = analysis["metrics"], analysis["rank_rule"] == "mean_rank"
+    order = "the mean of their ranks in each metric" if by_mean_rank else words.total_formula(analysis)
     yield Sheet(
         "leaderboard",
         "Leaderboard",
-        "Entries are ranked by the mean of their ranks in each metric."
-        if analysis["rank_rule"] == "mean_rank"
-        else f"Entries are ranked by {words.total_formula(analysis)}.",
+        words.sentences(
+            f"Entries are ranked by {order}.",
+            *(f"{label}: {text}" for label, text in words.procedure(analysis).explanations.items()),
+        ),
         [
             *layout.shown("rank", "name", "role", "mean_rank", "total", "total_interval", "rank_interval"),
             *layout.in_files("first_place_share", "tied_with_leader"),
             *layout.shown("beats_random", "standing"),
+            *layout.in_files("resampled_rank_interval"),
         ],
         analysis["entries"],
     )
@@ -105,17 +108,18 @@ def _board(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
 
 def _comparisons(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
     entries, total = analysis["entries"], words.total_name(analysis)
+    adjustment = words.procedure(analysis).adjustment
     yield Sheet(
         "leader",
         "Tests against the leader",
-        f"Each entry's {total} minus the leader's, with two-sided p before and after Holm's adjustment.",
+        f"Each entry's {total} minus the leader's, with two-sided p before and after {adjustment}.",
         [*layout.shown("rank", "name"), *layout.test("vs_leader"), *layout.in_files("dream_bayes_factor")],
         entries[1:],
     )
     yield Sheet(
         "baselines",
         "Tests against the baselines",
-        f"Each entry's {total} minus the baseline's, with two-sided p before and after Holm's adjustment.",
+        f"Each entry's {total} minus the baseline's, with two-sided p before and after {adjustment}.",
         [name_column(), name_column("Baseline", "baseline"), *layout.test()],
         [
             {"name": row["name"], "baseline": baseline, **row["vs_baseline"][baseline]}

@@ -12,7 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from sklearn.calibration import calibration_curve
 
-from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.analysis import Entry, compare
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.report import (
@@ -37,7 +37,9 @@ def every_chart(challenge):
         *board_figures(challenge.analysis, challenge.about.live_ranks),
         *progress_figures(challenge.about.history, baselines=baselines),
         *prediction_figures(gold, {entry.name: entry.load() for entry in pair}, challenge.plan),
-        *difference_figures(analyze(gold, pair, challenge.plan)),
+        *difference_figures(
+            challenge.analysis, pair[0].name, pair[1].name, compare(gold, *pair, challenge.plan)
+        ),
     ]
 
 

@@ -174,7 +174,14 @@ def test_methods_follow_the_plan():
     for phrase in ("321 bootstrap resamples [1] of the 14 rows", "90% intervals", "fewer than 5", "seed 7"):
         assert phrase in text
     assert not [word for word in ("baseline", "crowd", "precision", "Pearson") if word in text]
-    assert list(methods.references) == ["efron1979", "holm1979", "phipson2010"]
+    assert list(methods.references) == [
+        "efron1979",
+        "mogstad2024",
+        "hsu1984",
+        "benjamini1995",
+        "holm1979",
+        "phipson2010",
+    ]
 
 
 def test_verify_passes_an_untouched_report(written):

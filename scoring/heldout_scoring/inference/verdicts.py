@@ -1,0 +1,127 @@
+"""A board's entries in rank order, with all that the tests say of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout_scoring.inference import ranking
+from heldout_scoring.inference.comparisons import Comparisons
+from heldout_scoring.inference.rank_sets import Leads, RankSets, below_average
+from heldout_scoring.inference.significance import verdict
+from heldout_scoring.inference.winner import bayes_factors, tie_breaks, winner
+from heldout_scoring.resampling import Resampled
+from heldout_scoring.results import Comparison, EntryResult, Role, Standing, Winner
+from heldout_scoring.scorer import Task
+from heldout_scoring.table import Floats, Mask
+
+# On a large board, the draws that compare every entry with every other hold about this many scores.
+JOINT_SCORES, MIN_JOINT_DRAWS = 2_000_000, 1_000
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    entries: list[EntryResult]
+    winner: Winner | None
+    # In the order of `entries`.
+    comparisons: Comparisons
+
+
+def judge(task: Task, resampled: Mapping[str, Resampled], roles: Mapping[str, Role]) -> Verdicts:
+    """Rank and test one or more entries, given by name."""
+    names, ranks, standings = _in_rank_order(task, resampled)
+    board = Comparisons(task, [resampled[name] for name in names])
+    tested = board.tested({name: (board, i) for i, name in enumerate(names) if roles[name] == "baseline"})
+
+    used = max(MIN_JOINT_DRAWS, JOINT_SCORES // len(names))
+    draws = np.stack([entry.draws[:, :used] for entry in board.entries], axis=1)
+    drawn = ranking.drawn_standings(task, draws)
+    sets = RankSets.of(Leads.by_rule(task, board.student, board.points.T[:-1], draws, drawn), board.student)
+    resampled_ranks, first_places = ranking.stability(drawn, task.plan.alpha)
+    # Ranks of whole draws are costly, so only the sum rule has them for all draws.
+    merits = np.array(board.totals) * np.int8(task.direction) if task.plan.rank_rule == "sum" else -drawn
+    factors = bayes_factors(merits, 0)
+    vs_leader = board.against(board, 0)
+
+    unskilled = _without_skill([found["beats_random"] for found in tested], ranks)
+    outclassed = unskilled & _below_average(board, draws, drawn) if unskilled.any() else unskilled
+    entries = []
+    for i, (low, high) in enumerate(sets.intervals()):
+        rival = names[sets.clearest[i]] if low > 1 else None
+        low = max(low, 2) if outclassed[i] else low
+        standing: Standing = "no skill shown" if unskilled[i] else "behind" if low > 1 else "could be best"
+        entries.append(
+            EntryResult(
+                name=names[i],
+                role=roles[names[i]],
+                rank=ranks[i],
+                mean_rank=float(standings[i]) if task.plan.rank_rule == "mean_rank" else None,
+                **tested[i],
+                rank_interval=[low, max(high, ranks[i])],
+                tied_with_leader=low == 1,
+                standing=standing,
+                behind=rival,
+                picked=False,
+                resampled_ranks=resampled_ranks[i],
+                first_place_share=first_places[i],
+                vs_leader=_as_in_rank_sets(task, vs_leader[i], sets.p_behind_first[i]) if i else None,
+                bayes_factor=factors[i],
+            )
+        )
+    won = winner(task, entries, standings, merits, sets.better)
+    _allow_for_picking(board, entries, won, sets)
+    return Verdicts(entries, won, board)
+
+
+def _in_rank_order(task: Task, resampled: Mapping[str, Resampled]) -> tuple[list[str], list[int], Floats]:
+    """Names, ranks and standings. Tie-break metrics settle equal standings; names order equal ranks."""
+    names = sorted(resampled)
+    scores = [resampled[name].scores for name in names]
+    standings = ranking.standing(task, np.array([[found[m] for found in scores] for m in task.plan.names]))
+    ranks = ranking.places(standings)
+    for step in tie_breaks(task, scores):
+        ranks = ranking.places(ranks * (len(names) + 1) + step)
+    order = np.argsort(ranks, kind="stable")
+    return [names[i] for i in order], ranks[order].astype(int).tolist(), standings[order]
+
+
+def _without_skill(beats_random: Sequence[bool], ranks: Sequence[int]) -> Mask:
+    """Those that do not beat chance, while a better entry does."""
+    first = next((rank for rank, beats in zip(ranks, beats_random, strict=True) if beats), len(ranks))
+    return ~np.array(beats_random) & (np.array(ranks) > first)
+
+
+def _below_average(board: Comparisons, draws: Floats, standings: Floats) -> Mask:
+    """In the total, or by the mean rank rule in every metric."""
+    task, points = board.task, board.points.T
+    if task.plan.rank_rule == "sum":
+        return below_average(board.student, task.direction * points[-1], -standings)
+    each = zip(task.signs, points[:-1], draws, strict=True)
+    return np.all([below_average(board.student, s * scores, s * drawn) for s, scores, drawn in each], axis=0)
+
+
+def _as_in_rank_sets(task: Task, comparison: Comparison, p_behind: float) -> Comparison:
+    """The leader was picked on the same data, so its lead in the total is judged as any rival's is."""
+    adjusted = max(comparison["p"], float(p_behind))
+    found = verdict(task.direction * comparison["difference"], adjusted, task.plan.alpha)
+    for test in [comparison, *comparison["metrics"].values()] if len(task.signs) == 1 else [comparison]:
+        test["p_adjusted"], test["verdict"] = adjusted, found
+    return comparison
+
+
+def _allow_for_picking(
+    board: Comparisons, entries: Sequence[EntryResult], won: Winner | None, sets: RankSets
+) -> None:
+    """The leader, the best team and the winner are singled out for their scores, so luck flatters them."""
+    best_team = min((entry["rank"] for entry in entries if entry["role"] == "team"), default=1)
+    picked = [
+        i
+        for i, entry in enumerate(entries)
+        if entry["rank"] == 1
+        or (entry["role"] == "team" and entry["rank"] == best_team)
+        or (won and entry["name"] in won["names"])
+    ]
+    candidates = np.flatnonzero(~sets.worse[picked].all(axis=0)).tolist()
+    if len(candidates) > 1:
+        for i, intervals in zip(picked, board.picked_intervals(picked, candidates), strict=True):
+            entries[i]["interval"], entries[i]["picked"] = intervals, True

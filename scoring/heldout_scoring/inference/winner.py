@@ -1,0 +1,66 @@
+"""Who won, by the plan's rule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from heldout_scoring.inference.ranking import places
+from heldout_scoring.results import EntryResult, Scores, Winner
+from heldout_scoring.scorer import Task
+from heldout_scoring.table import Floats, Mask
+
+# Worse than any score.
+UNDEFINED = 1e300
+
+
+def tie_breaks(task: Task, scores: Sequence[Scores]) -> list[Floats]:
+    """The entries' places in each tie-break metric. An entry for which it is undefined comes last."""
+    found = []
+    for name in map(str, task.plan.tie_break):
+        sign = -1 if task.applicable[name].higher_is_better else 1
+        found.append(
+            places(np.array([sign * entry[name] if name in entry else UNDEFINED for entry in scores]))
+        )
+    return found
+
+
+def bayes_factors(merits: Floats, best: int) -> list[float | None]:
+    """DREAM's, for each entry of an (entry, draw) array: the draws that `best` wins over those it loses."""
+    wins, losses = (
+        np.count_nonzero(found, axis=1) for found in (merits[best] > merits, merits[best] < merits)
+    )
+    return [won / lost if lost else None for won, lost in zip(wins.tolist(), losses.tolist(), strict=True)]
+
+
+def winner(
+    task: Task, entries: Sequence[EntryResult], standings: Floats, merits: Floats, better: Mask
+) -> Winner | None:
+    """Only teams can win. `merits` is an (entry, draw) array, and `better` is that of the rank sets."""
+    teams = np.flatnonzero([entry["role"] == "team" for entry in entries])
+    if not teams.size:
+        return None
+    plan, by_score = task.plan, places(standings)
+    level = by_score[teams] == by_score[teams[0]]
+    if plan.winner_rule == "could_be_best":
+        skilled = np.array([entries[team]["standing"] != "no skill shown" for team in teams])
+        level |= skilled & ~better[np.ix_(teams, teams)].any(axis=1)
+    elif plan.winner_rule == "dream":
+        factors = bayes_factors(merits[teams], 0)
+        level |= [factor is not None and factor <= plan.bayes_threshold for factor in factors]
+    contenders = teams[level]
+    # The score comes last too, for contenders that every tie-break metric leaves level.
+    steps = [*tie_breaks(task, [entries[team]["scores"] for team in contenders]), by_score[contenders]]
+    order = np.lexsort(steps[::-1])
+    remaining, metric = order, None
+    for name, step in zip([*map(str, plan.tie_break), "total"], steps, strict=True):
+        kept = remaining[step[remaining] == step[order[0]]]
+        if len(kept) < len(remaining):
+            remaining, metric = kept, name
+    return Winner(
+        names=[entries[team]["name"] for team in contenders[remaining]],
+        step="shared" if len(remaining) > 1 else "score" if metric in (None, "total") else "tie-break",
+        metric=metric or "total",
+        contenders=[entries[team]["name"] for team in contenders[order]],
+        rule=plan.winner_rule,
+        bayes_threshold=plan.bayes_threshold if plan.winner_rule == "dream" else None,
+    )

@@ -2,7 +2,18 @@ from django.urls import URLPattern, path, re_path
 from django.views.generic import TemplateView
 from rest_framework.routers import SimpleRouter
 
-from heldout.api import accounts, boards, challenges, phases, scoring, submissions, tasks, teams, write_ups
+from heldout.api import (
+    accounts,
+    boards,
+    challenges,
+    people_urls,
+    phases,
+    scoring,
+    submissions,
+    tasks,
+    teams,
+    write_ups,
+)
 from heldout.api.base import Resource, no_such_call
 from heldout.api.schema import schema_view
 
@@ -14,8 +25,7 @@ TASK = f"{CHALLENGE}/tasks/<slug:task>"
 COLLECTIONS: list[tuple[str, type[Resource], str]] = [
     ("submissions", submissions.Submissions, "submission"),
     (f"{TASK}/submissions", submissions.TaskSubmissions, "task-submission"),
-    ("tokens", accounts.Tokens, "token"),
-    ("invitations", teams.Invitations, "invitation"),
+    *people_urls.OWN,
     ("archives", challenges.Archives, "archive"),
     ("challenges", challenges.Challenges, "challenge"),
     (f"{CHALLENGE}/organizers", challenges.Organizers, "organizer"),
@@ -23,11 +33,7 @@ COLLECTIONS: list[tuple[str, type[Resource], str]] = [
     (f"{CHALLENGE}/announcements", challenges.Announcements, "announcement"),
     (f"{CHALLENGE}/audit", challenges.AuditLog, "audit"),
     (f"{CHALLENGE}/jobs/<slug:kind>", challenges.Jobs, "job"),
-    (f"{CHALLENGE}/registrations", teams.Registrations, "registration"),
-    (f"{CHALLENGE}/teams", teams.Teams, "team"),
-    (f"{CHALLENGE}/invitations", teams.SentInvitations, "sent-invitation"),
-    (f"{CHALLENGE}/consortia", teams.Consortia, "consortium"),
-    (f"{CHALLENGE}/consortium-links", teams.ConsortiumLinks, "consortium-link"),
+    *((f"{CHALLENGE}/{prefix}", resource, name) for prefix, resource, name in people_urls.OF_CHALLENGE),
     (f"{CHALLENGE}/tasks", tasks.Tasks, "task"),
     (f"{TASK}/data", tasks.DataFiles, "data"),
     (f"{TASK}/baselines", tasks.Baselines, "baseline"),

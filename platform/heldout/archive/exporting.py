@@ -106,7 +106,7 @@ class _Export:
             baselines=[self._baseline(b, predictions.get(b.pk)) for b in baselines],
             phases=[self._phase(phase) for phase in task.phases.all()],
             write_ups=[
-                spec_from(spec.WriteUpSpec, write_up, team=write_up.team.name)
+                spec_from(spec.WriteUpSpec, write_up, team=write_up.team.public_name)
                 for write_up in task.write_ups.select_related("team").order_by("pk")
             ],
             editions=[edition_spec(edition) for edition in task.editions.all()],
@@ -123,7 +123,9 @@ class _Export:
         return spec_from(spec.BaselineSpec, baseline, **fields)
 
     def _phase(self, phase: Phase) -> spec.PhaseSpec:
-        teams: dict[int | None, str] = dict(phase.task.challenge.teams.values_list("pk", "name"))
+        teams: dict[int | None, str] = {
+            team.pk: team.public_name for team in phase.task.challenge.teams.all()
+        }
         finals = set(phase.final_choices.values_list("submission", flat=True))
         entries = [
             spec_from(
@@ -138,7 +140,7 @@ class _Export:
             for submission in phase.submissions.annotate(sender=F("uploader__username")).iterator()
         ]
         allowances = [
-            spec_from(spec.AllowanceSpec, allowance, team=allowance.team.name)
+            spec_from(spec.AllowanceSpec, allowance, team=allowance.team.public_name)
             for allowance in phase.allowances.select_related("team")
         ]
         return spec_from(spec.PhaseSpec, phase, entries=entries, allowances=allowances)

@@ -233,7 +233,28 @@ class PersonSpec(Spec):
     status: Literal["pending", "approved", "rejected"] | None = None
     accepted_rules: Time | None = None
     named: bool = False
+    shares_address: bool = False
+    # By the question's short name.
+    answers: dict[Text, Text] = {}
+    # What is left of a deleted account: its memberships.
+    deleted: bool = False
     memberships: list[MembershipSpec] = []
+
+
+class QuestionSpec(Spec):
+    slug: Text
+    title: Text
+    required: bool = False
+
+
+class LetterSpec(Spec):
+    subject: Text
+    body: Text
+    audience: Text = ""
+    sender: Text = ""
+    sent: Time | None = None
+    # Usernames.
+    recipients: list[Text] = []
 
 
 class AuditSpec(Spec):
@@ -254,7 +275,13 @@ class ChallengeSpec(Spec):
     visibility: Literal["draft", "public", "invitation"] = "draft"
     time_zone: Text = "UTC"
     requires_approval: bool = False
+    asks_affiliation: bool = False
+    reminder_hours: Count = 48
     simulated: bool = False
+    questions: list[QuestionSpec] = []
+    letters: list[LetterSpec] = []
+    # Usernames. None in an archive of 0.1, whose audit log names them.
+    former_organizers: list[Text] | None = None
     pages: list[PageSpec] = []
     announcements: list[AnnouncementSpec] = []
     tasks: list[TaskSpec] = []

@@ -1,0 +1,1 @@
+"""Baselines for any task that has a table of features and a table of training answers."""

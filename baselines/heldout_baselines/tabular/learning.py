@@ -1,0 +1,105 @@
+"""A training set, its folds, and the form of a learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heldout_baselines.method import Progress
+from heldout_baselines.tabular.objectives import Objective
+from heldout_scoring.table import Floats, Mask
+
+# From encoded features to predictions, with a row for each case.
+Model = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`units` numbers the independent unit of each case."""
+
+    features: Floats
+    answers: Floats
+    units: NDArray[np.intp]
+    objective: Objective
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def take(self, cases: Mask) -> Self:
+        return replace(
+            self, features=self.features[cases], answers=self.answers[cases], units=self.units[cases]
+        )
+
+    def folds(self, count: int) -> list[Mask]:
+        """The cases that each fold holds out. A unit is never divided, so a lone unit gives no folds."""
+        _, first_case, unit_of_case = np.unique(self.units, return_index=True, return_inverse=True)
+        count = min(count, len(first_case))
+        if count < 2:
+            return []
+        # Shuffled, sorted by class and then dealt in turn, the units spread each class evenly.
+        shuffled = np.random.default_rng(self.seed).permutation(len(first_case))
+        strata = self.objective.strata(self.answers)[first_case]
+        dealt = shuffled[np.argsort(strata[shuffled], kind="stable")]
+        fold_of_case = (np.argsort(dealt) % count)[unit_of_case]
+        return [fold_of_case == fold for fold in range(count)]
+
+    def strongest(self, count: int) -> NDArray[np.intp]:
+        """The features that correlate most with any one output."""
+        if self.features.shape[1] <= count:
+            return np.arange(self.features.shape[1])
+        features, outputs = _unit_columns(self.features), _unit_columns(self.unexplained)
+        blocks = np.array_split(outputs, 1 + outputs.shape[1] // 256, axis=1)
+        strength = np.max([np.abs(features.T @ block).max(axis=1) for block in blocks], axis=0)
+        return np.sort(np.argsort(-strength, kind="stable")[:count])
+
+    @property
+    def unexplained(self) -> Floats:
+        return self.objective.unexplained(self.answers)
+
+
+Learner = Callable[[Training, Progress], Model]
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    row: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return self.row.repeat(len(features), axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A model of features that are first transformed."""
+
+    transform: Callable[[Floats], Floats]
+    model: Model
+
+    def __call__(self, features: Floats) -> Floats:
+        return self.model(self.transform(features))
+
+
+def naive(training: Training, progress: Progress) -> Model:
+    return Constant(training.objective.constant(training.answers))
+
+
+def fitted(learner: Learner, training: Training, progress: Progress = lambda share: None) -> Model:
+    """Where the answers or the features do not vary there is nothing to learn, and no learner is asked."""
+    varied = training.unexplained.any() and np.ptp(training.features, axis=0).any()
+    return (learner if varied else naive)(training, progress)
+
+
+def after(
+    transform: Callable[[Floats], Floats], learner: Learner, training: Training, progress: Progress
+) -> Model:
+    return Chain(
+        transform, fitted(learner, replace(training, features=transform(training.features)), progress)
+    )
+
+
+def _unit_columns(matrix: Floats) -> Floats:
+    centered = matrix - matrix.mean(axis=0)
+    return centered / (np.linalg.norm(centered, axis=0) + 1e-12)

@@ -2,11 +2,12 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 TORCH := torch==2.13.0
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
 
 .PHONY: run test test-stack lint bench requirements
 
-run: $(INSTALLED)
+run: $(RUNNABLE)
 	$(BIN)/heldout demo --port $(PORT)
 
 test: lint
@@ -31,11 +32,16 @@ requirements: $(INSTALLED)
 		--extra postgres --extra s3 --extra dev --custom-compile-command 'make requirements' \
 		--output-file requirements.txt pyproject.toml
 
-$(INSTALLED): requirements.txt pyproject.toml
+# All that a site needs. Only one baseline needs torch, which some machines cannot get.
+$(RUNNABLE): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	touch $@
+
+$(INSTALLED): $(RUNNABLE)
 ifeq ($(shell uname),Linux)
 	@# PyPI's torch for Linux brings gigabytes of CUDA. PyTorch's own index has the CPU build.
 	$(BIN)/pip install --quiet --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu $(TORCH)
 endif
-	$(BIN)/pip install --quiet --requirement requirements.txt $(TORCH) --editable .
+	$(BIN)/pip install --quiet --requirement requirements.txt $(TORCH)
 	touch $@

@@ -1,5 +1,8 @@
 """The file store in S3."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -9,11 +12,13 @@ from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
 from django.core.files.base import ContentFile, File
 from storages.backends.s3 import S3Storage
+from urllib3.exceptions import HTTPError
 
 from heldout.common.storage import store_failures
 
-FAILURES = (Boto3Error, BotoCoreError, ClientError)
+FAILURES = (Boto3Error, BotoCoreError, ClientError, HTTPError)
 PROBE = "heldout-probe"
+BLOCK_BYTES = 2**18
 
 
 class Bucket(S3Storage):
@@ -28,43 +33,105 @@ class Bucket(S3Storage):
                 request_checksum_calculation="when_required",
                 response_checksum_validation="when_required",
             ),
-            "transfer_config": TransferConfig(use_threads=False, num_download_attempts=2),
-            # With the default of 0, a download of any size stays in memory.
-            "max_memory_size": 8 * 2**20,
+            "transfer_config": TransferConfig(use_threads=False),
         }
 
     def probe(self) -> None:
         """Always the same object: a write that times out may still land, after any attempt to delete it."""
-        self.open(self.save(PROBE, ContentFile(b"probe"))).close()
+        with self.open(self.save(PROBE, ContentFile(b"probe"))) as file:
+            file.read()
 
     def _save(self, name: str, content: File) -> str:
         with store_failures(*FAILURES):
             return super()._save(name, content)
 
     def _open(self, name: str, mode: str = "rb") -> File:
-        with store_failures(*FAILURES):
-            file = super()._open(name, mode)
-            # Download now, so that a failure cannot come in the middle of a reply.
-            file.seek(0)
-            return file
+        download = _Download(self.connection.meta.client, self.bucket_name, name)
+        return File(io.BufferedReader(download, BLOCK_BYTES), name)
 
     def listdir(self, name: str) -> tuple[list[str], list[str]]:
         with store_failures(*FAILURES):
             return super().listdir(name)
 
     def get_modified_time(self, name: str) -> datetime:
-        with store_failures(*FAILURES):
-            try:
-                return super().get_modified_time(name)
-            except ClientError as error:
-                if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
-                    raise FileNotFoundError(name) from error
-                raise
+        with _failures_of(name):
+            return super().get_modified_time(name)
 
     def size(self, name: str) -> int:
-        with store_failures(*FAILURES):
+        with _failures_of(name):
             return super().size(name)
 
     def delete(self, name: str) -> None:
         with store_failures(*FAILURES):
             super().delete(name)
+
+
+class _Download(io.RawIOBase):
+    """An object that is fetched while it is read. django-storages would first copy all of it to the disk."""
+
+    def __init__(self, client: Any, bucket: str, name: str) -> None:
+        self._client, self._bucket, self._name = client, bucket, name
+        self._body: Any = None
+        with _failures_of(name):
+            reply = client.get_object(Bucket=bucket, Key=name)
+        self._body, self._size = reply["Body"], reply["ContentLength"]
+        # Where the next read starts, and where the open body has got to.
+        self._position = self._body_position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._block(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self._block(self._size), b""))
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def _block(self, most: int) -> bytes:
+        """A store may cut a connection that a slow reader leaves idle, so it goes on once with a new one."""
+        if self._position >= self._size:
+            return b""
+        with _failures_of(self._name):
+            with suppress(*FAILURES):
+                return self._fetch(most)
+            self._hang_up()
+            return self._fetch(most)
+
+    def _fetch(self, most: int) -> bytes:
+        if self._body is None or self._body_position != self._position:
+            self._hang_up()
+            rest = f"bytes={self._position}-"
+            self._body = self._client.get_object(Bucket=self._bucket, Key=self._name, Range=rest)["Body"]
+        block = self._body.read(most)
+        self._position = self._body_position = self._position + len(block)
+        return block
+
+    def _hang_up(self) -> None:
+        body, self._body = self._body, None
+        if body:
+            body.close()
+
+
+@contextmanager
+def _failures_of(name: str) -> Iterator[None]:
+    """An object that is missing is no outage."""
+    with store_failures(*FAILURES):
+        try:
+            yield
+        except ClientError as error:
+            if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+                raise FileNotFoundError(name) from error
+            raise

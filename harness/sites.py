@@ -200,7 +200,7 @@ def _prefixed(settings):
 def _enter(environment):
     import django
 
-    from heldout.jobs.child import follow_parent
+    from heldout.jobs.processes import follow_parent
 
     follow_parent()
     os.environ.clear()

@@ -1,40 +1,29 @@
 """One configuration for every site. HELDOUT_* environment variables choose; docs/operating.md lists them."""
 
-import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from csp.constants import NONE, SELF
-from filelock import FileLock
+from environ import Env
 
-env = environ.Env()
-env.prefix = "HELDOUT_"
+from heldout.server.environment import private_database, private_folder, stored_secret_key, variable
 
 PACKAGE = Path(__file__).parent
-DATA_DIR = Path(env.str("DATA_DIR", "heldout-data")).resolve()
+DATA_DIR = Path(variable("DATA_DIR", "heldout-data")).resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SITE_URL = env.str("URL", "http://127.0.0.1:8000").rstrip("/")
-REDIS_URL = env.str("REDIS_URL", "")
-MAX_UPLOAD_BYTES = env.int("MAX_UPLOAD_BYTES", 256 * 2**20)
-MAX_CELLS = env.int("MAX_CELLS", 20_000_000)
-ANYONE_MAY_ORGANIZE = env.bool("ANYONE_MAY_ORGANIZE", False)
-FREE_CHECKS_PER_MINUTE = env.int("FREE_CHECKS_PER_MINUTE", 200)
+SITE_URL = variable("URL", "http://127.0.0.1:8000").rstrip("/")
+REDIS_URL = variable("REDIS_URL", "")
+MAX_UPLOAD_BYTES = variable("MAX_UPLOAD_BYTES", 256 * 2**20)
+MAX_DATA_BYTES = variable("MAX_DATA_BYTES", 20 * 2**30)
+MAX_CELLS = variable("MAX_CELLS", 20_000_000)
+ORCID_URL = variable("ORCID_URL", "https://orcid.org").rstrip("/")
+ORCID_API_URL = variable("ORCID_API_URL", "https://pub.orcid.org").rstrip("/")
+ANYONE_MAY_ORGANIZE = variable("ANYONE_MAY_ORGANIZE", False)
+FREE_CHECKS_PER_MINUTE = variable("FREE_CHECKS_PER_MINUTE", 200)
 # How long a worker may be silent before its job goes to another.
-JOB_LEASE_SECONDS = env.float("JOB_LEASE_SECONDS", 30)
-
-
-def _stored_secret_key() -> str:
-    path = DATA_DIR / "secret-key"
-    with FileLock(DATA_DIR / "secret-key.lock"):
-        if not path.exists() or not path.stat().st_size:
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
-        return path.read_text()
-
-
-SECRET_KEY = env.str("SECRET_KEY", "") or _stored_secret_key()
+JOB_LEASE_SECONDS = variable("JOB_LEASE_SECONDS", 30.0)
+SECRET_KEY = variable("SECRET_KEY", "") or stored_secret_key(DATA_DIR)
 DEBUG = False
 
 _site = urlsplit(SITE_URL)
@@ -45,14 +34,20 @@ if _site.scheme == "https":
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-PROXY_COUNT = env.int("PROXY_COUNT", 1 if _site.scheme == "https" else 0)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # It asks for `preload`, which puts a name on the browsers' own lists. That is hard to undo.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+PROXY_COUNT = variable("PROXY_COUNT", 1 if _site.scheme == "https" else 0)
 
 INSTALLED_APPS = [
     "heldout.accounts",
     "heldout.challenges",
     "heldout.submissions",
     "heldout.results",
+    "heldout.boards",
+    "heldout.editions",
+    "heldout.reports",
+    "heldout.archive",
     "heldout.web",
     "heldout.api",
     "heldout.server",
@@ -78,16 +73,18 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "heldout.server.body_limit.body_limit",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "heldout.server.body_limit.body_limit",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "heldout.web.expiry.KeepForms",
 ]
+CSRF_FAILURE_VIEW = "heldout.web.expiry.csrf_failure"
 ROOT_URLCONF = "heldout.urls"
 WSGI_APPLICATION = "heldout.server.runserver.application"
 TEMPLATES = [
@@ -114,7 +111,7 @@ CONTENT_SECURITY_POLICY = {
         "object-src": [NONE],
         "base-uri": [NONE],
         "frame-ancestors": [NONE],
-        "form-action": [SELF, "https://orcid.org"],
+        "form-action": [SELF, ORCID_URL],
     }
 }
 STATIC_URL = "/static/"
@@ -125,20 +122,18 @@ USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES: dict[str, dict[str, Any]]
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db("DATABASE_URL") | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+if variable("DATABASE_URL", ""):
+    _database = Env.db_url_config(variable("DATABASE_URL", ""), engine="heldout.server.postgresql")
     # By default, either side would wait for hours on a host that vanished, and on the locks that it held.
-    DATABASES["default"]["OPTIONS"] = {
-        "connect_timeout": 10,
-        "keepalives_idle": 20,
-        "tcp_user_timeout": 60_000,
-        "options": "-c lock_timeout=30s -c tcp_keepalives_idle=20 -c tcp_user_timeout=60s",
-    } | DATABASES["default"].get("OPTIONS", {})
+    _client_limits = {"connect_timeout": 10, "keepalives_idle": 20, "tcp_user_timeout": 60_000}
+    _database["OPTIONS"] = _client_limits | _database.get("OPTIONS", {})
+    _database["LIMITS"] = {"lock_timeout": "30s", "tcp_keepalives_idle": "20s", "tcp_user_timeout": "60s"}
+    DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 else:
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": DATA_DIR / "heldout.sqlite3",
+            "NAME": private_database(DATA_DIR / "heldout.sqlite3"),
             "CONN_MAX_AGE": None,
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
@@ -165,23 +160,26 @@ CACHES = {
     "rates": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 10_000}},
 }
 
+# Not the system's temporary folder, which may be in memory. From here a data file is moved into the store.
+FILE_UPLOAD_TEMP_DIR = private_folder(DATA_DIR / "incoming")
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {
-        "BACKEND": "heldout.common.storage.DurableFolder",
-        "OPTIONS": {"location": DATA_DIR / "files"},
-    },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-if env.str("S3_BUCKET", ""):
+if variable("S3_BUCKET", ""):
     STORAGES["default"] = {
         "BACKEND": "heldout.server.bucket.Bucket",
         "OPTIONS": {
-            "bucket_name": env.str("S3_BUCKET"),
-            "endpoint_url": env.str("S3_ENDPOINT_URL", "") or None,
-            "region_name": env.str("S3_REGION", "") or None,
-            "access_key": env.str("S3_ACCESS_KEY", "") or None,
-            "secret_key": env.str("S3_SECRET_KEY", "") or None,
+            "bucket_name": variable("S3_BUCKET", ""),
+            "endpoint_url": variable("S3_ENDPOINT_URL", "") or None,
+            "region_name": variable("S3_REGION", "") or None,
+            "access_key": variable("S3_ACCESS_KEY", "") or None,
+            "secret_key": variable("S3_SECRET_KEY", "") or None,
         },
+    }
+else:
+    STORAGES["default"] = {
+        "BACKEND": "heldout.common.storage.DurableFolder",
+        "OPTIONS": {"location": private_folder(DATA_DIR / "files")},
     }
 
 AUTH_USER_MODEL = "accounts.User"
@@ -190,11 +188,14 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword")
 ]
+# The second reads older passwords, which get the first at their next sign-in.
+PASSWORD_HASHERS = ["heldout.accounts.hashers.Argon2", "django.contrib.auth.hashers.PBKDF2PasswordHasher"]
 LOGIN_REDIRECT_URL = "/"
-SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
-vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
-EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"heldout@{_site.hostname}")
+SENDS_MAIL = bool(variable("EMAIL_URL", ""))
+vars().update(Env.email_url_config(variable("EMAIL_URL", "") or "dummymail://"))
+# The longest wait that RFC 5321 asks for. A client that gives up sooner sends the same mail again.
+EMAIL_TIMEOUT = 10 * 60
+DEFAULT_FROM_EMAIL = variable("EMAIL_FROM", f"heldout@{_site.hostname}")
 ACCOUNT_ADAPTER = "heldout.web.adapters.AccountAdapter"
 SOCIALACCOUNT_ADAPTER = "heldout.web.adapters.OrcidAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
@@ -204,20 +205,31 @@ ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"} | ({"code"} if SENDS_MAIL
 # Only in the browser that signed up.
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Heldout] "
+# A whole class may share one address. Guesses at one account's password stay few.
+ACCOUNT_RATE_LIMITS = {
+    "signup": "300/m/ip,1000/h/ip",
+    "login": "400/m/ip",
+    "login_failed": "100/m/ip,500/h/ip,5/5m/key",
+    "reset_password": "100/m/ip,300/h/ip,5/m/key",
+    "reset_password_from_key": "200/m/ip",
+}
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 MFA_TOTP_ISSUER = "Heldout"
 MFA_ALLOW_UNVERIFIED_EMAIL = not SENDS_MAIL
-if env.str("ORCID_CLIENT_ID", ""):
+if variable("ORCID_CLIENT_ID", ""):
     INSTALLED_APPS.append("allauth.socialaccount.providers.orcid")
     SOCIALACCOUNT_PROVIDERS = {
-        "orcid": {"APP": {"client_id": env.str("ORCID_CLIENT_ID"), "secret": env.str("ORCID_SECRET")}}
+        "orcid": {
+            "provider_class": "heldout.web.orcid.Provider",
+            "APP": {"client_id": variable("ORCID_CLIENT_ID", ""), "secret": variable("ORCID_SECRET", "")},
+        }
     }
 
 KNOX_TOKEN_MODEL = "accounts.ApiToken"
 # They would create the table of the model that ours replaces, and PostgreSQL could then not be flushed.
 MIGRATION_MODULES = {"knox": None}
 REST_KNOX = {"TOKEN_MODEL": KNOX_TOKEN_MODEL, "TOKEN_TTL": None, "AUTH_HEADER_PREFIX": "Bearer"}
-API_CALLS_PER_MINUTE = env.int("API_CALLS_PER_MINUTE", 20_000)
+API_CALLS_PER_MINUTE = variable("API_CALLS_PER_MINUTE", 20_000)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["heldout.api.protocol.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
@@ -242,7 +254,7 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
-_log_lines = "JsonLines" if env.str("LOG_FORMAT", "text") == "json" else "TextLines"
+_log_lines = "JsonLines" if variable("LOG_FORMAT", "text") == "json" else "TextLines"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -251,7 +263,7 @@ LOGGING = {
     # Below warnings, libraries log queries and signed requests.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "heldout": {"level": env.str("LOG_LEVEL", "WARNING").upper()},
+        "heldout": {"level": variable("LOG_LEVEL", "WARNING").upper()},
         "heldout.cli": {"level": "INFO"},
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},

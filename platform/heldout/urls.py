@@ -8,7 +8,7 @@ urlpatterns = [
     path("", include("heldout.web.results.urls")),
     path("console/", include("heldout.web.console.urls")),
     path("api/v1/", include("heldout.api.urls")),
-    path("accounts/", include("allauth.urls")),
+    path("accounts/", include("heldout.web.entrance")),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),
     path("readyz", health.ready),

@@ -5,14 +5,15 @@ import secrets
 
 from django.apps import apps
 from django.db import connection
-from django.test import override_settings
+from django.test import Client, override_settings
 
 from harness import factories
+from heldout.accounts.models import User
 from heldout.accounts.services import token_create
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Allowance
 from heldout.common.storage import file_read
-from heldout.jobs.runner import HANDLERS
+from heldout.jobs.registry import handlers
 from heldout.server.files import files_named, files_stored
 from heldout.submissions.models import Submission
 from heldout_scoring.writing import write_table
@@ -53,6 +54,13 @@ def challenge_seed(teams, feedback="blind", extra_uploads=(), **phase):
     }
 
 
+def sign_in(username):
+    """The session's key."""
+    client = Client()
+    client.force_login(User.objects.filter(username=username).first() or factories.make_user(username))
+    return client.session.session_key
+
+
 def history_seed():
     """A published task with its report, so that most tables have rows."""
     task = factories.make_task(feedback="open")
@@ -84,7 +92,7 @@ def submissions(task):
 
 
 def jobs(*statuses):
-    found = (model.objects.filter(status__in=statuses) for model in HANDLERS)
+    found = (model.objects.filter(status__in=statuses) for model in handlers())
     return [(type(job).__name__, job.pk) for jobs in found for job in jobs]
 
 

@@ -13,7 +13,7 @@ import requests
 from harness.factories import labels
 from harness.processes import wait_for
 from harness.sites import Compose
-from heldout.jobs.runner import OUR_FAULT
+from heldout.jobs.models import OUR_FAULT
 from heldout.submissions.models import Submission
 from heldout_scoring.writing import write_table
 from tests.stack.stream import NO_ANSWER, Stream
@@ -67,8 +67,7 @@ def test_workers_need_only_the_database_redis_and_the_bucket(site):
     stream.check()
     folders = {site[name].options["env"]["HELDOUT_DATA_DIR"] for name in ("site", *WORKERS)}
     assert len(folders) == 1 + len(WORKERS)
-    assert not [path for folder in folders for path in Path(folder).iterdir()]
-    assert len(site["worker"].family()) == 3
+    assert not [path for folder in folders for path in Path(folder).rglob("*") if path.is_file()]
     # `heldout prune` asks for the age of files that may be gone by then.
     with pytest.raises(FileNotFoundError):
         site.call("django.core.files.storage:default_storage.get_modified_time", "predictions/gone")
@@ -199,12 +198,36 @@ def test_the_gold_is_corrected(site):
     stream.check()
 
 
+def restart_poisoned(service):
+    command = service.command
+    service.stop()
+    service.command = [sys.executable, str(Path(__file__).with_name("poisoned.py")), *command[1:]]
+    service.start()
+    service.command = command
+
+
+def test_a_job_hangs(site):
+    stream = Stream(site)
+    for name in ("worker", "sweep"):
+        site[name].stop()
+    assert stream.send(0, "hang.tsv", labels()).accepted
+    # So that the wake-up comes from the sweep, with the short time limit.
+    broker = redis.Redis.from_url(site.environment["HELDOUT_REDIS_URL"])
+    wait_for(lambda: broker.delete("scoring"), "the site's own wake-up")
+    for name in ("worker", "sweep"):
+        restart_poisoned(site[name])
+
+    with stream:
+        wait_for(lambda: stream.rows()["hang.tsv"]["status"] == "done", "a second try")
+    site["sweep"].stop()
+    site["sweep"].start()
+
+    assert stream.check()["hang.tsv"]["attempts"] == 2
+    assert "Hard time limit" in site["worker"].output()
+
+
 def test_a_job_kills_its_worker_every_time(site):
-    worker, command = site["worker"], site["worker"].command
-    worker.stop()
-    worker.command = [sys.executable, str(Path(__file__).with_name("poisoned.py")), *command[1:]]
-    worker.start()
-    worker.command = command
+    restart_poisoned(site["worker"])
 
     stream = Stream(site)
     assert stream.send(0, "poison.tsv", labels()).accepted

@@ -22,7 +22,7 @@ AREAS = [
     "reports",
     "submissions",
 ]
-AREAS += ["server/test_locks.py", "test_migrations.py", "test_races.py", "test_sequences.py"]
+AREAS += ["test_migrations.py", "test_races.py", "test_sequences.py"]
 
 
 def test_the_service_tests_pass_on_postgresql():

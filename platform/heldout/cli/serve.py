@@ -18,8 +18,6 @@ from heldout_scoring.errors import InvalidInput
 logger = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
-# Each holds a request from its first byte to the last of its reply.
-RECEIVING_THREADS = 128
 
 port_option = click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 
@@ -84,13 +82,14 @@ def _serve(host: str, port: int, processes: int) -> None:
     connections.close_all()
     threading.Thread(target=_announce, args=[host, port, settings.SITE_URL], daemon=True).start()
     Granian(
-        "heldout.server.wsgi:application",
+        "heldout.server.application:gateway",
         factory=True,
-        interface=Interfaces.WSGI,
+        # Its WSGI interface empties a header with a byte outside ASCII, and lets X_A overwrite X-A.
+        interface=Interfaces.ASGINL,
+        websockets=False,
         address=host,
         port=port,
         workers=processes,
-        blocking_threads=RECEIVING_THREADS,
         # On deadline night a request should wait its turn, not be turned away.
         backpressure_timeout=10_000,
         respawn_failed_workers=True,

@@ -10,11 +10,12 @@ from pathlib import Path
 import click
 
 from heldout.cli.site import data_dir_option, site_open
+from heldout.jobs.queues import TIME_LIMITS
 from heldout_scoring.errors import InvalidInput
 
 logger = logging.getLogger(__name__)
 
-QUEUES = ("scoring", "boards", "mail", "slow")
+QUEUES = tuple(TIME_LIMITS)
 WAIT_SECONDS = 2
 
 alive_file_option = click.option(
@@ -28,7 +29,11 @@ alive_file_option = click.option(
 @click.option(
     "--queue", "queues", type=click.Choice(QUEUES), multiple=True, help="Repeatable.  [default: all]"
 )
-@click.option("--processes", type=click.IntRange(1), help="Jobs at a time.  [default: one per core]")
+@click.option(
+    "--processes",
+    type=click.IntRange(1),
+    help="Jobs at a time, besides the heavy ones.  [default: one per core]",
+)
 @click.option(
     "--sweep/--no-sweep", "sweeps", default=True, help="Leave the sweep out where `heldout sweep` runs."
 )
@@ -43,12 +48,9 @@ def worker(
 ) -> None:
     """Score uploads, refresh boards, send mail, fit baselines and build reports."""
     _site_join(data_dir)
-    from heldout.jobs.child import sweeper_start
     from heldout.jobs.worker import worker_run
 
-    if sweeps:
-        sweeper_start()
-    sys.exit(worker_run(queues or QUEUES, processes or os.cpu_count() or 1, alive_file))
+    sys.exit(worker_run(queues or QUEUES, processes or os.cpu_count() or 1, sweeps, alive_file))
 
 
 @click.command()

@@ -27,8 +27,6 @@ logger = logging.getLogger(__name__)
 TABLE_CACHE_BYTES = 256 * 2**20
 # About 100,000 cases. From here on, a leaderboard's refresh takes a second or more.
 LARGE_TABLE_BYTES = 2**20
-# What Python needs for a text and its place in a tuple, besides its characters.
-ID_BYTES = 64
 
 Content = bytes | IO[bytes] | File
 M = TypeVar("M", bound=Model)
@@ -112,12 +110,15 @@ def upload_limits() -> Limits:
 
 
 @contextmanager
-def storing() -> Iterator[Callable[[str, Content], str]]:
-    """Yields `store(folder, content) -> name`. If the block fails, what it stored is deleted."""
+def storing(*, move: bool = False) -> Iterator[Callable[[str, Content], str]]:
+    """Yields `store(folder, content) -> name`. If the block fails, what it stored is deleted.
+
+    With `move`, an upload's temporary file may itself become the stored one, which spares a copy.
+    """
     names: list[str] = []
 
     def store(folder: str, content: Content) -> str:
-        file = ContentFile(content) if isinstance(content, bytes) else File(content)
+        file = ContentFile(content) if isinstance(content, bytes) else content if move else File(content)
         # Noted first: a full disk leaves part of a file.
         names.append(f"{folder}/{secrets.token_hex(16)}")
         return default_storage.save(names[-1], file)
@@ -151,11 +152,8 @@ def table_is_large(name: str) -> bool:
 
 
 def table_memory(table: Table) -> int:
-    """The bytes that a table holds in memory. In a long table, the ids take far more than the values."""
-    arrays = [table.values, table.listed, *getattr(table, "extras", {}).values()]
-    texts = [table.rows, table.columns, *(a for a in arrays if a is not None and a.dtype == object)]
-    in_texts = sum(ID_BYTES * len(ids) + sum(map(len, ids)) for ids in texts)
-    return sum(array.nbytes for array in arrays if array is not None) + in_texts + 4096
+    """Its size for a cache: with its ids, and with what any object costs."""
+    return table.nbytes + 4096
 
 
 @cached(LRUCache(TABLE_CACHE_BYTES, getsizeof=table_memory), lock=threading.Lock())

@@ -13,7 +13,8 @@ from django.conf import settings
 from kombu import Connection
 from kombu.exceptions import ChannelError
 
-from heldout.jobs.celery_app import TIME_LIMITS, app
+from heldout.jobs.celery_app import app
+from heldout.jobs.queues import TIME_LIMITS, queue_name
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +32,11 @@ def wake_embedded_workers() -> None:
     _listened_to = True
 
 
-def wake(label: str, pk: int, queue: str) -> None:
+def wake(label: str, pk: int, queue: str, heavy: bool) -> None:
     def send(connection: Connection) -> None:
-        limit = TIME_LIMITS[queue]
-        app.send_task(
-            "heldout.run", (label, pk), connection=connection, queue=queue, time_limit=limit, retry=False
-        )
+        name = queue_name(queue, heavy=heavy)
+        options = {"queue": name, "time_limit": TIME_LIMITS[queue], "retry": False}
+        app.send_task("heldout.run", (label, pk, name), connection=connection, **options)  # type: ignore[arg-type]
 
     if _listened_to:
         _line(os.getpid()).call(send)

@@ -8,8 +8,6 @@ from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heldout.settings")
 
-# By queue, the seconds after which a job counts as hung. It loses its lease and is tried again.
-TIME_LIMITS = {"scoring": 5 * 60, "boards": 60 * 60, "mail": 60, "slow": 12 * 60 * 60}
 REDIS_OPTIONS = {
     # By default kombu waits forever on a Redis that went silent without closing the connection.
     "socket_connect_timeout": 5,
@@ -19,7 +17,7 @@ REDIS_OPTIONS = {
     "ack_emulation": False,
 }
 
-app = Celery("heldout", include=["heldout.jobs.tasks"])
+app = Celery("heldout")
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options=REDIS_OPTIONS if settings.REDIS_URL else {"polling_interval": 0.005},

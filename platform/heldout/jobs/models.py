@@ -49,9 +49,9 @@ class Job(models.Model):
     def unfinished(self) -> bool:
         return self.status in UNFINISHED
 
-    def wake(self) -> None:
+    def wake(self, *, heavy: bool = False) -> None:
         """Tell the workers about this queued job, once it is committed."""
-        transaction.on_commit(partial(broker.wake, self._meta.label, self.pk, self.queue), robust=True)
+        transaction.on_commit(partial(broker.wake, self._meta.label, self.pk, self.queue, heavy), robust=True)
 
     @transaction.atomic(savepoint=False)
     def request(self) -> None:

@@ -6,7 +6,10 @@ The job system imports none of them, so it lies below every package that has wor
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any
+
+from django.utils.module_loading import autodiscover_modules
 
 from heldout.jobs.models import Job
 
@@ -36,6 +39,22 @@ class Handler:
 
 HANDLERS: dict[type[Job], Handler] = {}
 DUTIES: dict[Duty, timedelta] = {}
+
+
+@cache
+def declarations_load() -> None:
+    """On first use, so that a command which runs no job does not wait for the handlers' imports."""
+    autodiscover_modules("jobs")
+
+
+def handlers() -> dict[type[Job], Handler]:
+    declarations_load()
+    return HANDLERS
+
+
+def duties() -> dict[Duty, timedelta]:
+    declarations_load()
+    return DUTIES
 
 
 def periodic(**interval: float) -> Callable[[Duty], Duty]:

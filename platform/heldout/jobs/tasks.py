@@ -8,22 +8,23 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 
 from heldout.jobs import runner
 from heldout.jobs.celery_app import app
+from heldout.jobs.queues import HEAVY
 
 logger = logging.getLogger(__name__)
 
 # By queue, where its jobs run if not in the worker itself. The embedded server fills it.
-ELSEWHERE: dict[str, Callable[[str, int], None]] = {}
+ELSEWHERE: dict[str, Callable[[str, int, str], None]] = {}
 
 
-def run_here(label: str, pk: int) -> None:
+def run_here(label: str, pk: int, queue: str) -> None:
     close_old_connections()
     try:
-        runner.job_run(apps.get_model(label), pk)
+        runner.job_run(apps.get_model(label), pk, quick=queue in HEAVY)
     except (OperationalError, InterfaceError) as error:
         logger.warning("%s %s waits for the database, and then for the sweep: %s", label, pk, error)
 
 
 # The lease brings back the job of a dead worker, so messages need no late acknowledgement.
 @app.task(name="heldout.run")
-def run(label: str, pk: int) -> None:
-    ELSEWHERE.get(apps.get_model(label).queue, run_here)(label, pk)
+def run(label: str, pk: int, queue: str) -> None:
+    ELSEWHERE.get(queue, run_here)(label, pk, queue)

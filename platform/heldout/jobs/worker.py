@@ -1,37 +1,64 @@
-"""A prefork Celery worker, for a site with Redis."""
+"""Prefork Celery workers, for a site with Redis."""
 
 import logging
+import math
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
 from django.conf import settings
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.backends.signals import connection_created
+from django.db import connection
 
+from heldout.jobs import tasks  # noqa: F401  # The import declares the task to Celery.
 from heldout.jobs.celery_app import app
+from heldout.jobs.processes import Companion
+from heldout.jobs.queues import HEAVY, NICENESS
+from heldout.jobs.registry import declarations_load
+from heldout.jobs.sweeper import sweep_forever
 
 ALIVE_SECONDS = 5
 
 
-def worker_run(queues: Sequence[str], processes: int, alive_file: Path | None) -> int:
+def worker_run(queues: Sequence[str], processes: int, sweeps: bool, alive_file: Path | None) -> int:
     """Until SIGTERM or Ctrl-C, after which running jobs may finish. Returns the exit status."""
+    first, *others = pools_for(queues, processes).items()
+    companions = [
+        Companion(partial(_pool_run, *pool), niceness=NICENESS.get(pool[0][0], 0)) for pool in others
+    ]
+    if sweeps:
+        companions.append(Companion(sweep_forever))
 
-    class Alive(bootsteps.StartStopStep):
-        """The worker's timer runs only while it is connected to the broker and its loop turns."""
+    def stop(**_: Any) -> None:
+        for companion in companions:
+            companion.stop()
 
-        requires = ("celery.worker.components:Timer",)
-
-        def start(self, parent: Any) -> None:
-            if alive_file:
-                parent.timer.call_repeatedly(ALIVE_SECONDS, alive_file.touch)
-
+    signals.worker_shutting_down.connect(stop, weak=False)
     if alive_file:
-        signals.worker_ready.connect(lambda **_: alive_file.touch(), weak=False)
-    app.steps["worker"].add(Alive)
-    connection_created.connect(_limit_silence)
+        _keep_touching(alive_file)
+    try:
+        return _pool_run(*first)
+    finally:
+        stop()
+
+
+def pools_for(queues: Sequence[str], processes: int) -> dict[tuple[str, ...], int]:
+    """Which queues share how many processes. Nothing that may take minutes shares with a quick job."""
+    quick = tuple(queue for queue in HEAVY if queue in queues)
+    heavy = tuple(HEAVY[queue] for queue in quick)
+    pools = dict.fromkeys([quick, heavy], processes) if quick else {}
+    share = math.ceil(processes / 4) if quick else processes
+    return pools | {(queue,): share for queue in queues if queue not in quick}
+
+
+def _pool_run(queues: Sequence[str], processes: int) -> int:
+    # A worker that froze while it held a task's lock would block every upload to that task.
+    limits = connection.settings_dict.setdefault("LIMITS", {})
+    limits["idle_in_transaction_session_timeout"] = f"{settings.JOB_LEASE_SECONDS}s"
+    # Before the fork, so that the processes share the code.
+    declarations_load()
     logging.captureWarnings(True)
     # Django's checks would load every page's code into each worker.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
@@ -49,9 +76,14 @@ def worker_run(queues: Sequence[str], processes: int, alive_file: Path | None) -
     return worker.exitcode or 0
 
 
-def _limit_silence(connection: BaseDatabaseWrapper, **_: Any) -> None:
-    """A worker that froze while it held a task's lock would block every upload to that task."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            limit = f"{settings.JOB_LEASE_SECONDS}s"
-            cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, false)", [limit])
+def _keep_touching(alive_file: Path) -> None:
+    class Alive(bootsteps.StartStopStep):
+        """The worker's timer runs only while it is connected to the broker and its loop turns."""
+
+        requires = ("celery.worker.components:Timer",)
+
+        def start(self, parent: Any) -> None:
+            parent.timer.call_repeatedly(ALIVE_SECONDS, alive_file.touch)
+
+    signals.worker_ready.connect(lambda **_: alive_file.touch(), weak=False)
+    app.steps["worker"].add(Alive)

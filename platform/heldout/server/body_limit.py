@@ -1,17 +1,28 @@
 """The web server has no limit on a request's size, so the application has."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.defaultfilters import filesizeformat
+from django.urls import Resolver404, resolve
+
+from heldout.challenges.models import Challenge
+from heldout.server.senders import sender_of
 
 # Room for a form's other fields, so that a file of just the limit still passes.
 FORM_BYTES = 2**20
+# Where organizers send data files, alone or in a challenge's archive.
+DATA_VIEWS = {"console:data", "console:home", "api:data-list", "api:archive-list"}
 
 
 def body_bytes_allowed() -> int:
     return settings.MAX_UPLOAD_BYTES + FORM_BYTES
+
+
+def large_body_bytes_allowed() -> int:
+    return max(settings.MAX_DATA_BYTES, settings.MAX_UPLOAD_BYTES) + FORM_BYTES
 
 
 def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -19,15 +30,33 @@ def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
 
     def middleware(request: HttpRequest) -> HttpResponse:
         length = request.META.get("CONTENT_LENGTH", "")
-        if length.isdigit() and int(length) > body_bytes_allowed():
-            detail = f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}. Nothing was stored."
-            if request.path.startswith("/api/"):
-                reply: HttpResponse = JsonResponse({"detail": detail, "faults": []}, status=413)
-            else:
-                reply = HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")
-            # So that the client has the whole reply while the gateway still discards what it sends.
-            reply["Content-Length"] = len(reply.content)
-            return reply
+        if not length.isdigit() or int(length) <= body_bytes_allowed():
+            return get_response(request)
+        if not _brings_data(request):
+            return _too_large(request, f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}.")
+        if int(length) > large_body_bytes_allowed():
+            return _too_large(request, f"A data file may hold {filesizeformat(settings.MAX_DATA_BYTES)}.")
         return get_response(request)
 
     return middleware
+
+
+def _brings_data(request: HttpRequest) -> bool:
+    """Decided here, since the check against forged forms reads the body before any view asks who sent it."""
+    with suppress(Resolver404):
+        if (
+            request.content_type == "multipart/form-data"
+            and resolve(request.path_info).view_name in DATA_VIEWS
+        ):
+            user = sender_of(request)
+            return bool(
+                user and (user.can_create_challenges or Challenge.objects.organized_by(user).exists())
+            )
+    return False
+
+
+def _too_large(request: HttpRequest, limit: str) -> HttpResponse:
+    detail = f"{limit} Nothing was stored."
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": detail, "faults": []}, status=413)
+    return HttpResponse(detail, status=413, content_type="text/plain; charset=utf-8")

@@ -1,89 +1,174 @@
-"""Between the web server and Django. Many threads receive requests, and a few answer those that are complete.
+"""Between the web server and Django. Requests are received without a thread, and answered once complete.
 
 So a slow upload holds up nobody, a body needs no Content-Length, and the database sees few connections.
+Requests that carry files have threads of their own, and take turns by account.
 """
 
+import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
+from weakref import WeakValueDictionary
+from wsgiref.util import FileWrapper
 
+from cachetools import TTLCache
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
-from django.http import HttpResponseBase
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.db import connections
 from django.utils import timezone
 
 from heldout.common.arrival import ARRIVED
-from heldout.server.body_limit import body_bytes_allowed
+from heldout.server.body_limit import body_bytes_allowed, large_body_bytes_allowed
+from heldout.server.exchange import BrokenOff, Environ, Exchange, Message, Receive, Send
+from heldout.server.senders import account_of
 
 logger = logging.getLogger(__name__)
 
 ANSWERING_THREADS = 8
-BLOCK_BYTES = 2**16
-DISCARD_SECONDS = 60
-PLAIN_TEXT = [("Content-Type", "text/plain")]
+READING_THREADS = 8
+# How many of those one account may hold, and how many all the bodies that are not small.
+READERS_PER_ACCOUNT, READERS_FOR_LARGE = 2, 3
+# Each holds a data file's upload from its first byte to its last.
+STREAMING_THREADS = 8
+SMALL_BYTES = BLOCK_BYTES = 2**20
 PROBES = ("/healthz", "/readyz")
 
-Environ = dict[str, Any]
+
+@dataclass
+class Reply:
+    status: int
+    headers: list[tuple[str, str]]
+    # Its bytes, or WSGI's iterable of them.
+    body: Any
 
 
 class Gateway:
     def __init__(self, handler: WSGIHandler) -> None:
         self._handler = handler
-        self._threads = ThreadPoolExecutor(ANSWERING_THREADS, "request")
+        self._answering = ThreadPoolExecutor(ANSWERING_THREADS, "request")
+        self._reading = ThreadPoolExecutor(READING_THREADS, "reader")
+        self._streaming = ThreadPoolExecutor(STREAMING_THREADS, "data")
+        self._large_share = asyncio.Semaphore(READERS_FOR_LARGE)
+        self._shares: WeakValueDictionary[int | None, asyncio.Semaphore] = WeakValueDictionary()
+        self._accounts: TTLCache[int, int | None] = TTLCache(10_000, ttl=60)
 
-    def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> Iterable[bytes]:
-        sent, limit = environ["wsgi.input"], body_bytes_allowed()
-        announced = int(environ.get("CONTENT_LENGTH") or 0)
-        with SpooledTemporaryFile(settings.FILE_UPLOAD_MAX_MEMORY_SIZE) as body:
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        exchange = Exchange(scope, receive, send)
+        with SpooledTemporaryFile(SMALL_BYTES, dir=settings.FILE_UPLOAD_TEMP_DIR) as body:
             try:
-                length = announced if announced > limit else _copy(sent, body, limit)
+                length = await _spool(exchange, body)
+            except BrokenOff:
+                await exchange.refuse(400, "The request broke off. Nothing was stored.")
+                return
             except OSError as error:
                 logger.error("A request could not be received: %r", error)
-                start_response("503 Service Unavailable", PLAIN_TEXT)
-                return _then_discard([b"The site could not take this in. Nothing was stored."], sent)
-            if length < announced:
-                start_response("400 Bad Request", PLAIN_TEXT)
-                return [b"The request broke off. Nothing was stored."]
-            environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(length)}
-            arrived, started = timezone.now(), time.monotonic()
-            response = self._threads.submit(self._answer, environ, start_response, arrived).result()
-        _log(environ, response, started)
-        if length > limit:
-            return _then_discard(response, sent)
-        # In one piece, the server sends it with a single write.
-        return response if response.streaming else list(response)
+                await exchange.refuse(503, "The site could not take this in. Nothing was stored.")
+                return
+            started = time.monotonic()
+            reply = await self._reply(exchange, body, length)
+        _log(exchange.environ, reply.status, started)
+        await exchange.start(reply.status, reply.headers)
+        await (
+            exchange.finish(reply.body) if isinstance(reply.body, bytes) else _stream(reply.body, exchange)
+        )
 
-    def _answer(self, environ: Environ, start_response: Callable[..., Any], arrived: datetime) -> Any:
+    async def _reply(self, exchange: Exchange, body: IO[bytes], length: int | None) -> Reply:
+        environ, arrived = exchange.environ, timezone.now()
+        if length is None:
+            # Django reads on only for those who may send data files. Anyone else is refused at once.
+            at_most = exchange.announced or large_body_bytes_allowed()
+            environ |= {"wsgi.input": exchange.as_it_arrives(body), "CONTENT_LENGTH": str(at_most)}
+            return await _in(self._streaming, self._answer_and_disconnect, environ)
+        environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(length)}
+        if not environ.get("CONTENT_TYPE", "").lower().startswith("multipart/"):
+            return await _in(self._answering, self._answer, environ, arrived)
+        async with self._turn_to_read(environ, length):
+            return await _in(self._reading, self._answer, environ, arrived)
+
+    @asynccontextmanager
+    async def _turn_to_read(self, environ: Environ, length: int) -> AsyncIterator[None]:
+        """A request that waits here holds no thread, and keeps its time of receipt."""
+        credentials = (environ.get("HTTP_AUTHORIZATION", ""), environ.get("HTTP_COOKIE", ""))
+        key = hash(credentials)
+        if (account := self._accounts.get(key)) is None:
+            account = self._accounts[key] = await _in(
+                self._answering, account_of, WSGIRequest(environ.copy())
+            )
+        own_share = self._shares.setdefault(account, asyncio.Semaphore(READERS_PER_ACCOUNT))
+        async with own_share, self._large_share if length > SMALL_BYTES else nullcontext():
+            yield
+
+    def _answer(self, environ: Environ, arrived: datetime | None) -> Reply:
+        reply = Reply(500, [], b"")
+
+        def start_response(status: str, headers: list[tuple[str, str]]) -> None:
+            reply.status, reply.headers = int(status[:3]), headers
+
         ARRIVED.set(arrived)
-        response = self._handler(environ, start_response)
-        if not response.streaming:
-            response.close()
-        return response
+        environ["wsgi.file_wrapper"] = lambda file, _: FileWrapper(file, BLOCK_BYTES)
+        body: Any = self._handler(environ, start_response)  # type: ignore[arg-type]
+        length = dict(reply.headers).get("Content-Length")
+        only_headers = environ["REQUEST_METHOD"] == "HEAD"
+        if only_headers or (length and int(length) <= BLOCK_BYTES) or not getattr(body, "streaming", True):
+            try:
+                reply.body = b"" if only_headers else b"".join(body)
+            finally:
+                body.close()
+        else:
+            reply.body = body
+        return reply
+
+    def _answer_and_disconnect(self, environ: Environ) -> Reply:
+        try:
+            return self._answer(environ, None)
+        finally:
+            connections.close_all()
 
 
-def _copy(source: IO[bytes], target: IO[bytes], limit: int) -> int:
-    """Stops once it is past the limit."""
-    while target.tell() <= limit and (block := source.read(BLOCK_BYTES)):
-        target.write(block)
-    length = target.tell()
-    target.seek(0)
-    return length
+def _in(threads: ThreadPoolExecutor, function: Callable[..., Any], *arguments: object) -> asyncio.Future[Any]:
+    return asyncio.get_running_loop().run_in_executor(threads, function, *arguments)
 
 
-def _then_discard(response: Iterable[bytes], sent: IO[bytes]) -> Iterator[bytes]:
-    """Most clients read a refusal only once they have sent everything. Hanging up would hide it."""
-    yield from response
-    stop = time.monotonic() + DISCARD_SECONDS
-    while time.monotonic() < stop and sent.read(BLOCK_BYTES):
-        pass
+async def _spool(exchange: Exchange, body: IO[bytes]) -> int | None:
+    """The body's length. None, and perhaps only its start, if it is longer than an ordinary one may be."""
+    limit = body_bytes_allowed()
+    if exchange.announced > limit:
+        return None
+    while body.tell() <= limit and (block := await exchange.block()):
+        body.write(block)
+    length = body.tell()
+    body.seek(0)
+    return length if length <= limit else None
 
 
-def _log(environ: Environ, response: HttpResponseBase, started: float) -> None:
-    method, path, status = environ["REQUEST_METHOD"], environ["PATH_INFO"], response.status_code
+async def _stream(body: Any, exchange: Exchange) -> None:
+    """In a thread of its own, since the body may hold a cursor of that thread's database connection."""
+
+    def close() -> None:
+        body.close()
+        connections.close_all()
+
+    blocks: Iterator[bytes] = iter(body)
+    thread, left = ThreadPoolExecutor(1, "download"), asyncio.ensure_future(exchange.client_left())
+    try:
+        while not left.done() and (block := await _in(thread, next, blocks, None)) is not None:
+            await exchange.write(block)
+        if not left.done():
+            await exchange.finish()
+    finally:
+        left.cancel()
+        thread.submit(close)
+        thread.shutdown(wait=False)
+
+
+def _log(environ: Environ, status: int, started: float) -> None:
+    method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
     if logger.isEnabledFor(logging.INFO) and (path not in PROBES or status != 200):
         ms = round(1000 * (time.monotonic() - started))
         fields = {"method": method, "path": path, "status": status, "ms": ms}

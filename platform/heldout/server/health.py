@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from heldout.common.errors import Unavailable
 from heldout.common.storage import store_works
 from heldout.jobs import broker
-from heldout.jobs.runner import jobs_overdue
+from heldout.jobs.sweeper import jobs_overdue
 
 RETRY_SECONDS = 10
 NO_DATABASE = "The site cannot reach its database. Try again in a minute: a repeated upload costs no quota."

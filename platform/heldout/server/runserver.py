@@ -1,5 +1,5 @@
 """The application for `manage.py runserver`, so that it scores uploads too."""
 
-from heldout.server import wsgi
+from heldout.server.application import handler_with_workers
 
-application = wsgi.application()
+application = handler_with_workers()

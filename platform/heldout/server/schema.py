@@ -44,11 +44,17 @@ def schema_locked() -> Iterator[None]:
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             yield
         return
+    limits = connection.settings_dict["LIMITS"]
+    connection.close()
+    connection.settings_dict["LIMITS"] = limits | {"lock_timeout": "0"}
+    # In a transaction on a connection of its own, since a pooler would lend a session's lock to others.
+    holder = connection.copy()
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SET lock_timeout = 0")
-            cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
         yield
     finally:
-        # Which lets go of the lock.
+        holder.close()
         connection.close()
+        connection.settings_dict["LIMITS"] = limits

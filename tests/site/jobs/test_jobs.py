@@ -7,15 +7,17 @@ from django.utils import timezone
 
 from harness.factories import make_member, make_task, upload, work
 from heldout.boards import refresh as boards
+from heldout.boards.scoring import submission_score
 from heldout.boards.snapshots import snapshot_of
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Refresh
-from heldout.jobs import runner
-from heldout.jobs.models import Status, lease_end
+from heldout.jobs import runner, sweeper
+from heldout.jobs.models import OUR_FAULT, Status, lease_end
 from heldout.results.models import Analysis, Resample, Score
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import quota_of
 from heldout_scoring import analysis
+from tests.site.jobs.helpers import handle_with
 
 pytestmark = pytest.mark.django_db
 
@@ -26,7 +28,7 @@ def lose_worker(submission):
     claim = {"status": Status.RUNNING, "attempts": submission.attempts + 1, "due": lease_end()}
     Submission.objects.filter(pk=submission.pk).update(**claim)
     with time_machine.travel(lease_end() + timedelta(seconds=1)):
-        runner.sweep()
+        sweeper.sweep()
     submission.refresh_from_db()
 
 
@@ -46,7 +48,7 @@ def test_the_sweep_leaves_a_job_with_a_live_lease_alone():
     upload(make_member(task.challenge), task)
     Submission.objects.update(status=Status.RUNNING, due=lease_end())
 
-    runner.sweep()
+    sweeper.sweep()
 
     assert Submission.objects.get().state == "scoring"
 
@@ -72,7 +74,7 @@ def test_a_job_that_keeps_killing_its_worker_is_our_fault_and_refunded(settings)
     with time_machine.travel(timezone.now() + timedelta(hours=1)):
         work()
 
-    assert (submission.state, submission.error) == ("failed", runner.OUR_FAULT)
+    assert (submission.state, submission.error) == ("failed", OUR_FAULT)
     assert quota_of(task.phases.get(), team_of(member, task.challenge), timezone.now()).left == 1
     assert [message.to for message in mail.outbox] == [[member.email]]
 
@@ -82,11 +84,11 @@ def test_a_worker_that_was_taken_for_dead_stores_nothing(monkeypatch):
     submission = upload(make_member(task.challenge), task)
 
     def outlive_the_lease(job, _):
-        store = runner.submission_score(job)
+        store = submission_score(job)
         Submission.objects.update(status=Status.FAILED)
         return store
 
-    monkeypatch.setitem(runner.HANDLERS, Submission, outlive_the_lease)
+    handle_with(monkeypatch, Submission, outlive_the_lease)
     runner.job_run(Submission, submission.pk)
 
     assert (Submission.objects.get().state, Score.objects.count()) == ("failed", 0)
@@ -102,7 +104,7 @@ def test_a_request_during_a_refresh_leads_to_one_more(monkeypatch):
             refresh.request()
             refresh.request()
 
-    monkeypatch.setitem(runner.HANDLERS, Refresh, refresh_and_be_asked_twice)
+    handle_with(monkeypatch, Refresh, refresh_and_be_asked_twice)
     work()
 
     assert runs == [1, 3]
@@ -112,15 +114,15 @@ def test_a_long_refresh_that_is_asked_for_again_rests_until_a_sweep(monkeypatch)
     make_task()
     woken = []
     monkeypatch.setattr(runner, "QUICK_SECONDS", 0)
-    monkeypatch.setattr(Refresh, "wake", lambda refresh: woken.append(refresh.pk))
-    monkeypatch.setitem(runner.HANDLERS, Refresh, lambda refresh, _: refresh.request())
+    monkeypatch.setattr(Refresh, "wake", lambda refresh, heavy: woken.append(refresh.pk))
+    handle_with(monkeypatch, Refresh, lambda refresh, _: refresh.request())
 
     with time_machine.travel(timezone.now(), tick=False) as clock:
         runner.job_run(Refresh, Refresh.objects.get().pk)
-        runner.sweep()
+        sweeper.sweep()
         assert woken == []
         clock.shift(runner.REST)
-        runner.sweep()
+        sweeper.sweep()
 
     assert woken == [Refresh.objects.get(status=Status.QUEUED).pk]
 

@@ -119,6 +119,16 @@ def test_many_uploads_at_once_all_get_their_turn_to_write(site):
     stream.settle()
 
 
+def test_another_sites_cookie_outside_ascii_does_not_hide_ours(site):
+    session = site.call(f"{INSIDE}:sign_in", "fay")
+
+    page = requests.get(
+        f"{site.url}/accounts/email/", headers={"Cookie": f"campus=Zürich; sessionid={session}".encode()}
+    )
+
+    assert "fay@example.org" in page.text
+
+
 def test_a_second_server_on_the_folder_is_refused(site):
     second = site.heldout("serve", "--port", free_port(), text=True)
 

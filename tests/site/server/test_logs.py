@@ -55,7 +55,7 @@ def test_a_traceback_is_redacted_and_stays_on_its_json_line():
 
 def test_the_manual_lists_every_variable():
     settings = (ROOT / "platform" / "heldout" / "settings.py").read_text()
-    variables = {f"HELDOUT_{name}" for name in re.findall(r'env\.\w+\(\s*"([A-Z0-9_]+)"', settings)}
+    variables = {f"HELDOUT_{name}" for name in re.findall(r'variable\(\s*"([A-Z0-9_]+)"', settings)}
     manual = (ROOT / "docs" / "operating.md").read_text()
 
     assert set(re.findall(r"HELDOUT_[A-Z0-9_]+", manual)) == variables

@@ -1,7 +1,7 @@
+import asyncio
 import errno
-import io
 import os
-import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
@@ -13,20 +13,17 @@ from django.test import Client
 from django.utils import timezone
 
 from harness.factories import as_file, make_member, make_task, prediction, upload, work
-from harness.processes import wait_for
 from heldout.accounts.services import token_create
-from heldout.challenges.models import Refresh
 from heldout.common.arrival import ARRIVED
-from heldout.common.errors import NotAllowed
-from heldout.jobs import broker, runner
-from heldout.jobs.child import Child
+from heldout.common.errors import NotAllowed, Unavailable
+from heldout.jobs import runner, sweeper
 from heldout.jobs.models import Status
 from heldout.server import health
 from heldout.server.files import files_stored
 from heldout.server.gateway import Gateway
 from heldout.submissions import intake
 from heldout.submissions.models import Submission
-from heldout_scoring.errors import InvalidInput
+from tests.site.jobs.helpers import handle_with
 
 pytestmark = pytest.mark.django_db
 
@@ -82,14 +79,38 @@ def test_a_full_disk_refuses_an_upload_and_keeps_nothing_of_it(task, member, mon
     assert (set(files_stored()), Submission.objects.count()) == (before, 0)
 
 
-def test_an_upload_that_cannot_be_spooled_gets_503(settings, tmp_path, monkeypatch):
-    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 10
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    sent, statuses = io.BytesIO(bytes(2**20)), []
+def test_an_upload_that_cannot_be_spooled_gets_503(settings, tmp_path):
+    settings.FILE_UPLOAD_TEMP_DIR = tmp_path / "gone"
+    arriving = [{"type": "http.request", "body": bytes(2**20), "more_body": n < 3} for n in range(4)]
+    scope = {"method": "POST", "path": "/", "query_string": b"", "headers": []}
+    scope |= dict.fromkeys(["server", "client"], ("127.0.0.1", 80))
+    sent = []
 
-    reply = b"".join(Gateway(handler=None)({"wsgi.input": sent}, lambda status, _: statuses.append(status)))
+    async def receive():
+        return arriving.pop(0)
 
-    assert (statuses, b"Nothing was stored" in reply, sent.read()) == (["503 Service Unavailable"], True, b"")
+    async def send(message):
+        sent.append(message)
+
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, Gateway(handler=None)(scope, receive, send)).result()
+
+    assert (sent[0]["status"], b"Nothing was stored" in sent[1]["body"], arriving) == (503, True, [])
+
+
+def test_a_download_that_is_cut_voids_no_upload_though_small_files_get_through(task, member, monkeypatch):
+    submission = upload(member, task)
+
+    def cut(*_):
+        raise Unavailable("The site cannot reach its files.")
+
+    with monkeypatch.context() as patch:
+        handle_with(patch, Submission, cut)
+        for _ in range(2 * Submission.max_attempts):
+            runner.job_run(Submission, submission.pk)
+    runner.job_run(Submission, submission.pk)
+
+    assert Submission.objects.values_list("status", "attempts").get() == (Status.DONE, 1)
 
 
 def test_an_outage_of_the_store_voids_no_accepted_upload(task, member, store_break, client):
@@ -150,7 +171,7 @@ def test_readiness_tells_of_uploads_that_nobody_scores(task, member, client):
     upload(member, task)
     assert client.get("/readyz").json()["workers"]
 
-    with time_machine.travel(timezone.now() + 2 * runner.OVERDUE):
+    with time_machine.travel(timezone.now() + 2 * sweeper.OVERDUE):
         late = client.get("/readyz")
         work()
         assert client.get("/readyz").json()["workers"]
@@ -171,62 +192,3 @@ def test_an_upload_that_arrived_in_time_is_not_made_late_by_the_wait_for_its_tur
             assert upload(member, task).received < closes
         finally:
             ARRIVED.reset(marker)
-
-
-@pytest.mark.parametrize(("backlog", "woken"), [(None, 0), (0, 3), (2, 3), (3, 0)])
-def test_the_sweep_wakes_workers_only_if_wake_ups_are_missing(
-    task, member, monkeypatch, django_capture_on_commit_callbacks, backlog, woken
-):
-    work()
-    for _ in range(3):
-        upload(member, task)
-    monkeypatch.setattr(broker, "backlog", lambda queue: backlog)
-
-    with django_capture_on_commit_callbacks() as wake_ups:
-        runner.sweep()
-        runner.sweep()
-
-    assert len(wake_ups) == woken
-
-
-def test_a_request_during_a_run_that_fails_is_not_lost(task, monkeypatch):
-    runs = []
-
-    def fail(refresh, _):
-        runs.append(refresh.requests)
-        if len(runs) == 1:
-            refresh.request()
-        raise InvalidInput("Not yet.")
-
-    monkeypatch.setitem(runner.HANDLERS, Refresh, fail)
-    work()
-
-    assert (len(runs), Refresh.objects.get().status) == (2, Status.FAILED)
-
-
-@pytest.mark.django_db(transaction=True)
-def test_a_hung_job_loses_its_lease(task, member, monkeypatch, settings):
-    settings.JOB_LEASE_SECONDS = 0.4
-    monkeypatch.setitem(runner.TIME_LIMITS, "scoring", 0.5)
-    taken_back = []
-
-    def hang(job, _):
-        def lost():
-            runner.sweep()
-            return Submission.objects.get().status == Status.QUEUED
-
-        taken_back.append(wait_for(lost, "the sweep to take the job", seconds=60))
-
-    monkeypatch.setitem(runner.HANDLERS, Submission, hang)
-    runner.job_run(Submission, upload(member, task).pk)
-
-    assert (taken_back, Submission.objects.get().status) == ([True], Status.QUEUED)
-
-
-def test_an_embedded_worker_that_passes_its_time_limit_is_killed():
-    child = Child(time_limit=0)
-    process, _ = child.start()
-
-    child.run("submissions.Submission", 0)
-
-    assert process.exitcode < 0

@@ -8,9 +8,11 @@ from django.db import connection, transaction
 
 from harness.factories import make_member, make_task, upload
 from harness.processes import wait_for
+from heldout.boards.scoring import submission_score
 from heldout.jobs import runner
 from heldout.submissions.entries import submission_withdraw
 from heldout.submissions.models import Submission
+from tests.site.jobs.helpers import handle_with
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -30,7 +32,7 @@ def test_an_upload_is_withdrawn_just_as_its_scores_are_stored(monkeypatch):
     scored, locked = threading.Event(), threading.Event()
 
     def score_and_wait(job, _):
-        store = runner.submission_score(job)
+        store = submission_score(job)
         scored.set()
         locked.wait()
         return store
@@ -39,7 +41,7 @@ def test_an_upload_is_withdrawn_just_as_its_scores_are_stored(monkeypatch):
         runner.job_run(Submission, submission.pk)
         connection.close()
 
-    monkeypatch.setitem(runner.HANDLERS, Submission, score_and_wait)
+    handle_with(monkeypatch, Submission, score_and_wait)
     with ThreadPoolExecutor() as pool:
         worker = pool.submit(work)
         wait_for(scored.is_set, "the scores")

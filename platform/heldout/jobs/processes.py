@@ -2,16 +2,19 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from functools import partial
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 import django
 
 SPAWN = multiprocessing.get_context("spawn")
+RESTART_SECONDS = 1
 
 
 def follow_parent() -> None:
@@ -26,14 +29,12 @@ def follow_parent() -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def sweeper_start() -> None:
-    _spawn(_sweep)
-
-
-class Child:
+class Runner:
     """A process that runs one job at a time. It starts when first needed, and again if it dies or hangs."""
 
-    def __init__(self, *, time_limit: float, niceness: int = 0) -> None:
+    def __init__(self, serve: Callable[[Connection], None], *, time_limit: float, niceness: int = 0) -> None:
+        """`serve` runs in the child. It answers each message on the pipe once that job is done."""
+        self._serve = serve
         self._time_limit = time_limit
         self._niceness = niceness
         self._running: tuple[BaseProcess, Connection] | None = None
@@ -41,14 +42,14 @@ class Child:
     def start(self) -> tuple[BaseProcess, Connection]:
         if not (self._running and self._running[0].is_alive()):
             ours, theirs = SPAWN.Pipe()
-            self._running = _spawn(_work, theirs, self._niceness), ours
+            self._running = _spawn(self._serve, self._niceness, theirs), ours
             theirs.close()
         return self._running
 
-    def run(self, label: str, pk: int) -> None:
+    def __call__(self, *arguments: object) -> None:
         process, pipe = self.start()
         with suppress(EOFError, OSError):
-            pipe.send((label, pk))
+            pipe.send(arguments)
             if pipe.poll(self._time_limit):
                 pipe.recv()
                 return
@@ -57,8 +58,28 @@ class Child:
         process.join()
 
 
-def _spawn(target: Callable[..., None], *arguments: object) -> BaseProcess:
-    process = SPAWN.Process(target=target, args=arguments, daemon=True)
+class Companion:
+    """A process that runs beside this one, and is started again whenever it ends, until `stop`."""
+
+    def __init__(self, main: Callable[[], object], *, niceness: int = 0) -> None:
+        self._start = partial(_spawn, main, niceness)
+        self._stopped = threading.Event()
+        self._process = self._start()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def stop(self) -> None:
+        """Asks it to end. Python waits for that when this process exits."""
+        self._stopped.set()
+        self._process.terminate()
+
+    def _keep(self) -> None:
+        while wait([self._process.sentinel]) and not self._stopped.wait(RESTART_SECONDS):
+            self._process = self._start()
+
+
+def _spawn(main: Callable[..., object], niceness: int, *arguments: object) -> BaseProcess:
+    # As bytes, since the child cannot import the function's module until it has set Django up.
+    process = SPAWN.Process(target=_enter, args=(pickle.dumps(main), niceness, *arguments), daemon=True)
     # A child inherits the mask, so Ctrl-C cannot interrupt its imports with a traceback. Windows has none.
     if hasattr(signal, "pthread_sigmask"):
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -69,22 +90,10 @@ def _spawn(target: Callable[..., None], *arguments: object) -> BaseProcess:
     return process
 
 
-def _work(pipe: Connection, niceness: int) -> None:
-    follow_parent()
+def _enter(main: bytes, niceness: int, *arguments: object) -> None:
+    # First, since a thread that already runs would keep its priority.
     if hasattr(os, "nice"):
         os.nice(niceness)
-    django.setup()
-    from heldout.jobs.tasks import run_here
-
-    with suppress(EOFError, ConnectionError):
-        while True:
-            run_here(*pipe.recv())
-            pipe.send(None)
-
-
-def _sweep() -> None:
     follow_parent()
     django.setup()
-    from heldout.jobs.sweeper import sweep_forever
-
-    sweep_forever()
+    pickle.loads(main)(*arguments)

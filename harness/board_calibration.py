@@ -11,10 +11,9 @@ from scipy.special import expit
 from harness.data import numbered_table
 from heldout_scoring.gold import Gold
 from heldout_scoring.inference.multiplicity import holm
-from heldout_scoring.inference.verdicts import judge
+from heldout_scoring.inference.verdicts import Verdicts, judge
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import resample_values
-from heldout_scoring.results import EntryResult
 from heldout_scoring.scorer import task_for
 from heldout_scoring.table import Floats
 
@@ -78,13 +77,9 @@ def redrawn_columns(gold: Gold, predictions: Sequence[Floats]) -> Callable[[Gene
 
 
 def boards(
-    draw: Callable[[Generator], TestSet],
-    plan: Plan,
-    challenges: int,
-    seed: int,
-    baselines: Sequence[int] = (),
-) -> Iterator[list[EntryResult]]:
-    """Each challenge's entries, in the order of the teams. They are named by their place in it."""
+    draw: Callable[[Generator], TestSet], plan: Plan, challenges: int, seed: int
+) -> Iterator[Verdicts]:
+    """Each team is named by its place in the test set."""
     rng = np.random.default_rng(seed)
     for number in range(challenges):
         gold, predictions = draw(rng)
@@ -93,16 +88,14 @@ def boards(
             str(team): resample_values(task, task.align(numbered_table(values)), PERMUTATIONS)
             for team, values in enumerate(predictions)
         }
-        entries = judge(
-            task, resampled, {n: "baseline" if int(n) in baselines else "team" for n in resampled}
-        ).entries
-        yield sorted(entries, key=lambda entry: int(entry["name"]))
+        yield judge(task, resampled, dict.fromkeys(resampled, "team"))
 
 
-def board_rates(found: Iterator[list[EntryResult]], true_ranks: Sequence[int] | None = None) -> BoardRates:
+def board_rates(found: Iterator[Verdicts], true_ranks: Sequence[int] | None = None) -> BoardRates:
     """A team's true total is its mean over the challenges. By default, those give the true ranks too."""
     totals, ranks, leaders, by_holm = [], [], [], []
-    for entries in found:
+    for verdicts in found:
+        entries = sorted(verdicts.entries, key=lambda entry: int(entry["name"]))
         totals.append([entry["scores"]["total"] for entry in entries])
         ranks.append([entry["rank_interval"] for entry in entries])
         leader = next(team for team, entry in enumerate(entries) if entry["vs_leader"] is None)

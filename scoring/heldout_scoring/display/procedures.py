@@ -85,7 +85,7 @@ WINNER_RULES: dict[WinnerRule, str] = {
 }
 # By the Bayes factor that ends a tie: how often DREAM's rule separates two equally good teams. Measured by
 # `python -m benchmarks.verdicts`; in theory it is 2/(K + 1).
-DREAM_FALSE_ALARMS = {1: 1.0, 3: 0.5, 5: 0.33, 10: 0.18, 20: 0.095, 100: 0.02}
+DREAM_FALSE_ALARMS = {1: 0.983, 3: 0.523, 5: 0.364, 10: 0.211, 20: 0.122, 100: 0.031}
 
 
 def dream_false_alarms(bayes_threshold: float) -> str:

@@ -121,7 +121,10 @@ def _allow_for_picking(
         or (entry["role"] == "team" and entry["rank"] == best_team)
         or (won and entry["name"] in won["names"])
     ]
-    candidates = np.flatnonzero(~sets.worse[picked].all(axis=0)).tolist()
+    hopeless = [entry["standing"] == "no skill shown" and not entry["tied_with_leader"] for entry in entries]
+    candidates = sorted(
+        {*picked, *np.flatnonzero(~sets.worse[picked].all(axis=0) & ~np.array(hopeless)).tolist()}
+    )
     if len(candidates) > 1:
         for i, intervals in zip(picked, board.picked_intervals(picked, candidates), strict=True):
             entries[i]["interval"], entries[i]["picked"] = intervals, True

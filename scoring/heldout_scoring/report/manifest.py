@@ -5,7 +5,7 @@ import platform
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
@@ -15,6 +15,7 @@ from heldout_scoring.plan import Plan
 from heldout_scoring.report.about import About
 from heldout_scoring.results import Role
 
+FORMAT: Final = "heldout-report-2"
 MANIFEST = "manifest.json"
 ANALYSIS = "analysis.json"
 PAGE = "report.html"
@@ -35,7 +36,7 @@ class Listed(BaseModel):
 
 
 class Manifest(BaseModel):
-    format: Literal["heldout-report-1"]
+    format: Literal["heldout-report-1", "heldout-report-2"]
     versions: dict[str, str]
     kind: Kind
     plan: Plan

@@ -1,21 +1,22 @@
 """Checking a report: its files against their checksums, and its numbers against its inputs."""
 
 import json
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 from heldout_scoring.analysis import Entry, analyze
-from heldout_scoring.display.words import plain
+from heldout_scoring.display.procedures import PROCEDURES
+from heldout_scoring.display.words import listing, plain
 from heldout_scoring.errors import InvalidInput, naming
 from heldout_scoring.gold import Gold
 from heldout_scoring.reading import Limits, read_table
+from heldout_scoring.report.differences import Recomputed, side_by_side
 from heldout_scoring.report.manifest import (
     ANALYSIS,
+    FORMAT,
     GOLD,
     Manifest,
     checksum,
@@ -28,9 +29,14 @@ from heldout_scoring.report.write import report_charts, without_near_copies
 from heldout_scoring.results import Analysis
 from heldout_scoring.table import Table
 
-# Bootstrap draws are kept to seven digits, and processors differ in the last of them.
-RELATIVE_TOLERANCE = 1e-6
-ABSOLUTE_TOLERANCE = 1e-12
+# What Heldout 0.1 worked out in another way, by the field of an entry.
+REDONE = {
+    "interval": "the intervals of the leader and the best team",
+    "rank_interval": "the rank intervals",
+    "tied_with_leader": "the ties with the leader",
+    "vs_leader": "the adjusted tests against the leader",
+    "vs_baseline": "the adjusted tests against the baselines",
+}
 # Written with every digit, an input is larger than the upload that it came from.
 LIMITS = Limits(max_bytes=4 * Limits().max_bytes)
 
@@ -85,63 +91,40 @@ def _recompute(
     fresh = analyze(gold, list(entries.values()), manifest.plan, full=manifest.full, progress=progress)
     fresh = fresh if manifest.near_copies else without_near_copies(fresh)
 
-    reported, recomputed = dict(_leaves(stored)), dict(_leaves(fresh))
-    result.numbers = sum(type(value) in (int, float) for value in recomputed.values())
-    places = [
-        place for place in recomputed | reported if not _same(reported.get(place), recomputed.get(place))
-    ]
+    values = side_by_side(stored, fresh)
+    if isinstance(stored, dict) and "procedure" not in stored:
+        values = _of_an_earlier_procedure(values, result)
+    result.numbers = sum(type(value.found) in (int, float) for value in values)
     # A changed score is the cause of the other differences, so it comes first.
-    places.sort(key=lambda place: not (place[:1] == ("entries",) and place[2:3] == ("scores",)))
-    result.faults += [
-        f"{plain(' > '.join(place))}: "
-        f"reported {_shown(reported, place)}, recomputed {_shown(recomputed, place)}."
-        for place in places
-    ]
-    if not places and manifest.versions.get("heldout") == versions()["heldout"]:
+    wrong = sorted((value for value in values if not value.same), key=lambda value: not value.is_score)
+    result.faults += map(str, wrong)
+    if not wrong and (manifest.format, manifest.versions.get("heldout")) == (FORMAT, versions()["heldout"]):
         result.faults += _text_faults(folder, manifest, stored, gold, entries)
+
+
+def _of_an_earlier_procedure(values: list[Recomputed], result: Verification) -> list[Recomputed]:
+    """Those that must hold, or do. Scores and ranks must; a notice names the rest."""
+
+    def field_of(value: Recomputed) -> str:
+        return (
+            value.place[2] if value.place[0] in ("entries", "crowd") and value.place[2:] else value.place[0]
+        )
+
+    # Later fields are not missed, but an entry is.
+    reported = [value for value in values if value.reported is not None or field_of(value) == "name"]
+    binding = ("scores", "name", "role", "rank", "mean_rank", "place", "cells", "positives", "metrics")
+    others = {field_of(value) for value in reported if not value.same} - {*binding, *REDONE}
+    named = [*REDONE.values(), *(f"some values of {plain(name)}" for name in sorted(others))]
+    result.notices.append(
+        f"{PROCEDURES[None].summary} This version has another procedure, so it could not recompute "
+        f"{listing(named)}."
+    )
+    return [value for value in reported if value.same or field_of(value) in binding]
 
 
 def _read(folder: Path, path: str) -> Table:
     with naming(path):
         return read_table(folder / path, limits=LIMITS)
-
-
-def _leaves(value: Any, place: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Every value of an analysis, placed by name where it has one, so that like is compared with like."""
-    if isinstance(value, dict):
-        names = value.get("names")
-        for key, inner in value.items():
-            if (
-                isinstance(names, list)
-                and isinstance(inner, list)
-                and all(isinstance(row, list) for row in inner)
-            ):
-                inner = _by_name(names, [_by_name(names, row) for row in inner])
-            yield from _leaves(inner, (*place, key))
-    elif isinstance(value, list):
-        labels = [item.get("name", item.get("id")) if isinstance(item, dict) else None for item in value]
-        unique = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
-        for position, (label, item) in enumerate(zip(labels, value, strict=True), 1):
-            yield from _leaves(item, (*place, str(label if unique else position)))
-            if unique:
-                yield (*place, str(label), "place"), position
-    else:
-        yield place, value
-
-
-def _by_name(names: list[Any], values: list[Any]) -> dict[str, Any]:
-    return {str(name): value for name, value in zip_longest(names, values)}
-
-
-def _same(reported: Any, recomputed: Any) -> bool:
-    if isinstance(reported, float) and isinstance(recomputed, float):
-        return math.isclose(reported, recomputed, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
-    return bool(reported == recomputed)
-
-
-def _shown(leaves: dict[tuple[str, ...], Any], place: tuple[str, ...]) -> str:
-    value = leaves.get(place)
-    return "nothing" if value is None else f"{value:.9g}" if isinstance(value, float) else plain(str(value))
 
 
 def _text_faults(

@@ -16,6 +16,7 @@ from heldout_scoring.report.about import About
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.manifest import (
     ANALYSIS,
+    FORMAT,
     GOLD,
     MANIFEST,
     PAGE,
@@ -60,7 +61,7 @@ def write_report(
     check_folder(folder)
     by_name = {entry.name: entry for entry in entries}
     manifest = Manifest(
-        format="heldout-report-1",
+        format=FORMAT,
         versions=versions(),
         kind=gold.kind,
         plan=resolve(plan, gold),

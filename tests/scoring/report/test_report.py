@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from dataclasses import replace
@@ -9,17 +8,18 @@ import pytest
 from click.testing import CliRunner
 
 from heldout.cli.main import cli
+from heldout_scoring import analysis as analysis_module
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction, read_table
 from heldout_scoring.report import About, Chart, TeamInfo, prose
-from heldout_scoring.report.manifest import checksum
 from heldout_scoring.report.sheet import latex
 from heldout_scoring.report.verification import verify_report
 from heldout_scoring.scores import resolve
 from tests.scoring.report.challenges import ODD_NAMES, challenge_of, simulated, table
+from tests.scoring.report.folders import contents, edit, rows_of
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +37,6 @@ def folder(written, tmp_path):
     return shutil.copytree(written, tmp_path / "copy")
 
 
-@pytest.fixture
-def no_drawing(monkeypatch):
-    """Drawing is nearly all of a report's time."""
-    monkeypatch.setattr(Chart, "render_all", lambda chart, *formats: dict.fromkeys(formats, b"picture"))
-
-
 class Page(HTMLParser):
     def __init__(self, folder):
         super().__init__()
@@ -56,27 +50,8 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
-def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def run_verify(folder, *options):
     return CliRunner().invoke(cli, ["verify", str(folder), *options])
-
-
-def edit(folder, path, old, new, *, reseal):
-    data = (folder / path).read_bytes()
-    assert old.encode() in data
-    (folder / path).write_bytes(data.replace(old.encode(), new.encode(), 1))
-    if reseal:
-        manifest = json.loads((folder / "manifest.json").read_bytes())
-        manifest["files"][path] = checksum(folder / path)
-        (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
 def test_the_page_holds_every_figure_and_table_and_needs_nothing_else(written):
@@ -221,6 +196,20 @@ def test_verify_names_the_scores_of_a_changed_cell(odd, folder, reseal):
 def test_verify_sees_through_a_new_checksum(folder, path, old, new, fault):
     edit(folder, path, old, new, reseal=True)
     assert fault in "\n".join(verify_report(folder).faults)
+
+
+@pytest.mark.parametrize("kind", ["certainty", "regression"])
+def test_verify_allows_for_the_last_digits_of_another_numpy(kind, tmp_path, no_drawing, monkeypatch):
+    simulated(kind, 12).write(tmp_path, include_inputs=True)
+    resample, rng = analysis_module.resample_values, np.random.default_rng(0)
+
+    def otherwise_rounded(*arguments):
+        found = resample(*arguments)
+        nudged = found.draws * rng.uniform(1 - 2e-7, 1 + 2e-7, found.draws.shape)
+        return replace(found, draws=nudged.astype(found.draws.dtype))
+
+    monkeypatch.setattr(analysis_module, "resample_values", otherwise_rounded)
+    assert verify_report(tmp_path).faults == []
 
 
 def test_verify_names_missing_and_added_files(folder):

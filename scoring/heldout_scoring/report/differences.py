@@ -1,0 +1,91 @@
+"""Where a reported analysis differs from one that was computed again."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import zip_longest
+from typing import Any
+
+from heldout_scoring.display.words import plain, score_scale
+from heldout_scoring.resampling import NULL_QUANTILES
+from heldout_scoring.results import Analysis
+
+# Draws are kept to seven digits, and processors and versions of NumPy differ in the last of them. So a
+# number may differ by this share of itself, or of a usual score: an end of an interval can lie near 0.
+SCORE_TOLERANCE = 1e-6
+# A small p magnifies the error of its t many times.
+P_TOLERANCE = 1e-3
+
+# The names of the fields and entries that lead to a value.
+Place = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    place: Place
+    reported: Any
+    found: Any
+    same: bool
+
+    @property
+    def is_score(self) -> bool:
+        return self.place[:1] in (("entries",), ("crowd",)) and self.place[2:3] == ("scores",)
+
+    def __str__(self) -> str:
+        where = plain(" > ".join(self.place))
+        return f"{where}: reported {_shown(self.reported)}, recomputed {_shown(self.found)}."
+
+
+def side_by_side(stored: Any, fresh: Analysis) -> list[Recomputed]:
+    """Every value that either has. `stored` is any JSON."""
+    reported, found = dict(_leaves(stored)), dict(_leaves(fresh))
+    scale_of = cache(partial(score_scale, fresh))
+
+    def same(place: Place, first: Any, second: Any) -> bool:
+        if first == second or not (isinstance(first, float) and isinstance(second, float)):
+            return bool(first == second)
+        # A last digit can also tip one draw or shuffle into another count.
+        counted = {"first_place_share": 1.5 / fresh["resamples"], "shares": 1.5 / NULL_QUANTILES}
+        if place[-1] == "bayes_factor":
+            return math.isclose(1 / (1 + abs(first)), 1 / (1 + second), abs_tol=counted["first_place_share"])
+        if tipped := counted.get(place[-1]) or (place[0] == "null" and counted.get(place[-2])):
+            return math.isclose(first, second, abs_tol=tipped)
+        if {"p", "p_adjusted"} & {place[-1], *(place[1:2] if place[0] == "pairs" else ())}:
+            return math.isclose(first, second, rel_tol=P_TOLERANCE)
+        score = next((step for step in reversed(place) if step in fresh["higher_is_better"]), "total")
+        return math.isclose(first, second, rel_tol=SCORE_TOLERANCE, abs_tol=SCORE_TOLERANCE * scale_of(score))
+
+    pairs = ((place, reported.get(place), found.get(place)) for place in found | reported)
+    return [Recomputed(*pair, same(*pair)) for pair in pairs]
+
+
+def _shown(value: Any) -> str:
+    return "nothing" if value is None else f"{value:.9g}" if isinstance(value, float) else plain(str(value))
+
+
+def _leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Every value of an analysis, placed by name where it has one, so that like is compared with like."""
+    if isinstance(value, dict):
+        names = value.get("names")
+        for key, inner in value.items():
+            if (
+                isinstance(names, list)
+                and isinstance(inner, list)
+                and all(isinstance(row, list) for row in inner)
+            ):
+                inner = _by_name(names, [_by_name(names, row) for row in inner])
+            yield from _leaves(inner, (*place, key))
+    elif isinstance(value, list):
+        labels = [item.get("name", item.get("id")) if isinstance(item, dict) else None for item in value]
+        unique = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+        for position, (label, item) in enumerate(zip(labels, value, strict=True), 1):
+            yield from _leaves(item, (*place, str(label if unique else position)))
+            if unique:
+                yield (*place, str(label), "place"), position
+    else:
+        yield place, value
+
+
+def _by_name(names: list[Any], values: list[Any]) -> dict[str, Any]:
+    return {str(name): value for name, value in zip_longest(names, values)}

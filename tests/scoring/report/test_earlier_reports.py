@@ -1,0 +1,62 @@
+"""`report-0.1.0.tar.xz` was written by Heldout 0.1.0, from made-up files. It is never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from heldout_scoring.analysis import Entry
+from heldout_scoring.gold import Gold
+from heldout_scoring.reading import read_prediction, read_table
+from heldout_scoring.report import write_report
+from heldout_scoring.report.manifest import read_manifest
+from heldout_scoring.report.verification import verify_report
+from tests.scoring.report.folders import edit, rows_of
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("report-0.1.0.tar.xz"), tmp_path, filter="data")
+    return tmp_path / "old"
+
+
+def test_verify_passes_its_files_and_scores_and_names_the_rest(folder):
+    result = verify_report(folder)
+    assert (result.faults, result.numbers > 400) == ([], True)
+    assert (
+        "could not recompute the intervals of the leader and the best team, the rank intervals"
+        in result.notices[-1]
+    )
+    assert "some values of" not in result.notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ('"total": 2.89', '"total": 2.99', "alder > scores > total"),
+        ('"rank": 2,', '"rank": 1,', "birch > rank"),
+    ],
+)
+def test_verify_still_finds_a_changed_score_or_rank(folder, old, new, fault):
+    edit(folder, "analysis.json", old, new, reseal=True)
+    assert fault in verify_report(folder).faults[0]
+
+
+def test_its_analysis_is_written_again_with_its_own_numbers_and_labels(folder, tmp_path, no_drawing):
+    manifest, gold = read_manifest(folder), Gold.from_table(read_table(folder / "inputs/gold.tsv"))
+    entries = [
+        Entry(e.name, read_prediction(folder / e.file, gold.template()), e.role) for e in manifest.entries
+    ]
+    analysis = json.loads((folder / "analysis.json").read_bytes())
+    again = tmp_path / "again"
+    write_report(
+        again, gold=gold, entries=entries, plan=manifest.plan, analysis=analysis, include_inputs=True
+    )
+    for table in ("leaderboard", "leader", "baselines", "random", "metrics", "pairs", "crowds"):
+        before, after = (rows_of(path / f"tables/{table}.csv") for path in (folder, again))
+        assert all(old.items() <= new.items() for old, new in zip(before, after, strict=True))
+    standings = [row["standing"] for row in rows_of(again / "tables/leaderboard.csv")]
+    assert standings == ["Leader", "Tied", "Behind", "Behind"]
+    assert "as in Heldout 0.1" in (again / "methods.txt").read_text(encoding="utf-8")
+    assert verify_report(again).faults == []

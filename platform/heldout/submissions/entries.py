@@ -1,7 +1,9 @@
 """Services for a team's stored submissions: notes, withdrawal, the final entry and the write-up."""
 
+from typing import Any
+
 from django.db import transaction
-from django.db.models import BigIntegerField, Max
+from django.db.models import BigIntegerField, Max, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -22,9 +24,14 @@ def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
 
     No score has a say in it, so it tells nothing of the gold.
     """
+    return dict(final_entry_rows(phase, team))
+
+
+def final_entry_rows(phase: Phase, team: Team | None = None) -> QuerySet[Any, tuple[int, int]]:
+    """`final_entries` as a query, whose rows have `team` and `entry`."""
     standing = phase.submissions.charged().filter(withdrawn=None, **{"team": team} if team else {})
     chosen_or_latest = Coalesce(Max("final_choice__submission"), Max("pk"), output_field=BigIntegerField())
-    return dict(standing.order_by().values_list("team").annotate(entry=chosen_or_latest))
+    return standing.order_by().values_list("team").annotate(entry=chosen_or_latest)
 
 
 def ranked_entries(phase: Phase) -> dict[int, int]:

@@ -1,12 +1,17 @@
 """Which of a team's uploads count in a phase: the one that will be ranked, and the one on the live board."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from heldout.accounts.models import Viewer
 from heldout.challenges.models import Part, Phase, Team
 from heldout.challenges.phases import next_ranked
 from heldout.disclosure.visibility import disclosure, standings
-from heldout.submissions.entries import final_entries, may_change_entries
+from heldout.submissions.entries import final_entries, final_entry_rows, may_change_entries
 from heldout.submissions.models import Submission
 
 
@@ -17,9 +22,12 @@ class TeamEntries:
     # None in practice, and if all of the team's uploads are withdrawn or failed.
     final: Submission | None
     chosen: bool
-    changeable: bool
     # The upload behind the team's rank on the live board, while there is one.
     on_board: Submission | None
+
+    @cached_property
+    def changeable(self) -> bool:
+        return self.phase.is_open(timezone.now()) or may_change_entries(self.phase, self.team)
 
     @property
     def board_key(self) -> str:
@@ -63,19 +71,25 @@ class TeamEntries:
 
 def team_entries(viewer: Viewer, phase: Phase, team: Team) -> TeamEntries:
     """The caller has checked that the viewer is on the team, or an organizer."""
-    final = final_entries(phase, team).get(team.pk) if phase.ranked else None
     shown = disclosure(viewer, phase)
     board = standings(shown) if shown.part == Part.LIVE else None
     rows = board["entries"] if board else []
     on_board = next((row["submission"] for row in rows if row["team"] == team.pk), None)
-    uploads = phase.submissions.in_bulk([pk for pk in (final, on_board) if pk])
+    return entries_around(phase, team, on_board)
+
+
+def entries_around(phase: Phase, team: Team, on_board: int | None) -> TeamEntries:
+    """Given the id of the team's upload on the live board. It takes one query, as boards are polled."""
+    is_final = Q(pk__in=final_entry_rows(phase, team).values("entry") if phase.ranked else [])
+    uploads: QuerySet[Any] = phase.submissions.filter(is_final | Q(pk=on_board))
+    found = list(uploads.annotate(is_final=is_final, is_chosen=Q(final_choice__isnull=False)))
+    final = next((upload for upload in found if upload.is_final), None)
     return TeamEntries(
         phase,
         team,
-        final=uploads.get(final),
-        chosen=final is not None and phase.final_choices.filter(submission=final).exists(),
-        changeable=may_change_entries(phase, team),
-        on_board=uploads.get(on_board),
+        final=final,
+        chosen=final is not None and final.is_chosen,
+        on_board=next((upload for upload in found if upload.pk == on_board), None),
     )
 
 

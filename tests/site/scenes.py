@@ -29,7 +29,8 @@ from heldout.challenges.teams import (
 )
 from heldout.editions.publication import correction_apply, gold_release
 from heldout.submissions.allowances import allowance_grant
-from heldout.submissions.entries import final_choose, submission_withdraw, write_up_save
+from heldout.submissions.entries import final_choose, submission_withdraw
+from heldout.submissions.write_ups import write_up_save
 
 
 def eventful_challenge():
@@ -51,7 +52,12 @@ def eventful_challenge():
     team_rename(actor=members[2], team=teams[2], name="007", alias="Anonymous")
     team_disqualify(actor=organizer, team=teams[3], reason="Copied.")
     write_up_save(
-        actor=members[0], task=task, team=teams[0], text="A *method*.", code_url="https://example.org"
+        actor=members[0],
+        task=task,
+        team=teams[0],
+        text="A *method*.",
+        code_url="https://example.org",
+        attach=[ContentFile(b"%PDF", name="Methods, 一.pdf")],
     )
     allowance = Allowance(phase=task.phases.get(), team=teams[0], extra_uploads=2, reason="An outage.")
     allowance_grant(actor=organizer, allowance=allowance)

@@ -38,6 +38,7 @@ COLLECTIONS: list[tuple[str, type[Resource], str]] = [
     (f"{TASK}/data", tasks.DataFiles, "data"),
     (f"{TASK}/baselines", tasks.Baselines, "baseline"),
     (f"{TASK}/write-ups", write_ups.WriteUps, "write-up"),
+    (f"{TASK}/write-ups/<int:team>/attachments", write_ups.Attachments, "attachment"),
     (f"{TASK}/versions", scoring.Versions, "version"),
     (f"{TASK}/editions", boards.Editions, "edition"),
     (f"{TASK}/phases", phases.Phases, "phase"),

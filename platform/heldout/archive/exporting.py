@@ -19,7 +19,7 @@ from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Evaluation, Phase, Task
 from heldout.jobs.models import Status
 from heldout.jobs.registry import Progress
-from heldout.submissions.models import Baseline, Submission
+from heldout.submissions.models import Baseline, Submission, WriteUp
 
 CHUNK_BYTES = 2**20
 
@@ -93,6 +93,7 @@ class _Export:
         }
         # A fit that failed left nothing to carry, and what it needs may be gone.
         baselines = task.baselines.exclude(status=Status.FAILED, submission=None)
+        write_ups = task.write_ups.select_related("team").prefetch_related("attachments").order_by("pk")
         return spec_from(
             spec.TaskSpec,
             task,
@@ -105,10 +106,7 @@ class _Export:
             ],
             baselines=[self._baseline(b, predictions.get(b.pk)) for b in baselines],
             phases=[self._phase(phase) for phase in task.phases.all()],
-            write_ups=[
-                spec_from(spec.WriteUpSpec, write_up, team=write_up.team.public_name)
-                for write_up in task.write_ups.select_related("team").order_by("pk")
-            ],
+            write_ups=[self._write_up(task, write_up) for write_up in write_ups],
             editions=[edition_spec(edition) for edition in task.editions.all()],
         )
 
@@ -117,6 +115,13 @@ class _Export:
         return spec_from(
             spec.ScoringSpec, evaluation, gold=gold, plan=evaluation.plan_fields, version=evaluation.number
         )
+
+    def _write_up(self, task: Task, write_up: WriteUp) -> spec.WriteUpSpec:
+        attachments = [
+            spec.AttachmentSpec(file=self._path(task, "write-ups", a.file, a.name), name=a.name)
+            for a in write_up.attachments.all()
+        ]
+        return spec_from(spec.WriteUpSpec, write_up, team=write_up.team.public_name, attachments=attachments)
 
     def _baseline(self, baseline: Baseline, prediction: Submission | None) -> spec.BaselineSpec:
         fields = self._prediction(baseline.task, prediction) if prediction else {}

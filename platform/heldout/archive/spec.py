@@ -128,10 +128,20 @@ class PhaseSpec(Spec):
     allowances: list[AllowanceSpec] = []
 
 
+class AttachmentSpec(Spec):
+    file: Text
+    name: Text = ""
+
+
 class WriteUpSpec(Spec):
     team: Text
     text: Text = ""
     code_url: Text = ""
+    attachments: list[AttachmentSpec] = []
+    handed_in: Time | None = None
+    review: Literal["", "accepted", "revise"] = ""
+    review_note: Text = ""
+    was_accepted: bool = False
 
 
 class AuthorSpec(Spec):

@@ -14,7 +14,7 @@ from heldout.archive.editions import edition_import
 from heldout.archive.predictions import Prediction, PredictionImport
 from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
-from heldout.archive.spec import EntrySpec, ScoringSpec, TaskSpec
+from heldout.archive.spec import EntrySpec, ScoringSpec, TaskSpec, WriteUpSpec
 from heldout.boards.members import lineup_of
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
@@ -25,12 +25,13 @@ from heldout.challenges.phases import has_closed, phases_add
 from heldout.challenges.splits import check_parts
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
+from heldout.common.storage import file_name, storing
 from heldout.editions.publication import edition_restore, gold_release
 from heldout.jobs.models import UNFINISHED, Status
 from heldout.jobs.runner import OUR_FAULT, job_run
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import valid_note
-from heldout.submissions.models import Baseline, FinalChoice, Submission, WriteUp
+from heldout.submissions.models import Attachment, Baseline, FinalChoice, Submission, WriteUp
 from heldout_scoring.errors import InvalidInput
 
 
@@ -71,8 +72,7 @@ class TaskImport:
                 team = named(self.teams, allowance.team, "team")
                 save_valid(row_from(Allowance, allowance, self.zone, phase=phase, team=team))
         for write_up in self.spec.write_ups:
-            team = named(self.teams, write_up.team, "team")
-            save_valid(row_from(WriteUp, write_up, None, task=self.task, team=team))
+            self._write_up(write_up)
 
     def editions(self) -> Iterator[tuple[datetime, Callable[[], None]]]:
         """Each edition's time, and the step that restores it."""
@@ -176,6 +176,19 @@ class TaskImport:
         if spec.failed:
             submission.status, submission.error = Status.FAILED, OUR_FAULT
         return submission
+
+    def _write_up(self, spec: WriteUpSpec) -> None:
+        # 0.1 stored empty write-ups, which would pass for ones that were handed in.
+        if not (spec.text.strip() or spec.code_url or spec.attachments):
+            return
+        write_up = row_from(
+            WriteUp, spec, self.zone, task=self.task, team=named(self.teams, spec.team, "team")
+        )
+        save_valid(write_up)
+        for attached in spec.attachments:
+            with self.source.open(attached.file, attached.name) as file, storing() as store:
+                stored = store("write-ups", file)
+                save_valid(Attachment(write_up=write_up, name=file_name(file), size=file.size, file=stored))
 
     def _await(self, model: type[Submission | Baseline]) -> None:
         """Editions need these jobs done now. The site's workers may be taking some of them."""

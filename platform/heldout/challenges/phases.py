@@ -32,6 +32,22 @@ def has_closed(phase: Phase) -> bool:
     return last is not None and last <= timezone.now()
 
 
+def is_settled(phase: Phase) -> bool:
+    """Whether it has closed for every team, and the write-ups that it requires are due."""
+    return has_closed(phase) and (phase.write_ups_due is None or phase.write_ups_due <= timezone.now())
+
+
+def ranking_obstacle(phase: Phase) -> str | None:
+    """What a ranked phase's results still wait for."""
+    if not has_closed(phase):
+        return f"{phase} has not closed for every team."
+    if phase.task.current.of_round(phase.round).awaited:
+        return f"{phase} has no gold standard yet. Supply it first."
+    if phase.write_ups_due and not is_settled(phase):
+        return f"The write-ups of {phase} are due on {local_time(phase.task, phase.write_ups_due)}."
+    return None
+
+
 def open_phase(task: Task, team: Team | None, at: datetime) -> Phase | None:
     """The phase that takes this team's uploads. An extension comes before the phase that follows it."""
     for phase in task.phases.all():
@@ -160,6 +176,10 @@ def _check_schedule(task: Task) -> None:
     for phase in phases:
         if phase.closes is not None and phase.closes <= phase.opens:
             raise InvalidInput(f"{phase} must close after it opens.")
+        if phase.write_ups_due and not phase.ranked:
+            raise InvalidInput("A practice phase ranks nobody, so it cannot require write-ups.")
+        if phase.write_ups_due and phase.write_ups_due <= phase.opens:
+            raise InvalidInput(f"The write-ups of {phase} must be due after it opens.")
         if phase.community and not phase.ranked:
             raise InvalidInput("A community phase is ranked, so it cannot be a practice phase.")
     for earlier, later in pairwise(phases):

@@ -1,4 +1,4 @@
-"""Services for a team's stored submissions: notes, withdrawal, the final entry and the write-up."""
+"""Services for a team's stored submissions: notes, withdrawal and the final entry."""
 
 from typing import Any
 
@@ -10,13 +10,12 @@ from django.utils import timezone
 from heldout.accounts.models import User
 from heldout.challenges.access import audit, require_member
 from heldout.challenges.models import Phase, Task, Team
-from heldout.challenges.phases import deadline
+from heldout.challenges.phases import deadline, is_settled
 from heldout.common.errors import Conflict, NotAllowed
-from heldout.common.records import save_valid
 from heldout.jobs.models import Status
 from heldout.submissions.intake import valid_note
-from heldout.submissions.models import FinalChoice, Submission, WriteUp
-from heldout_scoring.errors import InvalidInput
+from heldout.submissions.models import FinalChoice, Submission
+from heldout.submissions.write_ups import write_up_faults, write_up_save  # noqa: F401
 
 
 def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:
@@ -35,8 +34,19 @@ def final_entry_rows(phase: Phase, team: Team | None = None) -> QuerySet[Any, tu
 
 
 def ranked_entries(phase: Phase) -> dict[int, int]:
-    """The final entries that stand on the phase's final board."""
-    return final_entries(phase)
+    """The final entries on the phase's final board: once write-ups are due, only those with one."""
+    finals = final_entries(phase)
+    lacking = write_up_faults(phase, finals) if phase.write_ups_due and is_settled(phase) else {}
+    return {team: entry for team, entry in finals.items() if team not in lacking}
+
+
+def entrants_lacking_write_ups(task: Task) -> dict[int, str]:
+    """By the id of each team that has a final entry and will not be ranked, its write-up's fault."""
+    standing = set(task.challenge.teams.filter(disqualification="").values_list("pk", flat=True))
+    lacking: dict[int, str] = {}
+    for phase in task.phases.exclude(write_ups_due=None):
+        lacking |= write_up_faults(phase, sorted(standing & final_entries(phase).keys()))
+    return lacking
 
 
 def may_change_entries(phase: Phase, team: Team) -> bool:
@@ -95,17 +105,6 @@ def final_unchoose(*, actor: User, submission: Submission) -> Submission:
         raise Conflict(f"Nothing was changed, because your team has since made {other.submission} final.")
     phase.refresh.request()
     return submission
-
-
-@transaction.atomic
-def write_up_save(*, actor: User, task: Task, team: Team, text: str, code_url: str) -> WriteUp:
-    require_member(actor, team)
-    if not (text.strip() or code_url):
-        raise InvalidInput("The write-up is empty. Describe your method, or link to your code.")
-    write_up, _ = WriteUp.objects.get_or_create(task=task, team=team)
-    write_up.text, write_up.code_url = text, code_url
-    save_valid(write_up)
-    return write_up
 
 
 def _own(actor: User, submission: Submission) -> tuple[Phase, Team]:

@@ -120,14 +120,55 @@ class FinalChoice(models.Model):
         return f"Final entry of {self.team}"
 
 
+class Review(models.TextChoices):
+    NONE = "", "Not reviewed"
+    ACCEPTED = "accepted", "Accepted"
+    REVISE = "revise", "To be revised"
+
+
 class WriteUp(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, related_name="write_ups")
     team = models.ForeignKey(Team, models.CASCADE, related_name="write_ups")
     text = models.TextField("method", max_length=50_000, blank=True, help_text="Markdown.")
     code_url = models.URLField("link to the code", blank=True)
+    # When it was first saved. Null if that was not recorded, and it then counts as on time.
+    handed_in = models.DateTimeField(null=True, blank=True)
+    review = models.CharField(max_length=8, choices=Review, blank=True)
+    review_note = models.TextField("message to the team", blank=True)
+    # It excuses a late write-up for good, so that its team can still improve it.
+    was_accepted = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["task", "team"], name="one_write_up_each")]
 
     def __str__(self) -> str:
         return f"Write-up of {self.team}"
+
+    @property
+    def digest(self) -> str:
+        """Of all that the team has written and attached."""
+        files = [attachment.file for attachment in self.attachments.all()]
+        return sha256(repr([self.text.splitlines(), self.code_url, files]).encode()).hexdigest()
+
+
+@owns_files(lambda attachment: [attachment.file])
+class Attachment(models.Model):
+    """A write-up's file. It is never published: unread, it could unmask an alias or hold data."""
+
+    write_up = models.ForeignKey(WriteUp, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=200)
+    file = models.CharField(max_length=100)
+    size = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["write_up", "name"],
+                name="one_attachment_per_name",
+                violation_error_message="Two attachments have the same name.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name

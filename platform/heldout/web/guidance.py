@@ -12,6 +12,7 @@ from heldout.challenges.access import registration_of, team_of
 from heldout.challenges.models import Challenge, ConsortiumLink, Phase, Registration, Task
 from heldout.common.errors import Refusal
 from heldout.submissions.intake import Slot, slot_of
+from heldout.submissions.models import Review
 from heldout.submissions.quota import Quota, quota_of, require_quota
 
 
@@ -34,8 +35,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A team's place in the open phase."""
+class UploadRoom:
+    """Where a person's next upload goes, and how many more fit."""
 
     slot: Slot
     quota: Quota
@@ -81,12 +82,12 @@ def joining_step(viewer: Viewer, challenge: Challenge) -> Step | None:
     return None
 
 
-def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, Turn | None]:
+def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, UploadRoom | None]:
     """No step means: upload."""
     if step := joining_step(viewer, task.challenge):
         return (step if state_of(task).phase else _after_close(task, None)), None
     assert isinstance(viewer, User)
-    now, submissions = timezone.now(), f"{task.get_absolute_url()}submissions/"
+    now, submissions = timezone.now(), _url("web:submissions", task)
     try:
         slot = slot_of(viewer, task, now)
     except Refusal as refusal:
@@ -95,12 +96,12 @@ def next_step(viewer: Viewer, task: Task) -> tuple[Step | None, Turn | None]:
         if step := _consortium_step(viewer, task):
             return step, None
         return Step("You cannot upload now", str(refusal), "See your submissions", submissions), None
-    turn = Turn(slot, quota_of(slot.phase, slot.team, now))
+    room = UploadRoom(slot, quota_of(slot.phase, slot.team, now))
     try:
         require_quota(slot.phase, slot.team, now)
     except Refusal as refusal:
-        return Step("No uploads left", str(refusal), "Review your submissions", submissions), turn
-    return None, turn
+        return Step("No uploads left", str(refusal), "Review your submissions", submissions), room
+    return None, room
 
 
 def _consortium_step(member: User, task: Task) -> Step | None:
@@ -117,11 +118,18 @@ def _consortium_step(member: User, task: Task) -> Step | None:
 
 
 def _after_close(task: Task, member: User | None) -> Step:
-    url = task.get_absolute_url()
     if task.published:
         text = "See the final ranks, and which differences between the teams are real."
-        return Step("The results are out", text, "See the final ranks", f"{url}leaderboard/")
+        return Step("The results are out", text, "See the final ranks", _url("results:leaderboard", task))
     text = "The task takes no more uploads. The final ranks appear here once the organizers publish them."
-    if member and not task.write_ups.filter(team=team_of(member, task.challenge)).exists():
-        return Step("Describe your method", text, "Add your write-up", f"{url}write-up/")
+    if member and (team := team_of(member, task.challenge)):
+        write_up, page = task.write_ups.filter(team=team).first(), _url("web:write_up", task)
+        if write_up is None:
+            return Step("Describe your method", text, "Add your write-up", page)
+        if write_up.review == Review.REVISE:
+            return Step("Revise your write-up", write_up.review_note, "Edit your write-up", page)
     return Step("Wait for the results", text)
+
+
+def _url(name: str, task: Task) -> str:
+    return reverse(name, args=[task.challenge.slug, task.slug])

@@ -39,6 +39,7 @@ def submission_list(request: HttpRequest, challenge: str, task: str) -> HttpResp
     context = {
         "task": shown,
         "page": page,
+        "teams": teams.values(),
         "rows": [(s, results[s.pk], ladder_behind(s, results[s.pk])) for s in page],
         "finals": finals,
         "final_ids": {entry.final.pk for entry in finals if entry.final},

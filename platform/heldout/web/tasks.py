@@ -17,12 +17,12 @@ from heldout.challenges.phases import deadline
 from heldout.common.downloads import download
 from heldout.common.errors import Refusal
 from heldout.disclosure.visibility import gold_download
-from heldout.submissions.entries import write_up_save
 from heldout.submissions.intake import prediction_check, submission_create
 from heldout.web.guidance import next_step
 from heldout.web.scores import metrics_of
-from heldout.web.shortcuts import SignedInRequest, cleaned, errors_on, fetch_task, posted
-from heldout.web.upload_forms import UploadForm, WriteUpForm
+from heldout.web.shortcuts import SignedInRequest, cleaned, fetch_task
+from heldout.web.upload_forms import UploadForm
+from heldout.web.write_ups import write_up  # noqa: F401
 from heldout_scoring.errors import InvalidInput, TooLarge
 
 
@@ -86,34 +86,18 @@ def gold(request: HttpRequest, challenge: str, task: str) -> FileResponse:
     return download(content, f"{challenge}-{task}-gold.tsv")
 
 
-@login_required
-def write_up(request: SignedInRequest, challenge: str, task: str) -> HttpResponse:
-    """Of the person's team or, with `?consortium`, of its consortium."""
-    shown = fetch_task(request, challenge, task)
-    teams = list(teams_of(request.user).filter(challenge=shown.challenge))
-    team = next((team for team in teams if team.is_consortium == ("consortium" in request.GET)), None)
-    if team is None:
-        return redirect("web:team", challenge)
-    saved = shown.write_ups.filter(team=team).values("text", "code_url").first()
-    form = WriteUpForm(posted(request), initial=dict(saved or {}))
-    if form.is_valid():
-        with errors_on(form):
-            write_up_save(actor=request.user, task=shown, team=team, **form.cleaned_data)
-            messages.success(request, "Your write-up is saved.")
-            return redirect(request.get_full_path())
-    context = {"task": shown, "team": team, "teams": teams, "form": form, "saved": saved}
-    return render(request, "web/write_up.html", context | {"tab": "submissions"})
-
-
 def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
-    step, turn = next_step(request.user, task)
+    step, room = next_step(request.user, task)
     commitment, metrics = commitment_of(task), metrics_of(task)
     return {
         "task": task,
         "tab": "task",
         "step": step,
-        "turn": turn,
-        "deadline": turn and deadline(turn.slot.phase, turn.slot.team),
+        "own_teams": teams_of(request.user).filter(challenge=task.challenge)
+        if any(phase.write_ups_due for phase in task.phases.all())
+        else (),
+        "room": room,
+        "deadline": room and deadline(room.slot.phase, room.slot.team),
         "has_data": may_get_data(request.user, task.challenge),
         "form": UploadForm(initial={"note": request.POST.get("note")}),
         "max_bytes": settings.MAX_UPLOAD_BYTES,

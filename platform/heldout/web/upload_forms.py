@@ -1,8 +1,14 @@
 """What teams type about their uploads and their method."""
 
+from typing import Any, cast
+
 from django import forms
+from django.template.defaultfilters import filesizeformat
 
 from heldout.submissions.intake import MAX_NOTE_LENGTH
+from heldout.submissions.models import WriteUp
+from heldout.submissions.write_ups import MAX_ATTACHMENTS, attachment_limit
+from heldout.web.console.fields import FilesField
 from heldout.web.forms import EditForm
 
 
@@ -32,3 +38,20 @@ class WriteUpForm(EditForm):
         help_text="Markdown. Say which data you used, how the model works and how you chose its settings.",
     )
     code_url = forms.URLField(label="Link to the code", required=False, assume_scheme="https")
+    attach = FilesField(label="Attach files", required=False)
+    detach = forms.TypedMultipleChoiceField(
+        label="Remove attachments", required=False, coerce=int, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, *args: Any, saved: WriteUp | None) -> None:
+        shown = {"text": saved.text, "code_url": saved.code_url, "content": saved.digest} if saved else {}
+        super().__init__(*args, initial=shown)
+        self.fields["attach"].help_text = (
+            f"Up to {MAX_ATTACHMENTS} files of {filesizeformat(attachment_limit())} each. "
+            "Only your team and the organizers get them."
+        )
+        attached = list(saved.attachments.values_list("pk", "name")) if saved else []
+        if attached:
+            cast(forms.ChoiceField, self.fields["detach"]).choices = attached
+        else:
+            del self.fields["detach"]

@@ -59,7 +59,7 @@ class PhaseForm(ZonedForm, SluggedForm):
     class Meta:
         model = Phase
         fields = [
-            *("title", "slug", "opens", "closes", "feedback", "community"),
+            *("title", "slug", "opens", "closes", "feedback", "community", "write_ups_due"),
             *("daily_quota", "total_quota", "ladder_step", "ladder_decimals"),
         ]
         labels = {"ladder_decimals": "Decimals shown"}

@@ -1,10 +1,15 @@
 """What any page can say of a team's entries and extensions."""
 
+from typing import Any
+
 from django import template
+from django.utils import timezone
 
 from heldout.challenges.access import acts_for
-from heldout.challenges.models import Allowance, Challenge, Task
+from heldout.challenges.models import Allowance, Challenge, Task, Team
+from heldout.challenges.phases import is_published
 from heldout.submissions.allowances import running_extensions
+from heldout.submissions.write_ups import write_up_due, write_up_faults
 
 register = template.Library()
 
@@ -19,3 +24,14 @@ def own_extensions(context: template.Context, task: Task) -> list[Allowance]:
 def all_extensions(challenge: Challenge) -> list[Allowance]:
     """For organizers alone."""
     return running_extensions(Allowance.objects.filter(phase__task__challenge=challenge))
+
+
+@register.simple_tag
+def write_up_duty(task: Task, team: Team) -> dict[str, Any] | None:
+    """What the team's write-up lacks for the first phase that requires one and is not published."""
+    for phase in task.phases.all():
+        due = write_up_due(phase, team)
+        if due and phase.community == team.is_consortium and not is_published(phase):
+            fault = write_up_faults(phase, [team.pk]).get(team.pk)
+            return {"due": due, "overdue": due < timezone.now(), "fault": fault}
+    return None

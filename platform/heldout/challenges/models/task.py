@@ -1,6 +1,6 @@
 from typing import Self
 
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -112,9 +112,9 @@ class Evaluation(WithRounds):
         return Plan.from_json(self.plan_fields)
 
 
-@owns_files(lambda data_file: [data_file.file])
+@owns_files(lambda data_file: [data_file.file] if data_file.file else [])
 class DataFile(models.Model):
-    """Data that teams get. Baselines are fitted on these files alone."""
+    """Data that teams get. Baselines are fitted on the stored files alone, never on a link."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="data_files")
     name = models.CharField(
@@ -126,8 +126,22 @@ class DataFile(models.Model):
     round = models.SlugField(
         blank=True, db_index=False, help_text="If given, it is held back until a phase of this round opens."
     )
-    file = models.CharField(max_length=100, editable=False)
-    size = models.PositiveBigIntegerField(editable=False)
+    # Either a name in the file store, or the address of data that is kept elsewhere.
+    file = models.CharField(max_length=100, blank=True, editable=False)
+    url = models.CharField(
+        "link",
+        max_length=2000,
+        blank=True,
+        validators=[URLValidator(["https", "http", "ftp"], message="Give the whole address, from https://.")],
+        help_text="Where data that is kept elsewhere can be downloaded. The site never fetches it.",
+    )
+    size = models.PositiveBigIntegerField("size in bytes", null=True, blank=True)
+    sha256 = models.CharField(
+        "SHA-256 checksum",
+        max_length=64,
+        blank=True,
+        validators=[RegexValidator(r"^[0-9a-fA-F]{64}\Z", "Give the 64 characters that sha256sum prints.")],
+    )
 
     class Meta:
         ordering = ["name"]

@@ -18,8 +18,8 @@ from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
 from heldout.submissions.allowances import allowance_grant
-from heldout.submissions.entries import write_up_save
 from heldout.submissions.intake import submission_create
+from heldout.submissions.write_ups import write_up_save
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 GROUP = re.compile(r"\(\?P<\w+>([^)]*)\)")
@@ -72,7 +72,8 @@ class Scene:
         member.affiliation = IDENTITY[2]
         member.save()
         teams.registration_create(user=member, challenge=challenge, named=True)
-        write_up_save(actor=member, task=task, team=team, text="A forest.", code_url="")
+        attached = [ContentFile(b"%PDF", name=f"{IDENTITY[3]}.pdf")]
+        write_up = write_up_save(actor=member, task=task, team=team, text="A forest.", attach=attached)
         first, second, third, baseline = predictions or [f.prediction(task, seed=seed) for seed in range(4)]
         file = f.as_file(first, f"{IDENTITY[3]}.tsv")
         self.submission, _ = submission_create(user=member, task=task, file=file, note=IDENTITY[4])
@@ -119,6 +120,7 @@ class Scene:
             "jobs": "upload",
             "upload": self.submission.pk,
             "allowances": allowance.pk,
+            "attachments": write_up.attachments.get().pk,
             "data": self.data.pk,
             "baselines": self.baseline.pk,
             "organizers": actor.pk,

@@ -69,7 +69,11 @@ RUNNING = [
     ("GET POST", HOST, "console: allowance_revoke"),
     ("DELETE", HOST, "api: allowance-detail"),
     ("GET", HOST_HIDDEN, "api: data-detail"),
-    ("GET", OWNER_AND_HOST, "api: write-up-detail"),
+    ("GET", OWNER_AND_HOST, "web: attachment api: write-up-detail attachment-detail"),
+    ("DELETE", OWNER_NOT_HOST, "api: write-up-detail attachment-detail"),
+    ("POST", OWNER_NOT_HOST, "api: attachment-list"),
+    ("GET", HOST, "console: write_ups write_up api: write-up-lacking"),
+    ("POST", HOST, "console: write_up api: write-up-review"),
     ("POST", HOST, "console: export markdown approve invitation_cancel"),
     ("POST", "in 404 404 404 no 404", "console: retry"),
     ("GET", ANYONE, "api: challenge-list challenge-detail task-list task-detail phase-list phase-detail"),
@@ -146,7 +150,13 @@ def cast(scene):
 
 def body_of(name, scene):
     """Where the rule is asked only about a valid body, that body."""
-    if name in ("web:upload", "api:task-validate", "api:task-submission-list", "api:archive-list"):
+    if name in (
+        "web:upload",
+        "api:attachment-list",
+        "api:task-validate",
+        "api:task-submission-list",
+        "api:archive-list",
+    ):
         return {"file": f.as_file(f.labels())}
     return {
         "api:challenge-list": {"slug": "new", "title": "New"},

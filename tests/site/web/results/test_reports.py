@@ -22,7 +22,7 @@ from heldout.editions.publication import correction_apply, gold_release
 from heldout.reports import pairs
 from heldout.reports.files import files_store
 from heldout.results.models import Report
-from heldout.submissions.entries import write_up_save
+from heldout.submissions.write_ups import write_up_save
 from heldout_scoring.plan import Plan
 from heldout_scoring.report import Chart
 from heldout_scoring.report.verification import verify_report

@@ -8,6 +8,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
+from django.http import StreamingHttpResponse
+from django.utils.cache import add_never_cache_headers
+from django.utils.http import content_disposition_header
 from django.utils.text import get_valid_filename
 
 from heldout.archive import spec
@@ -17,6 +20,7 @@ from heldout.archive.rows import spec_from
 from heldout.archive.spec_file import spec_files
 from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.models import Challenge, Evaluation, Phase, Task
+from heldout.common.downloads import BINARY
 from heldout.jobs.models import Status
 from heldout.jobs.registry import Progress
 from heldout.submissions.models import Baseline, Submission, WriteUp
@@ -27,12 +31,17 @@ CHUNK_BYTES = 2**20
 def challenge_export(
     *, actor: Actor, challenge: Challenge, target: IO[bytes], progress: Progress = lambda _: None
 ) -> None:
-    target.writelines(archive_stream(actor=actor, challenge=challenge, progress=progress))
+    target.writelines(_archive_stream(actor, challenge, progress))
 
 
-def archive_stream(
-    *, actor: Actor, challenge: Challenge, progress: Progress = lambda _: None
-) -> Iterator[bytes]:
+def archive_download(*, actor: Actor, challenge: Challenge) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(_archive_stream(actor, challenge, lambda _: None), content_type=BINARY)
+    response["Content-Disposition"] = content_disposition_header(True, f"{challenge.slug}.zip") or ""
+    add_never_cache_headers(response)
+    return response
+
+
+def _archive_stream(actor: Actor, challenge: Challenge, progress: Progress) -> Iterator[bytes]:
     """The challenge as it is now. Its files are packed as the stream is read, so no download waits."""
     require_organizer(actor, challenge)
     export = _Export()

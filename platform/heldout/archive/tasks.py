@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
 
+from django.conf import settings
 from django.utils import timezone
 
 from heldout.accounts.models import User
@@ -58,7 +59,7 @@ class TaskImport:
         self._evaluations()
         for data in self.spec.data:
             for path in self.source.find(data.file):
-                with self.source.open(path) as file:
+                with self.source.open(path, limit=settings.MAX_DATA_BYTES) as file:
                     data_file = row_from(DataFile, data, None, task=self.task)
                     data_file_add(actor=self.actor, data_file=data_file, file=file)
                 step()

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from heldout.web import account, challenges, submissions, tasks, teams
+from heldout.web import account, challenges, submissions, tasks, teams, write_ups
 
 app_name = "web"
 
@@ -10,7 +10,8 @@ task_patterns = [
     path("template/", tasks.template, name="template"),
     path("gold/", tasks.gold, name="gold"),
     path("data/<int:pk>/", tasks.data_file, name="data_file"),
-    path("write-up/", tasks.write_up, name="write_up"),
+    path("write-up/", write_ups.write_up, name="write_up"),
+    path("write-up/attachments/<int:pk>/", write_ups.attachment, name="attachment"),
     path("submissions/", submissions.submission_list, name="submissions"),
 ]
 challenge_patterns: list[URLPattern | URLResolver] = [

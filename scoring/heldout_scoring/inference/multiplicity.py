@@ -111,8 +111,8 @@ def _spread_shares(samples: int) -> Floats:
 
 def _standardized(draws: Floats) -> Floats:
     """A test that no draw changes becomes 0, and so counts as independent of all others."""
-    used = draws[:, :CORRELATION_DRAWS].astype(float)
-    used -= used[:, :1]
+    used = np.subtract(draws[:, :CORRELATION_DRAWS], draws[:, :1], dtype=float)
     used -= used.mean(axis=1, keepdims=True)
     deviations = np.sqrt(np.einsum("td,td->t", used, used) / used.shape[1])
-    return used / np.where(deviations > 0, deviations, 1)[:, None]
+    used /= np.where(deviations > 0, deviations, 1)[:, None]
+    return used

@@ -19,6 +19,8 @@ from heldout_scoring.table import Floats, Mask
 # An entry that trails by more than this many standard errors will not be shown ahead, so it is not counted
 # as a test. A true best entry is called behind only when it is unlucky, and then hardly any rival trails it.
 TRAILING = 1.0
+# The variances of all pairs take entries² × draws products, so a large board uses fewer draws for them.
+MAX_PRODUCTS, MIN_DRAWS = 1_000_000_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Leads:
 
     @classmethod
     def of(cls, student: Student, merits: Floats, draws: Floats) -> Self:
+        draws = draws[:, : max(MIN_DRAWS, MAX_PRODUCTS // len(draws) ** 2)]
         variances = difference_variances(draws)
         deviations = np.sqrt(variances)
         statistic = student.statistic(subtract(merits, merits[:, None]), deviations)

@@ -9,7 +9,7 @@ from heldout_scoring.inference import ranking
 from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.inference.rank_sets import Leads, RankSets, below_average
 from heldout_scoring.inference.significance import verdict
-from heldout_scoring.inference.winner import bayes_factors, tie_breaks, winner
+from heldout_scoring.inference.winner import bayes_factor, tie_breaks, winner
 from heldout_scoring.resampling import Resampled
 from heldout_scoring.results import Comparison, EntryResult, Role, Standing, Winner
 from heldout_scoring.scorer import Task
@@ -38,9 +38,10 @@ def judge(task: Task, resampled: Mapping[str, Resampled], roles: Mapping[str, Ro
     drawn = ranking.drawn_standings(task, draws)
     sets = RankSets.of(Leads.by_rule(task, board.student, board.points.T[:-1], draws, drawn), board.student)
     resampled_ranks, first_places = ranking.stability(drawn, task.plan.alpha)
-    # Ranks of whole draws are costly, so only the sum rule has them for all draws.
-    merits = np.array(board.totals) * np.int8(task.direction) if task.plan.rank_rule == "sum" else -drawn
-    factors = bayes_factors(merits, 0)
+
+    def merits(entry: int) -> Floats:
+        return task.direction * board.totals[entry] if task.plan.rank_rule == "sum" else -drawn[entry]
+
     vs_leader = board.against(board, 0)
 
     unskilled = _without_skill([found["beats_random"] for found in tested], ranks)
@@ -65,7 +66,7 @@ def judge(task: Task, resampled: Mapping[str, Resampled], roles: Mapping[str, Ro
                 resampled_ranks=resampled_ranks[i],
                 first_place_share=first_places[i],
                 vs_leader=_as_in_rank_sets(task, vs_leader[i], sets.p_behind_first[i]) if i else None,
-                bayes_factor=factors[i],
+                bayes_factor=bayes_factor(merits(0), merits(i)),
             )
         )
     won = winner(task, entries, standings, merits, sets.better)

@@ -1,6 +1,6 @@
 """Who won, by the plan's rule."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,18 +24,20 @@ def tie_breaks(task: Task, scores: Sequence[Scores]) -> list[Floats]:
     return found
 
 
-def bayes_factors(merits: Floats, best: int) -> list[float | None]:
-    """DREAM's, for each entry of an (entry, draw) array: the draws that `best` wins over those it loses."""
-    wins, losses = (
-        np.count_nonzero(found, axis=1) for found in (merits[best] > merits, merits[best] < merits)
-    )
-    return [won / lost if lost else None for won, lost in zip(wins.tolist(), losses.tolist(), strict=True)]
+def bayes_factor(best: Floats, other: Floats) -> float | None:
+    """DREAM's, from two entries' merits in each draw: the draws that the best wins over those it loses."""
+    losses = np.count_nonzero(best < other)
+    return float(np.count_nonzero(best > other) / losses) if losses else None
 
 
 def winner(
-    task: Task, entries: Sequence[EntryResult], standings: Floats, merits: Floats, better: Mask
+    task: Task,
+    entries: Sequence[EntryResult],
+    standings: Floats,
+    merits: Callable[[int], Floats],
+    better: Mask,
 ) -> Winner | None:
-    """Only teams can win. `merits` is an (entry, draw) array, and `better` is that of the rank sets."""
+    """Only teams can win. `merits` gives an entry's in each draw, and `better` is that of the rank sets."""
     teams = np.flatnonzero([entry["role"] == "team" for entry in entries])
     if not teams.size:
         return None
@@ -45,7 +47,7 @@ def winner(
         skilled = np.array([entries[team]["standing"] != "no skill shown" for team in teams])
         level |= skilled & ~better[np.ix_(teams, teams)].any(axis=1)
     elif plan.winner_rule == "dream":
-        factors = bayes_factors(merits[teams], 0)
+        factors = (bayes_factor(merits(teams[0]), merits(team)) for team in teams)
         level |= [factor is not None and factor <= plan.bayes_threshold for factor in factors]
     contenders = teams[level]
     # The score comes last too, for contenders that every tie-break metric leaves level.

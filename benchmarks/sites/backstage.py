@@ -26,7 +26,7 @@ from heldout.challenges.refresh import boards_refresh
 from heldout.jobs import broker
 from heldout.jobs.models import Status
 from heldout.jobs.runner import job_run
-from heldout.results.models import Analysis, Report, Score
+from heldout.results.models import Report, Score, Snapshot
 from heldout.submissions.models import Submission
 from heldout_scoring.gold import Gold
 from heldout_scoring.writing import write_table
@@ -111,7 +111,7 @@ def current_at(task: int) -> float:
     """The same, until every board holds every upload."""
     scored_at(task)
     requests = Refresh.objects.get(phase__task=task).requests
-    working = Analysis.objects.filter(board__phase__task=task, frozen=False)
+    working = Snapshot.objects.filter(board__phase__task=task, frozen=False)
     refreshing = Refresh.objects.filter(phase__task=task, due__isnull=False)
     return _when(
         lambda: refreshing.exists() and (working.aggregate(at=Min("revision"))["at"] or 0) < requests

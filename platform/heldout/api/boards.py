@@ -13,13 +13,15 @@ from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
-from heldout.boards.snapshots import Member
+from heldout.boards.snapshots import Member, published_snapshot
 from heldout.challenges.models import Part, Phase
 from heldout.common.downloads import download
 from heldout.disclosure import visibility
 from heldout.disclosure.projection import Detail
-from heldout.editions.publication import combined_board, task_publish
-from heldout.reports.access import ShownReport, report_download, report_for
+from heldout.editions.changes import changes_of
+from heldout.editions.combined import Source, combined_editions
+from heldout.editions.publication import task_publish
+from heldout.reports.access import ShownReport, report_download, report_for, report_renew
 from heldout.reports.copies import Flag, copies_of
 from heldout.reports.requests import report_request
 from heldout.results.models import Edition
@@ -39,8 +41,12 @@ class PhaseQuery(serializers.Serializer):
     phase = serializers.SlugField(required=False, help_text="By default the published, else the current one.")
 
 
-class BoardQuery(PhaseQuery, ExactQuery):
+class EditionQuery(serializers.Serializer):
     edition = serializers.IntegerField(required=False, min_value=1, help_text="By default the latest.")
+
+
+class BoardQuery(PhaseQuery, EditionQuery, ExactQuery):
+    pass
 
 
 def _method_schema() -> dict:
@@ -59,6 +65,8 @@ class CombinedSerializer(PagedSerializer):
     results = described(schema_of(list[CombinedEntry]))
     tasks = described(schema_of(list[str]))
     rule = serializers.CharField()
+    edition = serializers.IntegerField(help_text="Each edition of a task makes one of this board.")
+    sources = described(schema_of(dict[str, Source]), help_text="By task, the edition that went in.")
 
 
 class LeaderboardSerializer(PagedSerializer):
@@ -69,8 +77,14 @@ class LeaderboardSerializer(PagedSerializer):
     part = serializers.ChoiceField(Part.values, allow_null=True)
     shows = described(schema_of(Detail), help_text="How much of each entry is shown.")
     edition = serializers.IntegerField(allow_null=True)
+    replaced_by = serializers.IntegerField(allow_null=True, help_text="The latest edition, if it is another.")
+    unpublished_changes = serializers.ListField(
+        child=serializers.CharField(), help_text="With `exact`: what a new edition would change."
+    )
     exact = serializers.BooleanField(help_text="Whether only organizers see this board.")
-    notice = serializers.CharField(allow_null=True, help_text="Why there are no entries.")
+    notice = serializers.CharField(
+        allow_null=True, help_text="Why there are no entries, or some are missing."
+    )
     higher_is_better = serializers.BooleanField(allow_null=True, help_text="Of `total`.")
     method = described(_method_schema())
     crowd = described(less_hidden(schema_of(Crowds)))
@@ -81,7 +95,7 @@ class ReportSerializer(serializers.Serializer):
     state = serializers.ChoiceField(["building", "ready", "failed"])
     progress = serializers.FloatField(help_text="From 0 to 1.")
     version = serializers.CharField(
-        help_text="`public`, `released` (with the gold) or the organizers' `complete`."
+        source="variant", help_text="`public`, `released` (with the gold) or the organizers' `complete`."
     )
     result = described(
         less_hidden(schema_of(Analysis)), allow_null=True, help_text="The full analysis, less what is hidden."
@@ -110,6 +124,7 @@ class EditionSerializer(serializers.Serializer):
     url = serializers.CharField(source="get_absolute_url", help_text="Its permanent page.")
     reason = serializers.CharField()
     published = serializers.DateTimeField()
+    tests_redone = serializers.BooleanField(help_text="Whether an import made its tests by a newer method.")
 
 
 class TaskResults(Resource):
@@ -126,6 +141,8 @@ class TaskResults(Resource):
             raise Http404
         board = visibility.standings(shown)
         entries = board["entries"] if board else []
+        latest = published_snapshot(phase) if "edition" in query else None
+        replaced = latest and latest != shown.snapshot and latest.edition
         # The snapshot is plain JSON already, so the serializer only describes it.
         reply = self.paged(entries, list)
         reply.data |= {
@@ -133,8 +150,10 @@ class TaskResults(Resource):
             "part": shown.part,
             "shows": shown.detail,
             "edition": shown.edition and shown.edition.number,
+            "replaced_by": replaced.number if replaced else None,
+            "unpublished_changes": changes_of(phase) if shown.private else [],
             "exact": shown.private,
-            "notice": None if entries else _why_empty(shown),
+            "notice": _notice(shown, empty=not entries),
             "higher_is_better": board and board["higher_is_better"],
             "method": board["method"] if board else {},
             "crowd": board["crowd"] if board else {},
@@ -180,6 +199,7 @@ class TaskResults(Resource):
         )
         if shown is None:
             raise Http404
+        report_renew(shown)
         return shown
 
     def _phase(self, query: dict) -> Phase:
@@ -213,18 +233,29 @@ class CombinedBoard(Resource):
     topic = "results"
     open_actions = {"combined"}
 
-    @extend_schema(parameters=[PagingQuery], responses=CombinedSerializer)
+    @extend_schema(parameters=[EditionQuery, PagingQuery], responses=CombinedSerializer)
     def combined(self, request: Request, **path: str) -> Response:
         """The ranks across tasks, once two or more are published."""
-        board = combined_board(self.challenge)
-        if board is None:
+        number = self.query(EditionQuery).get("edition")
+        editions = [found for found in combined_editions(self.challenge) if number in (None, found.number)]
+        if not editions:
             raise Http404
+        board = editions[-1].board
         reply = self.paged(board["entries"], list)
-        reply.data |= {"tasks": board["tasks"], "rule": board["rule"]}
+        reply.data |= {
+            "edition": editions[-1].number,
+            "tasks": board["tasks"],
+            "rule": board["rule"],
+            "sources": board["sources"],
+        }
         return reply
 
 
-def _why_empty(shown: visibility.Disclosure) -> str:
+def _notice(shown: visibility.Disclosure, *, empty: bool) -> str | None:
+    if shown.stalled:
+        return "This board could not be updated, so it may lack recent uploads. The organizers can try again."
+    if not empty:
+        return None
     if shown.part is not None:
         return "No upload is on this board yet."
     if shown.phase.feedback_part is None:

@@ -1,21 +1,23 @@
 """The workers score uploads and refresh boards, and the sweep notices the phases that have closed."""
 
+from django.db.models import F
 from django.utils import timezone
 
-from heldout.accounts.services import mail_queue
+from heldout.accounts.messages import message_send
 from heldout.boards.refresh import phase_refresh
 from heldout.boards.scoring import boards_follow, submission_score
 from heldout.challenges.models import Allowance, Refresh
 from heldout.common.storage import table_is_large
 from heldout.jobs.models import OUR_FAULT, Status
 from heldout.jobs.registry import HANDLERS, Handler, periodic
+from heldout.results.models import SNAPSHOT_FORMAT, Snapshot
 from heldout.submissions.jobs import task_lock
 from heldout.submissions.models import Submission
 
 
 def _scoring_failed(submission: Submission) -> None:
     boards_follow(submission)
-    mail_queue(
+    message_send(
         to=submission.team.members() if submission.team else submission.task.challenge.organizers.all(),
         subject=f"{submission.task}: an upload could not be scored",
         body=f"We could not score {submission.file_name}. {OUR_FAULT} It costs no quota. Upload it again.",
@@ -34,6 +36,15 @@ HANDLERS[Refresh] = Handler(
     run=lambda refresh, _: phase_refresh(refresh),
     heavy=lambda refresh: table_is_large(refresh.phase.task.current.table),
 )
+
+
+@periodic(hours=1)
+def outdated_boards_refresh() -> None:
+    """After an upgrade, the working boards are analysed again. Editions keep what they published."""
+    working = Snapshot.objects.filter(frozen=False, evaluation=F("board__phase__task__evaluation"))
+    phases = working.filter(format__lt=SNAPSHOT_FORMAT).values("board__phase")
+    for refresh in Refresh.objects.filter(phase__in=phases, status=Status.DONE):
+        refresh.request()
 
 
 @periodic(seconds=1)

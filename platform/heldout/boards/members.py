@@ -1,26 +1,37 @@
 """Which submissions stand on a board."""
 
+import hashlib
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.db.models import FilteredRelation, Q
 
-from heldout.boards.snapshots import Member, Step, snapshot_of, working_analysis
+from heldout.boards.snapshots import (
+    LadderFields,
+    Member,
+    Move,
+    content_of,
+    published_snapshot,
+    winner_of,
+    working_snapshot,
+)
 from heldout.challenges.gold import ladder_of
 from heldout.challenges.models import Evaluation, Part, Phase
 from heldout.jobs.models import Status
-from heldout.results.models import Analysis
-from heldout.submissions.entries import final_entries
+from heldout.results.models import SNAPSHOT_FORMAT
+from heldout.submissions.entries import ranked_entries
 from heldout.submissions.models import Submission
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder
 
 # The chart of progress keeps this many steps of each team: the first, and the latest ones.
 HISTORY_STEPS = 10
+WINNER_SUFFIX = " (competition winner)"
 
 
 class Upload(NamedTuple):
@@ -34,9 +45,16 @@ class Upload(NamedTuple):
 
 @dataclass(frozen=True)
 class Lineup:
+    """All that a snapshot is made from, besides the evaluation."""
+
     members: dict[str, Member]
-    history: list[Step]
-    ladder: Ladder | None
+    history: list[Move]
+    ladder: LadderFields | None
+
+    @property
+    def fingerprint(self) -> str:
+        inputs = json.dumps([SNAPSHOT_FORMAT, self.members, self.history, self.ladder], sort_keys=True)
+        return hashlib.sha256(inputs.encode()).hexdigest()
 
 
 def uploads_by_team(
@@ -62,12 +80,25 @@ def ladder_walk(ladder: Ladder, uploads: Sequence[Upload]) -> dict[int, Upload]:
 
 
 def lineup_of(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
+    """Under a pending correction, a published board keeps its entries, so nothing else changes."""
+    correcting = part == Part.FINAL and evaluation.pk == phase.task.candidate_id
+    if correcting and (published := published_snapshot(phase)):
+        members = content_of(published)["members"]
+        if phase.community:
+            # The correction may give the competition another winner.
+            kept = {name: m for name, m in members.items() if m["team"] or not name.endswith(WINNER_SUFFIX)}
+            members = kept | _winner(phase, evaluation)
+        return Lineup(members, [], None)
+    return _present_lineup(phase, evaluation, part)
+
+
+def _present_lineup(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
     uploads = uploads_by_team(phase, evaluation, part)
     ladder = None if part == Part.FINAL else ladder_of(phase, evaluation)
-    finals = final_entries(phase) if part == Part.FINAL else {}
+    finals = ranked_entries(phase) if part == Part.FINAL else {}
     higher_is_better = total_higher_is_better(evaluation.plan)
-    members = dict(_references(phase, evaluation))
-    history: list[Step] = []
+    members = _baselines(phase) | _winner(phase, evaluation)
+    history: list[Move] = []
     for team in phase.task.challenge.teams.filter(disqualification=""):
         own = uploads.get(team.pk, [])
         if part == Part.FINAL:
@@ -78,15 +109,16 @@ def lineup_of(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
             steps = list(_records(own, higher_is_better))
         if not steps:
             continue
-        name = _free_name(team.public_name, members)
+        name = free_name(team.public_name, members)
         entry = steps[-1]
         members[name] = Member(
             submission=entry.id, team=team.pk, received=entry.received.isoformat(), uploads=len(own)
         )
         if part != Part.FINAL:
             kept = steps[:1] + steps[1:][1 - HISTORY_STEPS :]
-            history += [Step(time=step.received.isoformat(), name=name, total=step.total) for step in kept]
-    return Lineup(members, sorted(history, key=lambda step: step["time"]), ladder)
+            history += [Move(time=step.received.isoformat(), name=name, total=step.total) for step in kept]
+    history.sort(key=lambda move: (move["time"], move["name"]))
+    return Lineup(members, history, cast(LadderFields, asdict(ladder)) if ladder else None)
 
 
 def _is_scored(upload: Upload) -> bool:
@@ -102,25 +134,29 @@ def _records(uploads: Sequence[Upload], higher_is_better: bool) -> Iterator[Uplo
             yield upload
 
 
-def _references(phase: Phase, evaluation: Evaluation) -> Iterator[tuple[str, Member]]:
-    """The baselines and, for a community phase, the entry that won the competition."""
+def _baselines(phase: Phase) -> dict[str, Member]:
     baselines = Submission.objects.filter(task=phase.task, baseline__isnull=False, status=Status.DONE)
-    for pk, name, received in baselines.values_list("pk", "baseline__name", "received"):
-        yield name, Member(submission=pk, team=None, received=received.isoformat(), uploads=1)
-    if phase.community and phase.task.published and (competition := _competition(phase, evaluation)):
-        snapshot = snapshot_of(competition)
-        winner = next((e["name"] for e in snapshot["result"]["entries"] if e["role"] == "team"), None)
-        if winner:
-            yield f"{winner} (competition winner)", snapshot["members"][winner] | {"team": None}
+    return {
+        name: Member(submission=pk, team=None, received=received.isoformat(), uploads=1)
+        for pk, name, received in baselines.values_list("pk", "baseline__name", "received")
+    }
 
 
-def _competition(phase: Phase, evaluation: Evaluation) -> Analysis | None:
-    """Not the published board: a correction or a disqualification may change the next edition's winner."""
+def _winner(phase: Phase, evaluation: Evaluation) -> dict[str, Member]:
+    """A community phase has the entry that won the competition as one more baseline.
+
+    It comes from the working board, since the two boards go into the next edition together.
+    """
+    if not (phase.community and phase.task.published):
+        return {}
     last = [other for other in phase.task.phases.all() if other.competition][-1]
-    return working_analysis(last, Part.FINAL, evaluation.pk)
+    competition = working_snapshot(last, Part.FINAL, evaluation.pk)
+    if competition is None or (name := winner_of(content_of(competition))) is None:
+        return {}
+    return {name + WINNER_SUFFIX: content_of(competition)["members"][name] | {"team": None}}
 
 
-def _free_name(name: str, taken: dict[str, Member]) -> str:
+def free_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += " (team)"
     return name

@@ -1,26 +1,22 @@
 """The refresh of a phase's boards. It derives what is missing from the database, so it is safe to repeat."""
 
-import hashlib
-import json
 import time
 import uuid
-from dataclasses import asdict
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from heldout.boards.freezing import draft_freeze, figures_request
 from heldout.boards.members import lineup_of
 from heldout.boards.resamples import board_analyze, board_entries, upload_entries
-from heldout.boards.scoring import evaluations_in_use, scores_fill
-from heldout.boards.snapshots import Member, Snapshot, snapshot_of
+from heldout.boards.scoring import digests_fill, evaluations_in_use, scores_fill
+from heldout.boards.snapshots import Member, SnapshotContent, content_of, tests_of
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Part, Phase, Refresh
 from heldout.challenges.phases import has_closed
-from heldout.disclosure.projection import project_tests
 from heldout.jobs.models import UNFINISHED
-from heldout.reports.requests import figures_request, report_draft
-from heldout.results.models import Analysis, Board, Resample, Score
+from heldout.results.models import SNAPSHOT_FORMAT, Board, Resample, Score, Snapshot
 from heldout_scoring.analysis import analyze
 
 BATCH = 200
@@ -33,16 +29,16 @@ def phase_refresh(refresh: Refresh) -> None:
     closed = has_closed(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
     for evaluation in evaluations_in_use(phase.task):
         for part in phase.parts:
-            analysis = _board_refresh(phase, evaluation, part, refresh.requests)
+            snapshot = board_refresh(phase, evaluation, part, refresh.requests)
             if part == phase.feedback_part and evaluation == phase.task.current:
-                figures_request(analysis)
+                figures_request(snapshot)
             if (
                 closed
                 and part == Part.FINAL
                 and not phase.task.published
                 and evaluation == phase.task.current
             ):
-                report_draft(analysis)
+                draft_freeze(snapshot)
     if phase.competition and phase.task.published:
         # Their boards hold this one's winner.
         for follower in Refresh.objects.filter(phase__task=phase.task, phase__community=True):
@@ -53,36 +49,40 @@ def phase_refresh(refresh: Refresh) -> None:
         _uploads_catch_up(refresh, phase.feedback_part)
 
 
-def _board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Analysis:
+def board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Snapshot:
     scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
     lineup = lineup_of(phase, evaluation, part)
     references = _references(lineup.members)
     scores_fill(evaluation, part, Q(pk__in=_entries(references).values()))
-    ladder = asdict(lineup.ladder) if lineup.ladder else None
-    inputs = json.dumps([lineup.members, lineup.history, ladder], sort_keys=True)
-    fingerprint = hashlib.sha256(inputs.encode()).hexdigest()
-
+    if part == Part.FINAL:
+        digests_fill(evaluation)
     board, _ = Board.objects.get_or_create(phase=phase, part=part)
-    working = board.analyses.filter(evaluation=evaluation, frozen=False)
+    working = board.snapshots.filter(evaluation=evaluation, frozen=False)
     fields: dict[str, object] = {"revision": revision}
     previous = working.first()
-    if previous is None or previous.fingerprint != fingerprint:
-        # Most uploads to a live board change only their team's count of uploads.
-        before = snapshot_of(previous) if previous and part != Part.FINAL else None
-        if before and _references(before["members"]) != references:
-            # Each upload's own tests are against the baselines.
+    if previous is None or previous.fingerprint != lineup.fingerprint:
+        before = content_of(previous) if previous and previous.format == SNAPSHOT_FORMAT else None
+        if part != Part.FINAL and not (before and _references(before["members"]) == references):
+            # Each upload's own tests are against the baselines, and by the method of the snapshot.
             Score.objects.filter(submission__phase=phase, evaluation=evaluation, part=part).update(tests=None)
+        # Most uploads to a live board change only their team's count of uploads.
         if before and _entries(before["members"]) == _entries(lineup.members):
             result = before["result"]
         else:
             result = board_analyze(evaluation, part, lineup.members)
-        snapshot = Snapshot(result=result, members=lineup.members, history=lineup.history, ladder=ladder)
-        fields |= {"snapshot": snapshot, "fingerprint": fingerprint}
-        fields |= {"stamp": uuid.uuid4(), "updated": timezone.now()}
+        fields |= {
+            "content": SnapshotContent(
+                result=result, members=lineup.members, history=lineup.history, ladder=lineup.ladder
+            ),
+            "format": SNAPSHOT_FORMAT,
+            "fingerprint": lineup.fingerprint,
+            "stamp": uuid.uuid4(),
+            "updated": timezone.now(),
+        }
     with transaction.atomic():
         # A worker that was taken for dead may still finish. Its older snapshot must not replace a newer one.
         if not working.filter(revision__lte=revision).update(**fields) and not working.exists():
-            Analysis.objects.create(board=board, evaluation=evaluation, **fields)
+            Snapshot.objects.create(board=board, evaluation=evaluation, **fields)
         standing = [member["submission"] for member in lineup.members.values()]
         Resample.objects.filter(score__submission__phase=phase, score__part=part).filter(
             score__evaluation=evaluation
@@ -115,13 +115,13 @@ def _uploads_test(phase: Phase, part: str) -> bool:
     scores = list(untested.select_related("submission").order_by("-submission")[:BATCH])
     if not scores:
         return True
-    board = Analysis.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
-    baselines = board_entries(evaluation, part, _references(snapshot_of(board)["members"]))
+    board = Snapshot.objects.get(board__phase=phase, board__part=part, evaluation=evaluation, frozen=False)
+    baselines = board_entries(evaluation, part, _references(content_of(board)["members"]))
     stop = time.monotonic() + UPLOAD_TEST_SECONDS
     for score, upload in zip(scores, upload_entries(scores), strict=True):
         result = analyze(gold_of(evaluation, part), [upload, *baselines], evaluation.plan)
         tested = next(entry for entry in result["entries"] if entry["role"] == "team")
-        score.tests = project_tests(tested)
+        score.tests = tests_of(tested)
         if time.monotonic() > stop:
             break
     Score.objects.bulk_update([score for score in scores if score.tests is not None], ["tests"])

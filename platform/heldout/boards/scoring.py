@@ -1,11 +1,12 @@
 """Point scores. Scoring is pure, so a repeated run has nothing new to write."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
 from heldout.challenges.gold import gold_of
-from heldout.challenges.models import Evaluation, Phase, Task
+from heldout.challenges.models import Evaluation, Part, Phase, Task
 from heldout.challenges.refresh import boards_refresh
 from heldout.common.storage import table_read
 from heldout.jobs.models import Status
@@ -41,6 +42,21 @@ def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
         scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
         Score.objects.bulk_create(scores, ignore_conflicts=True)
         last = batch[-1].pk
+
+
+def digests_fill(evaluation: Evaluation) -> None:
+    """Uploads that filled different templates can be compared only on the cases that are scored now."""
+    submissions = Submission.objects.filter(task=evaluation.task_id).order_by()
+    if submissions.values("version").distinct().count() < 2:
+        return
+    template = gold_of(evaluation).template()
+    missing = Score.objects.filter(evaluation=evaluation, part=Part.FINAL, digest="")
+    while batch := list(missing.select_related("submission").only("submission__table")[:BATCH]):
+        for row in batch:
+            values = table_read(row.submission.table).select(template.rows, template.columns).values
+            asked = values if template.listed is None else values[template.listed]
+            row.digest = hashlib.sha256(asked.tobytes()).hexdigest()
+        Score.objects.bulk_update(batch, ["digest"])
 
 
 def submission_scores(submission: Submission, table: Table | None = None) -> list[Score]:

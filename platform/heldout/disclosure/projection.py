@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
-from heldout.boards.snapshots import Snapshot, Step
+from heldout.boards.snapshots import Move, SnapshotContent
 from heldout_scoring.secrecy.ladder import Ladder
 
 # guarded: rounded totals, ranks made from them, and verdicts in words.
@@ -11,7 +11,6 @@ from heldout_scoring.secrecy.ladder import Ladder
 Detail = Literal["none", "guarded", "totals", "full"]
 Row = dict[str, Any]
 
-TESTS = ("interval", "vs_random", "beats_random", "vs_baseline")
 VERDICTS = ("name", "role", "tied_with_leader", "beats_random")
 TOTAL_FIGURES = ("rank", "rank_interval", "first_place_share", "members", "best_team")
 TOTAL_SETTINGS = ("kind", "alpha", "resamples", "unit", "units", "cells")
@@ -27,16 +26,16 @@ class Standings(TypedDict):
     # Each also has `submission`, `team`, `received` and `uploads`.
     entries: list[Row]
     crowd: dict[str, Row]
-    history: list[Step]
+    history: list[Move]
     # On a guarded board: its `step` and `decimals`.
     ladder: dict[str, Any] | None
 
 
-def project(snapshot: Snapshot, detail: Detail) -> Standings:
-    result: Mapping[str, Any] = snapshot["result"]
-    ladder = Ladder(**snapshot["ladder"]) if detail == "guarded" and snapshot["ladder"] else None
-    entries = [project_entry(e, detail, ladder) | snapshot["members"][e["name"]] for e in result["entries"]]
-    history = snapshot["history"]
+def project(content: SnapshotContent, detail: Detail) -> Standings:
+    result: Mapping[str, Any] = content["result"]
+    ladder = Ladder(**content["ladder"]) if detail == "guarded" and content["ladder"] else None
+    entries = [project_entry(e, detail, ladder) | content["members"][e["name"]] for e in result["entries"]]
+    history = content["history"]
     if ladder:
         entries = _ranked_as_shown(entries, ladder)
         history = [step | {"total": ladder.shown(step["total"])} for step in history]
@@ -80,10 +79,6 @@ def project_entry(entry: Mapping[str, Any], detail: Detail, ladder: Ladder | Non
 def project_crowd(crowd: Mapping[str, Any], detail: Detail, ladder: Ladder | None) -> Row:
     row = project_entry(crowd, detail, ladder)
     return {"scores": row["scores"]} if ladder else row
-
-
-def project_tests(row: Mapping[str, Any]) -> Row:
-    return {name: row[name] for name in TESTS if name in row}
 
 
 def _comparison(comparison: Mapping[str, Any], detail: Detail) -> Row:

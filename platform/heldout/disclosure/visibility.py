@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 from uuid import UUID
 
@@ -11,14 +12,22 @@ from django.utils import timezone
 
 from heldout.accounts.models import Viewer
 from heldout.boards.members import ladder_walk, uploads_by_team
-from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE, Snapshot, snapshot_of, working_analysis
+from heldout.boards.snapshots import (
+    SNAPSHOT_CACHE_SIZE,
+    SnapshotContent,
+    content_of,
+    published_snapshot,
+    tests_of,
+    unpublished_phases,
+    working_snapshot,
+)
 from heldout.challenges.access import audit, is_organizer
 from heldout.challenges.gold import gold_of, ladder_of
-from heldout.challenges.models import Part, Phase, Task
+from heldout.challenges.models import Part, Phase, Refresh, Task
 from heldout.challenges.phases import has_closed
-from heldout.disclosure.projection import Detail, Standings, project, project_entry, project_tests
-from heldout.editions.publication import unpublished_phases
-from heldout.results.models import Analysis, Edition, Score
+from heldout.disclosure.projection import Detail, Standings, project, project_entry
+from heldout.jobs.models import Status
+from heldout.results.models import Edition, Score, Snapshot
 from heldout.submissions.models import Submission
 from heldout_scoring.secrecy.rounding import rounded_for_public
 from heldout_scoring.writing import write_table
@@ -33,18 +42,39 @@ class Disclosure:
     part: str | None
     detail: Detail
     # None if the phase shows nothing, or its first refresh is still to come.
-    analysis: Analysis | None = None
+    snapshot: Snapshot | None = None
     # Whether only organizers see this.
     private: bool = False
 
     @property
     def edition(self) -> Edition | None:
-        return self.analysis.edition if self.analysis else None
+        return self.snapshot.edition if self.snapshot else None
 
     @property
     def gold_level(self) -> bool:
         """Whether curves, per-row scores and error maps may be shown."""
         return self.private or self.phase.task.gold_released is not None
+
+    @property
+    def rounded(self) -> bool:
+        """Whether the last digits of the final scores are withheld."""
+        return self.edition is not None and not self.gold_level
+
+    @property
+    def key(self) -> tuple[UUID | None, Detail, bool]:
+        """Names the standings that are shown, for caches. Read it after the snapshot's content."""
+        return (self.snapshot.stamp if self.snapshot else None, self.detail, self.rounded)
+
+    @cached_property
+    def stalled(self) -> bool:
+        """Whether this board lags behind because its refresh has failed for good.
+
+        A failure that came after this board was brought up to date says nothing, as it is about another part.
+        """
+        if self.part is None or self.edition:
+            return False
+        checked = self.snapshot.revision if self.snapshot else -1
+        return Refresh.objects.filter(phase=self.phase, status=Status.FAILED, requests__gt=checked).exists()
 
 
 def disclosure(
@@ -52,35 +82,30 @@ def disclosure(
 ) -> Disclosure:
     """Organizers see what teams see, unless they ask for the `exact` board: the final part as it stands."""
     task = phase.task
-    if exact and is_organizer(viewer, task.challenge):
+    private = exact and is_organizer(viewer, task.challenge)
+    if private and not edition:
         part = phase.parts[-1]
-        return Disclosure(
-            phase, part, "full", working_analysis(phase, part, task.evaluation_id), private=True
-        )
-    if task.published and phase.ranked:
-        published = Analysis.objects.filter(board__phase=phase, edition__isnull=False)
-        published = published.select_related("edition").order_by("edition__number")
-        if analysis := (published.filter(edition__number=edition) if edition else published).last():
-            return Disclosure(phase, Part.FINAL, "full", analysis)
+        return Disclosure(phase, part, "full", working_snapshot(phase, part, task.evaluation_id), private)
+    if task.published and phase.ranked and (snapshot := published_snapshot(phase, edition)):
+        return Disclosure(phase, Part.FINAL, "full", snapshot, private)
     # Practice tells of the final part, so it shows nothing, not even the baselines, before its turn.
     waiting = not phase.competition and (not task.published or timezone.now() < phase.opens)
     if phase.feedback_part is None or waiting or edition or (not phase.ranked and _ranked_to_come(task)):
         return Disclosure(phase, None, "none")
     detail: Detail = "totals" if task.secret_metrics and not task.published else "full"
-    analysis = working_analysis(phase, phase.feedback_part, task.evaluation_id)
-    return Disclosure(phase, phase.feedback_part, "guarded" if phase.guarded else detail, analysis)
+    snapshot = working_snapshot(phase, phase.feedback_part, task.evaluation_id)
+    return Disclosure(phase, phase.feedback_part, "guarded" if phase.guarded else detail, snapshot)
 
 
 def standings(shown: Disclosure) -> Standings | None:
     """The board, less what is hidden. Shared between requests: do not change it."""
-    if shown.analysis is None:
+    if shown.snapshot is None:
         return None
-    snapshot = snapshot_of(shown.analysis)
-    if shown.detail == "guarded" and snapshot["ladder"] is None:
+    content = content_of(shown.snapshot)
+    if shown.detail == "guarded" and content["ladder"] is None:
         # The phase was open until a moment ago, and its refresh is still to come.
         return None
-    rounded = shown.analysis.edition_id is not None and not shown.gold_level
-    return _projected(shown.analysis.stamp, shown.detail, rounded, snapshot)
+    return _projected(shown, content)
 
 
 def default_phase(task: Task) -> Phase | None:
@@ -122,7 +147,11 @@ def feedbacks(
     found: dict[int, UploadFeedback] = {}
     for group in by_phase.values():
         if (phase := group[0].phase) and not all(submission.unfinished for submission in group):
-            found |= _phase_feedbacks(disclosure(viewer, phase, exact=exact), group)
+            shown = disclosure(viewer, phase, exact=exact)
+            told = _phase_feedbacks(shown, group)
+            if any(one.tests_pending for one in told.values()) and shown.stalled:
+                told = {pk: replace(one, tests_pending=False) for pk, one in told.items()}
+            found |= told
     return {
         s.pk: found.get(s.pk, UploadFeedback("pending" if s.unfinished else "hidden")) for s in submissions
     }
@@ -146,12 +175,12 @@ def _ranked_to_come(task: Task) -> bool:
 
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: 1 + len(board["entries"])),
-    key=lambda stamp, detail, rounded, snapshot: (stamp, detail, rounded),
+    key=lambda shown, content: shown.key,
     lock=threading.Lock(),
 )
-def _projected(stamp: UUID, detail: Detail, rounded: bool, snapshot: Snapshot) -> Standings:
-    board = project(snapshot, detail)
-    return rounded_for_public(board) if rounded else board
+def _projected(shown: Disclosure, content: SnapshotContent) -> Standings:
+    board = project(content, shown.detail)
+    return rounded_for_public(board) if shown.rounded else board
 
 
 def _phase_feedbacks(shown: Disclosure, submissions: list[Submission]) -> dict[int, UploadFeedback]:
@@ -194,7 +223,7 @@ def _live_feedbacks(
             continue
         total = ladder.shown(held[pk].total)
         if held[pk].id == pk:
-            tests = project_tests(rows[pk]) if pk in rows else None
+            tests = tests_of(rows[pk]) if pk in rows else None
             pending = pk in awaited and _may_join_board(phase, submission)
             found[pk] = UploadFeedback("shown", part, {"total": total}, tests, pending, total)
         else:
@@ -217,7 +246,7 @@ def _scored_feedbacks(
         row = rows.get(score.submission_id) or project_entry(
             {"scores": score.values} | (score.tests or {}), detail
         )
-        tests = project_tests(row) or None
+        tests = tests_of(row) or None
         found[score.submission_id] = UploadFeedback(
             "shown", part, row["scores"], tests, expects_tests and not tests
         )

@@ -9,32 +9,43 @@ from django.db.models import Q
 from django.utils import timezone
 
 from heldout.accounts.messages import message_send
+from heldout.boards.freezing import snapshot_freeze
 from heldout.boards.members import lineup_of
+from heldout.boards.refresh import board_refresh
 from heldout.boards.resamples import board_analyze
 from heldout.boards.scoring import scores_fill
-from heldout.boards.snapshots import Member, Snapshot, headline_analysis, snapshot_of, working_analysis
+from heldout.boards.snapshots import (
+    Member,
+    SnapshotContent,
+    content_of,
+    published_snapshot,
+    unpublished_phases,
+    working_snapshot,
+)
 from heldout.challenges.access import Actor, audit, participants, require_organizer
 from heldout.challenges.evaluations import candidate_drop, evaluation_adopt
-from heldout.challenges.models import Challenge, Evaluation, Part, Phase, Task, Visibility
+from heldout.challenges.models import Evaluation, Part, Phase, Refresh, Task, Visibility
 from heldout.challenges.phases import has_closed, is_published
 from heldout.challenges.refresh import boards_refresh
 from heldout.challenges.twins import twin_tasks
 from heldout.common.errors import Conflict
+from heldout.editions.changes import changes_by_phase
+from heldout.editions.combined import combined_now
+from heldout.editions.record import (
+    LiveBoard,
+    TeamCredit,
+    Titles,
+    live_phase_of,
+    maker_of,
+    record_carry_over,
+    record_freeze,
+    record_store,
+)
 from heldout.jobs.models import UNFINISHED, Status
-from heldout.reports.requests import analysis_freeze
-from heldout.results.models import Analysis, Board, Edition, Report
-from heldout_scoring.combined import combine
+from heldout.results.models import Board, Edition, Report, Snapshot
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.results import Combined
-from heldout_scoring.secrecy.rounding import rounded_for_public
 
 STILL_WORKING = "The workers are still updating the boards. Try again in a moment."
-
-
-def unpublished_phases(task: Task) -> list[Phase]:
-    """The ranked ones whose results are still to come."""
-    published = Board.objects.filter(phase__task=task, analyses__edition__isnull=False).values("phase")
-    return [phase for phase in task.phases.exclude(pk__in=published) if phase.ranked]
 
 
 def publication_obstacle(task: Task) -> str | None:
@@ -46,7 +57,8 @@ def publication_obstacle(task: Task) -> str | None:
         return f"{running} has not closed for every team."
     if task.candidate_id:
         return "Apply or discard the pending correction first."
-    return None if _current_finals(task, _closed_phases(task)) is not None else STILL_WORKING
+    phases = _closed_phases(task)
+    return None if _finals(task, task.current, phases) is not None else _why_behind(phases)
 
 
 @transaction.atomic
@@ -58,7 +70,18 @@ def task_publish(*, actor: Actor, task: Task, reason: str = "") -> Edition:
         raise Conflict(obstacle)
     if task.published and not reason.strip():
         raise InvalidInput("Give the reason for this new edition. It is published with it.")
-    return _edition_create(actor, task, _closed_phases(task), reason.strip())
+    phases, reason, latest = _closed_phases(task), reason.strip(), task.editions.last()
+    if latest and latest.reason == reason and all(map(is_published, phases)) and not changes_by_phase(task):
+        raise Conflict(f"Edition {latest.number} has this reason, and nothing has changed since.")
+    finals = _finals(task, task.current, phases)
+    if finals is None:
+        raise Conflict(STILL_WORKING)
+    edition = _edition_start(task, task.current, reason=reason)
+    for phase, final in finals.items():
+        record_freeze(snapshot_freeze(final, edition), phase)
+    _edition_finish(edition)
+    _edition_announce(actor, edition)
+    return edition
 
 
 @transaction.atomic
@@ -79,7 +102,8 @@ def gold_release(*, actor: Actor, task: Task) -> Task:
     audit(actor, task.challenge, "gold released", task)
     _tell_teams(task, "the gold standard is released", "You can now see where your prediction was right.")
     boards_refresh(task)
-    for report in Report.objects.filter(analysis__edition__task=task):
+    # Once these are built, they ask for those of the earlier editions.
+    for report in Report.objects.filter(snapshot__edition=task.editions.last()):
         report.request()
     return task
 
@@ -94,42 +118,62 @@ class RankChange:
 
 
 def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChange]] | None:
-    """By phase, the exact ranks before and after the pending correction. None until the workers are done."""
+    """By phase, the exact ranks before and after the pending correction. None until the workers are done.
+
+    A published phase starts from its latest edition, and keeps that edition's entries.
+    """
     require_organizer(actor, task.challenge)
     if task.candidate is None:
         raise Conflict("No correction is pending.")
     preview = {}
     for phase in task.phases.all():
-        old = working_analysis(phase, phase.parts[-1], task.evaluation_id)
-        new = working_analysis(phase, phase.parts[-1], task.candidate_id)
+        old, part = published_snapshot(phase), phase.parts[-1]
+        if old:
+            new = (_finals(task, task.candidate, [phase]) or {}).get(phase)
+        else:
+            old, new = (working_snapshot(phase, part, pk) for pk in (task.evaluation_id, task.candidate_id))
         if old is None or new is None:
+            if (reason := _why_behind([phase])) != STILL_WORKING:
+                raise Conflict(reason)
             return None
-        before = {entry["name"]: entry for entry in snapshot_of(old)["result"]["entries"]}
-        preview[phase] = [
-            RankChange(e["name"], was["rank"], e["rank"], was["scores"]["total"], e["scores"]["total"])
-            for e in snapshot_of(new)["result"]["entries"]
-            if (was := before.get(e["name"]))
-        ]
+        preview[phase] = _rank_changes(content_of(old), content_of(new))
     return preview
+
+
+def _rank_changes(old: SnapshotContent, new: SnapshotContent) -> list[RankChange]:
+    before = {maker_of(old["members"][entry["name"]]): entry for entry in old["result"]["entries"]}
+    return [
+        RankChange(
+            entry["name"], was["rank"], entry["rank"], was["scores"]["total"], entry["scores"]["total"]
+        )
+        for entry in new["result"]["entries"]
+        if (was := before.get(maker_of(new["members"][entry["name"]])))
+    ]
 
 
 @transaction.atomic
 def correction_apply(*, actor: Actor, task: Task, number: int) -> Task:
     """Switch every score, test and crowd at once, to the version that was previewed.
 
-    On a published task it makes the next edition, of the phases that are published already.
+    On a published task it makes the next edition: the last one again, but for what was corrected.
     """
     require_organizer(actor, task.challenge)
     task = _locked_for_edition(task)
     candidate = task.candidate
     if candidate is None or candidate.number != number:
         raise Conflict(f"Version {number} is not the pending correction. Look at the versions again.")
-    if correction_preview(actor=actor, task=task) is None:
+    earlier = {phase: snapshot for phase in task.phases.all() if (snapshot := published_snapshot(phase))}
+    finals = _finals(task, candidate, list(earlier)) if earlier else {}
+    if finals is None or correction_preview(actor=actor, task=task) is None:
         raise Conflict(STILL_WORKING)
     evaluation_adopt(task, candidate)
     audit(actor, task.challenge, "correction applied", f"{candidate}: {candidate.reason}")
-    if task.published:
-        _edition_create(actor, task, list(filter(is_published, task.phases.all())), candidate.reason)
+    if finals:
+        edition = _edition_start(task, candidate, reason=candidate.reason)
+        for phase, final in finals.items():
+            record_carry_over(snapshot_freeze(final, edition), phase, earlier[phase])
+        _edition_finish(edition)
+        _edition_announce(actor, edition)
     else:
         _tell_teams(
             task, "the scoring was corrected", f"All uploads were scored again. Reason: {candidate.reason}"
@@ -154,31 +198,43 @@ def edition_restore(
     *,
     reason: str,
     at: datetime,
-) -> None:
-    """For an import: an edition with the given entries, whose figures are computed here from their files."""
+    records: Mapping[Phase, tuple[Titles, LiveBoard, dict[str, TeamCredit]]] | None = None,
+) -> Edition:
+    """For an import: an edition with the given entries, whose figures are computed here from their files.
+
+    Without `records`, it freezes the titles, live boards and credits as they stand.
+    """
     competition = {phase for phase in task.phases.all() if phase.competition}
     if not competition or competition - boards.keys() or not all(p.ranked and has_closed(p) for p in boards):
         raise InvalidInput(
             f"{task} can be published only with all its competition phases, once they have closed."
         )
-    finals = []
-    for phase, members in boards.items():
-        entries = {member["submission"] for member in members.values()}
-        if task.submissions.filter(pk__in=entries).exclude(status=Status.DONE).exists():
-            raise InvalidInput(f"An entry of {phase} could not be scored, so it cannot be published.")
-        scores_fill(evaluation, Part.FINAL, Q(pk__in=entries))
-        result = board_analyze(evaluation, Part.FINAL, members)
-        snapshot = Snapshot(result=result, members=members, history=[], ladder=None)
-        board, _ = Board.objects.get_or_create(phase=phase, part=Part.FINAL)
-        finals.append(Analysis(board=board, evaluation=evaluation, revision=0, snapshot=snapshot))
+    finals = {phase: _analysed(phase, evaluation, members) for phase, members in boards.items()}
+    if records is None:
+        for live in filter(None, map(live_phase_of, boards)):
+            board_refresh(live, evaluation, Part.LIVE, revision=0)
     with transaction.atomic():
-        _edition_save(Edition(task=task, evaluation=evaluation, reason=reason, published=at), finals)
+        edition = _edition_start(task, evaluation, reason=reason, published=at)
+        for phase, final in finals.items():
+            snapshot = snapshot_freeze(final, edition)
+            if records is None:
+                record_freeze(snapshot, phase)
+            else:
+                record_store(snapshot, *records[phase])
+        _edition_finish(edition)
+    return edition
 
 
-def combined_board(challenge: Challenge) -> Combined | None:
-    """The latest published board across tasks. It is rounded, since a task's gold may still be secret."""
-    editions = Edition.objects.filter(task__challenge=challenge, combined__isnull=False)
-    return rounded_for_public(editions.order_by("pk").values_list("combined", flat=True).last())
+def _analysed(phase: Phase, evaluation: Evaluation, members: dict[str, Member]) -> Snapshot:
+    """An unsaved snapshot of the final board with these members."""
+    entries = {member["submission"] for member in members.values()}
+    if phase.task.submissions.filter(pk__in=entries).exclude(status=Status.DONE).exists():
+        raise InvalidInput(f"An entry of {phase} could not be scored, so it cannot be published.")
+    scores_fill(evaluation, Part.FINAL, Q(pk__in=entries))
+    result = board_analyze(evaluation, Part.FINAL, members)
+    content = SnapshotContent(result=result, members=members, history=[], ladder=None)
+    board, _ = Board.objects.get_or_create(phase=phase, part=Part.FINAL)
+    return Snapshot(board=board, evaluation=evaluation, revision=0, content=content)
 
 
 def _locked_for_edition(task: Task) -> Task:
@@ -191,65 +247,53 @@ def _closed_phases(task: Task) -> list[Phase]:
     return [phase for phase in task.phases.all() if phase.ranked and has_closed(phase)]
 
 
-def _current_finals(task: Task, phases: list[Phase]) -> list[Analysis] | None:
+def _finals(task: Task, evaluation: Evaluation, phases: list[Phase]) -> dict[Phase, Snapshot] | None:
     """The final boards of these phases. None if one is behind the database."""
-    evaluation = task.current
     if task.submissions.filter(Q(phase__in=phases) | Q(phase=None), status__in=UNFINISHED).exists():
         return None
-    finals = []
+    finals = {}
     for phase in phases:
-        analysis = working_analysis(phase, Part.FINAL, evaluation.pk)
-        if (
-            not analysis
-            or snapshot_of(analysis)["members"] != lineup_of(phase, evaluation, Part.FINAL).members
-        ):
+        final = working_snapshot(phase, Part.FINAL, evaluation.pk)
+        if final is None:
             return None
-        finals.append(analysis)
+        # Loaded first, since that brings the fingerprint up to date with the content that will be frozen.
+        content_of(final)
+        if final.fingerprint != lineup_of(phase, evaluation, Part.FINAL).fingerprint:
+            return None
+        finals[phase] = final
     return finals
 
 
-def _edition_create(actor: Actor, task: Task, phases: list[Phase], reason: str) -> Edition:
-    finals = _current_finals(task, phases)
-    if finals is None:
-        raise Conflict(STILL_WORKING)
-    edition = _edition_save(Edition(task=task, evaluation=task.current, reason=reason), finals)
-    audit(actor, task.challenge, "results published", f"{edition}. {reason}".strip())
+def _why_behind(phases: list[Phase]) -> str:
+    failed = Refresh.objects.filter(phase__in=phases, status=Status.FAILED).first()
+    if failed is None:
+        return STILL_WORKING
+    return f"The boards of {failed.phase} could not be updated. Try that job again in the challenge’s queue."
+
+
+def _edition_start(task: Task, evaluation: Evaluation, **fields: object) -> Edition:
+    return Edition.objects.create(
+        task=task, evaluation=evaluation, number=task.editions.count() + 1, **fields
+    )
+
+
+def _edition_finish(edition: Edition) -> None:
+    """Once it has its boards."""
+    task = edition.task
+    task.published = task.published or edition.published
+    task.save(update_fields=["published"])
+    edition.combined = combined_now(task.challenge)
+    edition.save(update_fields=["combined"])
+
+
+def _edition_announce(actor: Actor, edition: Edition) -> None:
+    task = edition.task
+    audit(actor, task.challenge, "results published", f"{edition}. {edition.reason}".strip())
     if edition.number == 1:
         _tell_teams(task, "the results are published", "See your rank, and which differences are real.")
     else:
-        _tell_teams(task, f"edition {edition.number} of the results", f"Reason: {reason}")
+        _tell_teams(task, f"edition {edition.number} of the results", f"Reason: {edition.reason}")
     boards_refresh(task)
-    return edition
-
-
-def _edition_save(edition: Edition, finals: list[Analysis]) -> Edition:
-    task = edition.task
-    edition.number = task.editions.count() + 1
-    edition.save()
-    for analysis in finals:
-        analysis_freeze(analysis, edition)
-    task.published = task.published or edition.published
-    task.save(update_fields=["published"])
-    edition.combined = _combine(task.challenge)
-    edition.save(update_fields=["combined"])
-    return edition
-
-
-def _combine(challenge: Challenge) -> Combined | None:
-    """Teams are matched by identity, since one may have changed its name between two publications."""
-    names = {team.pk: team.public_name for team in challenge.teams.filter(disqualification="")}
-    results = {}
-    for task in challenge.tasks.exclude(published=None):
-        if analysis := headline_analysis(task):
-            snapshot = snapshot_of(analysis)
-            teams = {name: member["team"] for name, member in snapshot["members"].items()}
-            result = results[task.slug] = snapshot["result"].copy()
-            result["entries"] = [
-                entry | {"name": names[team]}
-                for entry in result["entries"]
-                if (team := teams[entry["name"]]) in names
-            ]
-    return combine(results) if len(results) > 1 else None
 
 
 def _tell_teams(task: Task, subject: str, body: str) -> None:

@@ -17,8 +17,8 @@ from heldout.common.errors import Conflict
 from heldout.common.storage import file_read
 from heldout.disclosure.visibility import Disclosure, disclosure
 from heldout.jobs.models import Status
-from heldout.reports.about import Version, about_digest, about_of
-from heldout.reports.files import ARCHIVE, entry_path, index_of, paths_in, progress_path
+from heldout.reports.about import Variant, about_digest, about_of
+from heldout.reports.files import ARCHIVE, entry_path, index_of, paths_in
 from heldout.reports.galleries import Picture
 from heldout.results.models import Report
 from heldout_scoring.report import public_analysis
@@ -32,16 +32,14 @@ RESULT_CACHE_SIZE = 8
 @dataclass(frozen=True)
 class ShownReport:
     report: Report
-    version: Version
+    variant: Variant
 
     @cached_property
     def state(self) -> Literal["building", "ready", "failed"]:
-        """Of the download. One whose authors or write-ups have changed is held back and built again."""
-        index = index_of(self.report, self.version)
-        if index and index["about"] == about_digest(about_of(self.report.analysis)):
+        """Of the download. One whose authors have changed is held back until it is built again."""
+        index = index_of(self.report, self.variant)
+        if index and index["about"] == about_digest(about_of(self.report.snapshot)):
             return "ready"
-        if self.report.status == Status.DONE:
-            self.report.request()
         return "failed" if self.report.status == Status.FAILED else "building"
 
     @property
@@ -51,7 +49,7 @@ class ShownReport:
     @property
     def result(self) -> Analysis | None:
         """The full analysis, less what is hidden. Shared between requests: do not change it."""
-        return _result_of(self.report, self.version) if self._index else None
+        return _result_of(self.report, self.variant) if self._index else None
 
     @property
     def pictures(self) -> list[Picture]:
@@ -63,17 +61,17 @@ class ShownReport:
 
     def shows(self, shown: Disclosure) -> bool:
         """Whether it is about this very board. An organizers' draft falls behind when the board moves."""
-        return shown.analysis is not None and shown.analysis.stamp == self.report.analysis.stamp
+        return shown.snapshot is not None and shown.snapshot.stamp == self.report.snapshot.stamp
 
     def figure(self, name: str) -> bytes | None:
         stored = self.report.files.get(f"{self._built}/figures/{name}")
         return stored and file_read(stored)
 
     @property
-    def _built(self) -> Version:
+    def _built(self) -> Variant:
         """The public figures stand in while the released ones are drawn."""
-        waiting = self.version == "released" and not index_of(self.report, "released")
-        return "public" if waiting else self.version
+        waiting = self.variant == "released" and not index_of(self.report, "released")
+        return "public" if waiting else self.variant
 
     @property
     def _index(self) -> Any:
@@ -83,47 +81,52 @@ class ShownReport:
 def report_for(
     viewer: Viewer, phase: Phase, *, exact: bool = False, edition: int | None = None
 ) -> ShownReport | None:
-    """With `exact`, organizers get the complete version of the latest report, or of that edition's."""
-    return report_of(disclosure(viewer, phase, exact=exact, edition=edition), edition)
+    """With `exact`, organizers get the complete variant of the latest report, or of that edition's."""
+    return report_of(disclosure(viewer, phase, exact=exact, edition=edition))
 
 
-def report_of(shown: Disclosure, edition: int | None = None) -> ShownReport | None:
-    reports = Report.objects.select_related("analysis__edition", "analysis__board")
-    reports = reports.defer("result", "analysis__snapshot").order_by("pk")
-    version: Version
-    if shown.private:
-        reports = reports.filter(analysis__board__phase=shown.phase, analysis__frozen=True)
-        reports = reports.filter(analysis__edition__number=edition) if edition else reports
-        version = "complete"
-    elif shown.edition:
-        reports = reports.filter(analysis=shown.analysis)
-        # The gold is released only after the last ranked phase, so the entries may go out with it.
-        version = "released" if shown.gold_level else "public"
+def report_of(shown: Disclosure) -> ShownReport | None:
+    reports = Report.objects.select_related("snapshot__edition", "snapshot__board")
+    reports = reports.defer("result", "snapshot__content", "snapshot__live").order_by("pk")
+    if shown.edition:
+        reports = reports.filter(snapshot=shown.snapshot)
+    elif shown.private:
+        reports = reports.filter(snapshot__board__phase=shown.phase, snapshot__frozen=True)
     else:
         return None
     report = reports.last()
     if report is None:
         return None
-    report.analysis.board.phase = shown.phase
-    if report.analysis.edition:
-        report.analysis.edition.task = shown.phase.task
-    return ShownReport(report, version)
+    report.snapshot.board.phase = shown.phase
+    if report.snapshot.edition:
+        report.snapshot.edition.task = shown.phase.task
+    if shown.private:
+        return ShownReport(report, "complete")
+    # The gold is released only after the last ranked phase, so the entries may go out with it.
+    return ShownReport(report, "released" if shown.gold_level else "public")
+
+
+def report_renew(shown: ShownReport) -> None:
+    """Have a finished report built again if it is out of date. Call it before offering the download."""
+    if shown.state == "building" and shown.report.status == Status.DONE:
+        shown.report.request()
 
 
 def report_download(viewer: Viewer, shown: ShownReport, *, page: bool = False) -> tuple[str, IO[bytes]]:
     """The file's name and content: the whole report as a zip, or its `page` alone."""
+    report_renew(shown)
     if shown.state == "failed":
         raise Conflict("The report could not be built. An organizer can try again on the results page.")
     if shown.state == "building":
         raise Conflict("The report is being built. Try again in a moment.")
-    analysis = shown.report.analysis
-    phase, edition = analysis.board.phase, analysis.edition
+    snapshot = shown.report.snapshot
+    phase, edition = snapshot.board.phase, snapshot.edition
     task = phase.task
-    if shown.version != "public" and not page:
-        audit(viewer, task.challenge, "gold downloaded", f"{analysis.evaluation}, in the report")
+    if shown.variant != "public" and not page:
+        audit(viewer, task.challenge, "gold downloaded", f"{snapshot.evaluation}, in the report")
     which = f"edition-{edition.number}" if edition else "draft"
     stem = f"{task.challenge.slug}-{task.slug}-{phase.slug}-{which}"
-    stored = shown.report.files[f"{shown.version}/{PAGE if page else ARCHIVE}"]
+    stored = shown.report.files[f"{shown.variant}/{PAGE if page else ARCHIVE}"]
     return f"{stem}.{'html' if page else 'zip'}", default_storage.open(stored)
 
 
@@ -136,25 +139,25 @@ def entry_pictures(shown: Disclosure, submission: int) -> list[Picture] | None:
 
 
 @dataclass(frozen=True)
-class Progress:
+class ProgressChart:
     pictures: list[Picture]
     # Names the snapshot that they show, which may not be the `current` one.
     stamp: str
     current: bool
 
 
-def progress_of(shown: Disclosure) -> Progress | None:
+def progress_of(shown: Disclosure) -> ProgressChart | None:
     """None until the first chart is drawn. A second look finds the chart that has just replaced one."""
     return _progress_read(shown) or _progress_read(shown)
 
 
-def _progress_read(shown: Disclosure) -> Progress | None:
+def _progress_read(shown: Disclosure) -> ProgressChart | None:
     job = _drawing_job(shown)
-    if not (job and shown.analysis):
+    if not (job and shown.snapshot):
         return None
     for path in paths_in(job, "progress"):
         if (pictures := _pictures_read(job.files[path])) is not None:
-            return Progress(pictures, path, path == progress_path(shown.analysis))
+            return ProgressChart(pictures, path, path == shown.snapshot.progress_path)
     return None
 
 
@@ -168,22 +171,22 @@ def _pictures_read(stored: str) -> list[Picture] | None:
 
 def _drawing_job(shown: Disclosure) -> Report | None:
     """The organizers' exact board shares its stamp, and so its figures, with its frozen copy."""
-    if shown.analysis is None:
+    if shown.snapshot is None:
         return None
     # A working analysis may have moved on to another stamp by now.
-    same = Q(analysis=shown.analysis) | Q(analysis__stamp=shown.analysis.stamp)
-    jobs = Report.objects.filter(same, analysis__board=shown.analysis.board_id)
+    same = Q(snapshot=shown.snapshot) | Q(snapshot__stamp=shown.snapshot.stamp)
+    jobs = Report.objects.filter(same, snapshot__board=shown.snapshot.board_id)
     return jobs.only("files", "status").order_by("pk").last()
 
 
 @cached(
     LRUCache(RESULT_CACHE_SIZE),
-    key=lambda report, version: (report.analysis.stamp, version),
+    key=lambda report, variant: (report.snapshot.stamp, variant),
     lock=threading.Lock(),
 )
-def _result_of(report: Report, version: Version) -> Analysis:
+def _result_of(report: Report, variant: Variant) -> Analysis:
     result = report.result
-    assert result is not None, "The analysis is stored before any version is."
-    if version == "complete":
+    assert result is not None, "The analysis is stored before any variant is."
+    if variant == "complete":
         return result
-    return (public_analysis if version == "public" else without_near_copies)(result)
+    return (public_analysis if variant == "public" else without_near_copies)(result)

@@ -13,13 +13,13 @@ from heldout.submissions.models import Baseline, Submission
 
 def jobs_of(challenge: Challenge) -> dict[str, QuerySet]:
     """By kind, those that wait, run or have failed."""
-    reports = Report.objects.filter(analysis__board__phase__task__challenge=challenge)
+    reports = Report.objects.filter(snapshot__board__phase__task__challenge=challenge)
     jobs: dict[str, QuerySet] = {
         "upload": Submission.objects.filter(task__challenge=challenge).select_related("task", "team"),
         "board": Refresh.objects.filter(phase__task__challenge=challenge).select_related("phase__task"),
         "baseline": Baseline.objects.filter(task__challenge=challenge).select_related("task"),
-        "report": reports.select_related("analysis__board__phase__task").defer(
-            "result", "analysis__snapshot"
+        "report": reports.select_related("snapshot__board__phase__task").defer(
+            "result", "snapshot__content", "snapshot__live"
         ),
     }
     return {kind: rows.exclude(status=Status.DONE) for kind, rows in jobs.items()}

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, FilteredRelation, Q, QuerySet, Value
+from django.db.models.functions import Coalesce, NullIf
 
 from heldout.accounts.models import User
-from heldout.boards.snapshots import snapshot_of
+from heldout.boards.snapshots import content_of
 from heldout.challenges.access import require_organizer
-from heldout.challenges.models import Feedback, Phase, Task, Team
+from heldout.challenges.models import Feedback, Part, Phase, Task, Team
 from heldout.disclosure.visibility import disclosure
 from heldout.reports.access import ShownReport, report_of
-from heldout.submissions.models import Submission
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def copies_of(*, actor: User, phase: Phase) -> Copies:
     report = report_of(shown)
     if report is None or report.result is None:
         return Copies(flags, report, compared=False)
-    members = snapshot_of(report.report.analysis)["members"]
+    members = content_of(report.report.snapshot)["members"]
     teams = phase.task.challenge.teams.in_bulk()
     equal = [flag.uploads.keys() for flag in flags]
     for pair in report.result.get("near_copies", []):
@@ -55,24 +55,33 @@ def copies_of(*, actor: User, phase: Phase) -> Copies:
 
 def open_cases(task: Task) -> int:
     """How many sets of values were sent by several teams that still compete."""
-    return _shared_digests(_ranked_uploads(task).filter(team__disqualification="")).count()
+    return _shared_values(_ranked_uploads(task).filter(team__disqualification="")).count()
 
 
-def _shared_digests(uploads: QuerySet[Submission]) -> QuerySet:
+def _predictions(task: Task) -> QuerySet[Any]:
+    """Each has `fingerprint`, equal for equal values even if a correction lay between two uploads."""
+    score = FilteredRelation(
+        "scores", condition=Q(scores__evaluation=task.evaluation_id, scores__part=Part.FINAL)
+    )
+    fingerprint = Coalesce(NullIf("score__digest", Value("")), "digest")
+    return task.submissions.annotate(score=score).annotate(fingerprint=fingerprint)
+
+
+def _ranked_uploads(task: Task) -> QuerySet[Any]:
+    return _predictions(task).exclude(team=None).exclude(phase__feedback=Feedback.PRACTICE)
+
+
+def _shared_values(uploads: QuerySet[Any]) -> QuerySet[Any]:
     # A consortium may well send the file of one of its teams.
-    groups = uploads.order_by().values("digest", "team__is_consortium")
-    return groups.annotate(teams=Count("team", distinct=True)).filter(teams__gt=1).values("digest")
-
-
-def _ranked_uploads(task: Task) -> QuerySet[Submission]:
-    return task.submissions.exclude(team=None).exclude(phase__feedback=Feedback.PRACTICE)
+    groups = uploads.order_by().values("fingerprint", "team__is_consortium")
+    return groups.annotate(teams=Count("team", distinct=True)).filter(teams__gt=1)
 
 
 def _identical(task: Task) -> list[Flag]:
     uploads: dict[str, dict[Team, int]] = defaultdict(dict)
     ranked = _ranked_uploads(task)
-    for upload in ranked.filter(digest__in=_shared_digests(ranked)).select_related("team"):
-        assert upload.team is not None
-        uploads[upload.digest].setdefault(upload.team, upload.pk)
-    baselines = dict(task.submissions.filter(team=None).values_list("digest", "baseline__name"))
-    return [Flag("identical", 1.0, group, baselines.get(digest, "")) for digest, group in uploads.items()]
+    shared = {group["fingerprint"] for group in _shared_values(ranked)}
+    for upload in ranked.filter(fingerprint__in=shared).select_related("team"):
+        uploads[upload.fingerprint].setdefault(upload.team, upload.pk)
+    baselines = dict(_predictions(task).filter(team=None).values_list("fingerprint", "baseline__name"))
+    return [Flag("identical", 1.0, group, baselines.get(values, "")) for values, group in uploads.items()]

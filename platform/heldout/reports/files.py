@@ -1,4 +1,4 @@
-"""The stored files of a report: a folder for each version, one for the entries' figures, one for progress."""
+"""The stored files of a report: a folder for each variant, one for the entries' figures, one for progress."""
 
 import json
 import threading
@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from heldout.common.storage import Content, file_read, storing
-from heldout.results.models import Analysis, Report
+from heldout.results.models import Report
 
 INDEX = "index.json"
 ARCHIVE = "report.zip"
@@ -37,18 +37,14 @@ def paths_in(report: Report, folder: str) -> set[str]:
     return {path for path in report.files if path.startswith(f"{folder}/")}
 
 
-def index_of(report: Report, version: str) -> Any:
-    """None until that version is built. Shared between requests: do not change it."""
-    name = report.files.get(f"{version}/{INDEX}")
+def index_of(report: Report, variant: str) -> Any:
+    """None until that variant is built. Shared between requests: do not change it."""
+    name = report.files.get(f"{variant}/{INDEX}")
     return name and _index_read(name)
 
 
 def entry_path(submission: int) -> str:
     return f"entries/{submission}"
-
-
-def progress_path(analysis: Analysis) -> str:
-    return f"progress/{analysis.stamp}"
 
 
 @cached(LRUCache(INDEX_CACHE_SIZE), lock=threading.Lock())

@@ -1,4 +1,4 @@
-"""The job that builds a report: the full analysis, each version's files, and each entry's figures.
+"""The job that builds a report: the full analysis, each variant's files, and each entry's figures.
 
 For a board that still moves, it draws the chart of progress and, in practice, each entry's figures.
 It stores each stage as it ends and skips what is up to date, so a second run does only what is missing.
@@ -13,11 +13,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from heldout.boards.resamples import board_entries
-from heldout.boards.snapshots import snapshot_of
+from heldout.boards.snapshots import content_of
 from heldout.challenges.gold import commitment_of, gold_of
 from heldout.common.storage import Content
 from heldout.disclosure.projection import project
-from heldout.reports.about import Version, about_digest, about_of, with_live_board
+from heldout.reports.about import Variant, about_digest, about_of, with_live_board
 from heldout.reports.files import (
     ARCHIVE,
     INDEX,
@@ -25,23 +25,22 @@ from heldout.reports.files import (
     files_store,
     index_of,
     paths_in,
-    progress_path,
 )
 from heldout.reports.galleries import gallery_draw, picture_of
-from heldout.results.models import Analysis, Report
+from heldout.results.models import Report, Snapshot
 from heldout.submissions.models import Submission
 from heldout_scoring import results
 from heldout_scoring.analysis import Entry, analyze
+from heldout_scoring.display.words import metric_label
 from heldout_scoring.report import (
     About,
-    Step,
+    LiveScore,
     prediction_figures,
     progress_figures,
     public_analysis,
     write_report,
 )
 from heldout_scoring.report.manifest import METHODS, PAGE, read_manifest
-from heldout_scoring.report.words import metric_label
 from heldout_scoring.report.write import report_charts
 
 ENTRIES_PER_STAGE = 10
@@ -53,38 +52,38 @@ class ReportJob:
     def __init__(self, report: Report) -> None:
         self.report = report
         # With its snapshot in the same query, so that the two belong together.
-        self.analysis = Analysis.objects.defer(None).get(report=report)
-        self.gold = gold_of(self.analysis.evaluation, self.analysis.board.part)
-        self.plan = self.analysis.evaluation.plan
-        self.snapshot = snapshot_of(self.analysis)
-        self.members = self.snapshot["members"]
+        self.snapshot = Snapshot.objects.defer(None).get(report=report)
+        self.gold = gold_of(self.snapshot.evaluation, self.snapshot.board.part)
+        self.plan = self.snapshot.evaluation.plan
+        self.content = content_of(self.snapshot)
+        self.members = self.content["members"]
 
     @cached_property
     def entries(self) -> list[Entry]:
-        return board_entries(self.analysis.evaluation, self.analysis.board.part, self.members)
+        return board_entries(self.snapshot.evaluation, self.snapshot.board.part, self.members)
 
     def run(self, progress: Callable[[float], None]) -> None:
         entries = {member["submission"] for member in self.members.values()}
         if Submission.objects.filter(pk__in=entries).count() < len(entries):
             # A baseline was deleted, which an edition forbids. A moving board is about to be refreshed.
-            Analysis.objects.filter(pk=self.analysis.pk, frozen=True, edition=None).delete()
-        elif self.analysis.frozen:
+            Snapshot.objects.filter(pk=self.snapshot.pk, frozen=True, edition=None).delete()
+        elif self.snapshot.frozen:
             self._report(progress)
         else:
             self._moving_board(progress)
 
     def _moving_board(self, progress: Callable[[float], None]) -> None:
         """Its figures are for all who may see the board, so they hold no more than its public totals."""
-        phase = self.analysis.board.phase
-        board = project(self.snapshot, "guarded" if self.snapshot["ladder"] else "totals")
+        phase = self.snapshot.board.phase
+        board = project(self.content, "guarded" if self.content["ladder"] else "totals")
         metrics = commitment_of(phase.task).metrics or ()
         charts = progress_figures(
-            [Step(datetime.fromisoformat(s["time"]), s["name"], s["total"]) for s in board["history"]],
+            [LiveScore(datetime.fromisoformat(s["time"]), s["name"], s["total"]) for s in board["history"]],
             label=metric_label(self.gold.kind, metrics[0]) if len(metrics) == 1 else "Total",
             higher_is_better=board["higher_is_better"],
             baselines={e["name"]: e["scores"]["total"] for e in board["entries"] if e["role"] == "baseline"},
         )
-        drawn = (progress_path(self.analysis), json.dumps(gallery_draw(charts)).encode())
+        drawn = (self.snapshot.progress_path, json.dumps(gallery_draw(charts)).encode())
         files_store(self.report, [drawn], paths_in(self.report, "progress"))
         if phase.task.gold_released and not phase.ranked:
             self._entry_figures(progress)
@@ -92,26 +91,34 @@ class ReportJob:
     def _report(self, progress: Callable[[float], None]) -> None:
         report = self.report
         result = report.result or self._analyze(lambda share: progress(ANALYSED * share))
-        versions: list[Version] = ["complete"]
-        if self.analysis.edition:
-            versions.insert(0, "released" if self.analysis.edition.task.gold_released else "public")
-        about = about_of(self.analysis)
-        for done, version in enumerate(versions):
-            progress(ANALYSED + (WRITTEN - ANALYSED) * done / len(versions))
-            index = index_of(report, version)
+        variants: list[Variant] = ["complete"]
+        if self.snapshot.edition:
+            variants.insert(0, "released" if self.snapshot.edition.task.gold_released else "public")
+        about = about_of(self.snapshot)
+        for done, variant in enumerate(variants):
+            progress(ANALYSED + (WRITTEN - ANALYSED) * done / len(variants))
+            index = index_of(report, variant)
             if not index or index["about"] != about_digest(about):
                 with TemporaryDirectory() as folder:
                     files_store(
-                        report, self._version(Path(folder), version, result, about), paths_in(report, version)
+                        report, self._variant(Path(folder), variant, result, about), paths_in(report, variant)
                     )
-        if "released" in versions:
+        if "released" in variants:
             files_store(report, [], paths_in(report, "public"))
             self._entry_figures(lambda share: progress(WRITTEN + (1 - WRITTEN) * share))
+            self._request_earlier()
+
+    def _request_earlier(self) -> None:
+        """After the release, the current edition's report is built first, and then the others."""
+        reports = Report.objects.filter(snapshot__board=self.snapshot.board_id, pk__lt=self.report.pk)
+        for earlier in reports.exclude(snapshot__edition=None).only("files"):
+            if not paths_in(earlier, "released"):
+                earlier.request()
 
     def _analyze(self, progress: Callable[[float], None]) -> results.Analysis:
         """The frozen figures win over fresh ones, which a later version of the scoring code may change."""
         result = analyze(self.gold, self.entries, self.plan, full=True, progress=progress)
-        frozen = self.snapshot["result"]
+        frozen = self.content["result"]
         crowd = result["crowd"] | frozen["crowd"]
         directions = result["higher_is_better"] | frozen["higher_is_better"]
         result.update(frozen)
@@ -119,30 +126,30 @@ class ReportJob:
         Report.objects.filter(pk=self.report.pk).update(result=result)
         return result
 
-    def _version(
-        self, scratch: Path, version: Version, result: results.Analysis, about: About
+    def _variant(
+        self, scratch: Path, variant: Variant, result: results.Analysis, about: About
     ) -> Iterator[tuple[str, Content]]:
-        public, folder = version == "public", scratch / "report"
+        public, folder = variant == "public", scratch / "report"
         write_report(
             folder,
             gold=self.gold,
             entries=self.entries,
             plan=self.plan,
             analysis=result,
-            about=with_live_board(about, self.analysis),
+            about=with_live_board(about, self.snapshot),
             include_inputs=not public,
             public=public,
-            near_copies=version == "complete",
+            near_copies=variant == "complete",
         )
         manifest = read_manifest(folder)
         with zipfile.ZipFile(scratch / ARCHIVE, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for path in sorted(folder.rglob("*.*")):
                 archive.write(path, path.relative_to(scratch))
         with (scratch / ARCHIVE).open("rb") as file:
-            yield f"{version}/{ARCHIVE}", file
+            yield f"{variant}/{ARCHIVE}", file
         for name in manifest.files:
             if name == PAGE or name.startswith("figures/"):
-                yield f"{version}/{name}", (folder / name).read_bytes()
+                yield f"{variant}/{name}", (folder / name).read_bytes()
         by_name = {entry.name: entry for entry in self.entries}
         charts = report_charts(manifest, public_analysis(result) if public else result, self.gold, by_name)
         index = {
@@ -150,7 +157,7 @@ class ReportJob:
             "pictures": [picture_of(c, (folder / f"figures/{c.slug}.svg").read_bytes()) for c in charts],
             "methods": (folder / METHODS).read_text(encoding="utf-8"),
         }
-        yield f"{version}/{INDEX}", json.dumps(index).encode()
+        yield f"{variant}/{INDEX}", json.dumps(index).encode()
 
     def _entry_figures(self, progress: Callable[[float], None]) -> None:
         paths = {name: entry_path(member["submission"]) for name, member in self.members.items()}

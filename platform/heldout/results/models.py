@@ -3,12 +3,17 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
+from heldout.accounts.models import User
 from heldout.challenges.models import Evaluation, Part, Phase, Task
 from heldout.common.storage import owns_files
 from heldout.jobs.models import Job
 from heldout.submissions.models import Submission
+
+# Raise it when a snapshot's content or its tests change. The workers then analyse every working board again.
+SNAPSHOT_FORMAT = 2
 
 
 class Score(models.Model):
@@ -17,6 +22,8 @@ class Score(models.Model):
     part = models.CharField(max_length=5, choices=Part)
     values = models.JSONField()
     total = models.FloatField()
+    # Of the prediction on this evaluation's cases. Set for the final part, if templates have differed.
+    digest = models.CharField(max_length=64, blank=True)
     # Where teams get full feedback: this upload's interval and its tests against chance and the baselines.
     tests = models.JSONField(null=True, blank=True)
 
@@ -41,7 +48,7 @@ class Resample(models.Model):
 
 class BoardQuerySet(models.QuerySet["Board"]):
     def published(self) -> Self:
-        return self.filter(analyses__edition__isnull=False)
+        return self.filter(snapshots__edition__isnull=False)
 
 
 class Board(models.Model):
@@ -64,6 +71,8 @@ class Edition(models.Model):
     number = models.PositiveIntegerField()
     evaluation = models.ForeignKey(Evaluation, models.RESTRICT, related_name="editions")
     reason = models.TextField(blank=True)
+    # Whether an import made its tests again, by another method than the one that they were published with.
+    tests_redone = models.BooleanField(default=False)
     # The board across all of the challenge's tasks that were published by then, if there were several.
     combined = models.JSONField(null=True, blank=True)
     published = models.DateTimeField(default=timezone.now)
@@ -76,43 +85,84 @@ class Edition(models.Model):
         return f"{self.task}, edition {self.number}"
 
     def get_absolute_url(self) -> str:
-        return f"{self.task.get_absolute_url()}editions/{self.number}/"
+        return reverse("results:edition", args=[self.task.challenge.slug, self.task.slug, self.number])
 
 
-class AnalysisManager(models.Manager["Analysis"]):
-    def get_queryset(self) -> models.QuerySet["Analysis"]:
-        # A large board's snapshot is megabytes. `snapshots.snapshot_of` loads it once per process.
-        return super().get_queryset().defer("snapshot")
+class SnapshotManager(models.Manager["Snapshot"]):
+    def get_queryset(self) -> models.QuerySet["Snapshot"]:
+        # A large board's content is megabytes. `snapshots.content_of` loads it once per process.
+        return super().get_queryset().defer("content", "live")
 
 
-class Analysis(models.Model):
-    """A snapshot of a board. The working one follows the uploads; a frozen copy never changes."""
+class Snapshot(models.Model):
+    """A board, ranked and tested. The working one follows the uploads; a frozen copy never changes."""
 
-    board = models.ForeignKey(Board, models.CASCADE, related_name="analyses")
-    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="analyses")
+    board = models.ForeignKey(Board, models.CASCADE, related_name="snapshots")
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="snapshots")
     frozen = models.BooleanField(default=False)
-    edition = models.ForeignKey(Edition, models.CASCADE, null=True, blank=True, related_name="analyses")
+    edition = models.ForeignKey(Edition, models.CASCADE, null=True, blank=True, related_name="snapshots")
     # The phase's count of refresh requests when this was last checked against the database.
     revision = models.PositiveIntegerField()
     # Of what went in, so that an unchanged board is not analysed again.
     fingerprint = models.CharField(max_length=64)
-    # New with each snapshot, and random, so it says nothing of the content.
+    # New with each content, and random, so it says nothing of the scores.
     stamp = models.UUIDField(default=uuid.uuid4)
     updated = models.DateTimeField(default=timezone.now)
-    snapshot = models.JSONField()
+    format = models.PositiveSmallIntegerField(default=SNAPSHOT_FORMAT)
+    content = models.JSONField()
+    # What an edition shows besides the board, as it stood at publication. `editions.record` has the types.
+    titles = models.JSONField(null=True, blank=True)
+    live = models.JSONField(null=True, blank=True)
 
-    objects = AnalysisManager()
+    objects = SnapshotManager()
 
     class Meta:
-        verbose_name_plural = "analyses"
         constraints = [
             models.UniqueConstraint(
-                fields=["board", "evaluation"], condition=Q(frozen=False), name="one_working_analysis_each"
+                fields=["board", "evaluation"], condition=Q(frozen=False), name="one_working_snapshot_each"
             )
         ]
 
     def __str__(self) -> str:
-        return f"Analysis of {self.board}"
+        return f"Snapshot of {self.board}"
+
+    @property
+    def progress_path(self) -> str:
+        """Where its report keeps the chart of progress that was drawn for the present content."""
+        return f"progress/{self.stamp}"
+
+
+class Credit(models.Model):
+    """What an edition says of the team behind one entry."""
+
+    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="credits")
+    name = models.TextField()
+    is_alias = models.BooleanField()
+    write_up = models.TextField(blank=True)
+    code_url = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["snapshot", "name"], name="one_credit_per_entry")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CreditedPerson(models.Model):
+    """An author, as published. The name is shown for as long as its owner agrees to be named."""
+
+    credit = models.ForeignKey(Credit, models.CASCADE, related_name="people")
+    # Null for someone who has no account on this site, after an import.
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
+    name = models.TextField()
+    affiliation = models.TextField(blank=True)
+    orcid = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @owns_files(lambda report: report.files.values())
@@ -121,10 +171,10 @@ class Report(Job):
 
     queue = "slow"
 
-    analysis = models.OneToOneField(Analysis, models.CASCADE, related_name="report")
+    snapshot = models.OneToOneField(Snapshot, models.CASCADE, related_name="report")
     result = models.JSONField(null=True, blank=True)
     # By path within the report, the name of each file in the file store.
     files = models.JSONField(default=dict, blank=True)
 
     def __str__(self) -> str:
-        return f"Report on {self.analysis.board}"
+        return f"Report on {self.snapshot.board}"

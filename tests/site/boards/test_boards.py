@@ -38,6 +38,7 @@ from heldout.challenges.teams import (
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.disclosure.visibility import gold_download
 from heldout.editions import publication
+from heldout.editions.combined import combined_editions
 from heldout.jobs.runner import job_run
 from heldout.results.models import Score
 from heldout.submissions.entries import final_choose, submission_withdraw
@@ -382,7 +383,7 @@ def test_the_combined_board_follows_a_team_through_a_change_of_name():
     team_rename(actor=best, team=team_of(best, task.challenge), name="Renamed", alias="")
     publish(other)
 
-    combined = publication.combined_board(task.challenge)
+    combined = combined_editions(task.challenge)[-1].board
 
     assert [(e["name"], e["skipped"]) for e in combined["entries"]] == [
         ("Renamed", []),

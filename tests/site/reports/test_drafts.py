@@ -31,16 +31,16 @@ def test_a_draft_report_goes_with_a_deleted_baseline():
 def test_a_report_keeps_the_published_figures_when_the_scoring_code_changes(monkeypatch):
     task = f.make_task()
     with_teams(task)
-    analysis = f.publish(task).analyses.get()
+    snapshot = f.publish(task).snapshots.get()
     analyze = report_job.analyze
     monkeypatch.setattr(
         report_job, "analyze", lambda g, e, plan, **more: analyze(g, e, replace(plan, alpha=0.2), **more)
     )
-    monkeypatch.setattr(report_job.ReportJob, "_version", lambda *_: [])
+    monkeypatch.setattr(report_job.ReportJob, "_variant", lambda *_: [])
 
-    job_run(Report, analysis.report.pk)
+    job_run(Report, snapshot.report.pk)
 
-    reported, published = Report.objects.get(analysis=analysis).result, analysis.snapshot["result"]
+    reported, published = Report.objects.get(snapshot=snapshot).result, snapshot.content["result"]
     assert (reported["alpha"], reported["entries"]) == (published["alpha"], published["entries"])
     assert reported["crowd"]["mean"] == published["crowd"]["mean"]
     assert "median" in reported["crowd"]

@@ -5,8 +5,10 @@ from functools import partial
 from django.forms import Form
 from django.http import HttpResponse
 
+from heldout.boards.snapshots import unpublished_phases
 from heldout.challenges.models import Task
 from heldout.editions import publication
+from heldout.editions.changes import changes_by_phase
 from heldout.jobs.models import UNFINISHED
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.console.forms import ReasonForm
@@ -24,7 +26,8 @@ def results(request: SignedInRequest, task: Task) -> HttpResponse:
         rows=[row for row in schedule(task) if row["phase"].ranked],
         obstacle=obstacle,
         busy=obstacle == publication.STILL_WORKING,
-        unpublished=publication.unpublished_phases(task),
+        unpublished=unpublished_phases(task),
+        changes=changes_by_phase(task),
         editions=task.editions.select_related("evaluation").defer("combined").reverse(),
     )
 
@@ -33,6 +36,8 @@ def results(request: SignedInRequest, task: Task) -> HttpResponse:
 def publish(request: SignedInRequest, task: Task) -> HttpResponse:
     late = ", ".join(task.baselines.filter(status__in=UNFINISHED).values_list("name", flat=True))
     warning = f"Baselines that are still being fitted will be left out: {late}. " if late else ""
+    for phase, changes in changes_by_phase(task).items():
+        warning += f"What changes in {phase}: {' '.join(changes)} "
     return confirmed(
         request,
         task,

@@ -10,7 +10,9 @@ from django.utils.text import Truncator
 
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Task
+from heldout.common.errors import Conflict
 from heldout.editions import publication
+from heldout.editions.changes import changes_by_phase
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.shortcuts import SignedInRequest, paginate
 from heldout_scoring.gold import Kind
@@ -31,7 +33,7 @@ def version_list(request: SignedInRequest, task: Task) -> HttpResponse:
 def correction_apply(request: SignedInRequest, task: Task, number: int) -> HttpResponse:
     """The address names the version, so that one never applies another than the one that was previewed."""
     candidate = get_object_or_404(task.evaluations, number=number, pk=task.candidate_id)
-    edition = " The results are published again, as a new edition." if task.published else ""
+    edition = " The results get a new edition, with the same entries." if task.published else ""
     return confirmed(
         request,
         task,
@@ -77,13 +79,20 @@ def facts_of(version: Evaluation) -> dict[str, str]:
 
 
 def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dict[str, Any]:
-    preview = publication.correction_preview(actor=request.user, task=task)
+    preview, failure = None, ""
+    try:
+        preview = publication.correction_preview(actor=request.user, task=task)
+    except Conflict as error:
+        failure = str(error)
     changes = [(phase, change) for phase, rows in (preview or {}).items() for change in rows]
     # Those that move come first.
     changes.sort(key=lambda row: row[1].old_rank == row[1].new_rank)
     old, new = facts_of(task.current), facts_of(candidate)
     return {
-        "busy": preview is None,
+        "busy": preview is None and not failure,
+        "failure": failure,
+        "edition": task.editions.last(),
+        "left_out": changes_by_phase(task),
         "page": paginate(request, changes),
         "moved": sum(change.old_rank != change.new_rank for _, change in changes),
         "old": old,

@@ -1,6 +1,7 @@
 """A board laid out for pages. It is made once for each snapshot and shared between requests."""
 
 import threading
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,11 +12,13 @@ from django.utils.dateparse import parse_datetime
 from django.utils.html import format_html
 
 from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE
-from heldout.disclosure.exports import rows_with_crowd
+from heldout.disclosure.exports import rows_with_crowd, scores_shown
 from heldout.disclosure.projection import Row, Standings
 from heldout.disclosure.visibility import Disclosure, standings
-from heldout.web.results.columns import Axis, ScoreColumn, score_columns, total_interval
-from heldout_scoring.report import words
+from heldout.web.results.axis import Axis, total_interval
+from heldout.web.results.links import Links
+from heldout_scoring.display import words
+from heldout_scoring.display.columns import ScoreColumn
 
 # With more baselines than this, a row gives only the count of those that it beats.
 MAX_BASELINE_COLUMNS = 10
@@ -33,7 +36,7 @@ class Tally:
 class Line:
     """One row of the board: a team, a baseline or the crowd."""
 
-    def __init__(self, board: "Board", row: Row, place: int) -> None:
+    def __init__(self, board: "BoardLayout", row: Row, place: int) -> None:
         self.board, self.row, self.place = board, row, place
         self.name, self.role, self.rank = row["name"], row["role"], row.get("rank")
         self.team = row.get("team")
@@ -41,20 +44,25 @@ class Line:
         self.key = "crowd" if self.role == "crowd" else f"{self.role}-{self.team or row['submission']}"
         self.searched = f"{self.name} {self.role if self.role != 'team' else ''}".casefold()
 
-    @property
+    @cached_property
     def url(self) -> str:
-        return f"{self.board.entries_url}{self.key}/{self.board.query}"
+        return self.board.links.to("entry", self.key)
+
+    @cached_property
+    def tests_url(self) -> str:
+        return self.board.links.to("entry_tests", self.key)
 
     @property
-    def tests_url(self) -> str:
-        return f"{self.board.entries_url}{self.key}/tests/{self.board.query}"
+    def figures_url(self) -> str:
+        return self.board.links.to("entry_figures", self.key)
 
     @cached_property
     def look(self) -> str:
         """Its CSS classes: the kind of mark, then how it stands."""
         level = self.row.get("tied_with_leader")
         mark = "tied" if level and self.role == "team" else self.role
-        return mark + " level" * bool(level) + " first" * (self.rank == 1)
+        classes = {mark: True, "level": level, "first": self.rank == 1}
+        return " ".join(name for name, applies in classes.items() if applies)
 
     @property
     def total(self) -> str:
@@ -114,11 +122,11 @@ class Line:
         return format_html('<tr class="{} own" aria-current="true">{}</tr>', self.look, self.cells)
 
 
-class Board:
-    def __init__(self, standings: Standings, entries_url: str, query: str) -> None:
-        self.standings, self.entries_url, self.query = standings, entries_url, query
+class BoardLayout:
+    def __init__(self, standings: Standings, links: Links) -> None:
+        self.standings, self.links = standings, links
         self.method = standings["method"]
-        self.columns = score_columns(standings)
+        self.columns = scores_shown(standings)
         self.total = self.columns["total"]
         ranking = self.method.get("metrics", ())
         self.metrics: list[ScoreColumn] = [self.columns[name] for name in ranking if name in self.columns]
@@ -146,7 +154,8 @@ class Board:
     @property
     def fits(self) -> bool:
         """Whether a wide window needs no sideways scrolling, so that the header can stay in view."""
-        return len(self.metrics) + self.by_mean_rank + self.baseline_columns * len(self.baselines) / 3 < 6
+        narrow = len(self.baselines) if self.baseline_columns else 0
+        return len(self.metrics) + self.by_mean_rank + narrow / 3 < 6
 
     @cached_property
     def guides(self) -> list[tuple[str, str]]:
@@ -191,17 +200,16 @@ class Board:
         return render_to_string("results/_legend.html", {"board": self})
 
 
-def board_of(shown: Disclosure, entries_url: str, query: str) -> Board | None:
+def layout_of(shown: Disclosure, links: Links) -> BoardLayout | None:
     """None if nothing is shown, or nobody is on the board."""
     found = standings(shown)
-    return _laid_out(found, entries_url, query) if found and found["entries"] else None
+    return _laid_out(shown.key, links, found) if found and found["entries"] else None
 
 
-# Standings are shared and never change, and a cached Board keeps its own alive, so their id names them.
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: len(board.lines)),
-    key=lambda found, *links: (id(found), *links),
+    key=lambda key, links, found: (key, links),
     lock=threading.Lock(),
 )
-def _laid_out(found: Standings, entries_url: str, query: str) -> Board:
-    return Board(found, entries_url, query)
+def _laid_out(key: Hashable, links: Links, found: Standings) -> BoardLayout:
+    return BoardLayout(found, links)

@@ -5,14 +5,14 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 
-from heldout.editions.credits import team_credits
+from heldout.editions.record import credits_of
 from heldout.reports.access import entry_pictures, report_of
 from heldout.reports.pairs import pair_of
-from heldout.web.results.board import Board, Line
-from heldout.web.results.columns import ScoreColumn
+from heldout.web.results.board import BoardLayout, Line
 from heldout.web.results.scope import Scope, board_view
 from heldout.web.shortcuts import errors_as_messages
-from heldout_scoring.report import words
+from heldout_scoring.display import words
+from heldout_scoring.display.columns import ScoreColumn
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ def entry(scope: Scope, key: str) -> HttpResponse:
         if line.team and line.name in contributions:
             scale = max(map(abs, contributions.values()))
             context["contribution"] = replace(board.total, scale=scale).signed(contributions[line.name])
-    if line.team and scope.shown.edition:
-        context["credits"] = team_credits(scope.task, {line.team: line.name})[line.team]
+    if scope.shown.snapshot and scope.shown.edition:
+        context["credits"] = credits_of(scope.shown.snapshot, scope.task, line.name).get(line.name)
     if line.role != "crowd":
         context["pictures"] = entry_pictures(scope.shown, line.row["submission"])
     return scope.render("entry", **context)
@@ -93,7 +93,7 @@ def compare(scope: Scope) -> HttpResponse:
     return scope.render("compare", **context)
 
 
-def _comparison(scope: Scope, board: Board, a: Line, b: Line) -> dict[str, Any]:
+def _comparison(scope: Scope, board: BoardLayout, a: Line, b: Line) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if pair := pair_of(scope.request.user, scope.shown, (a.name, b.name)):
         # In the order of the test and its figure.
@@ -108,13 +108,13 @@ def _comparison(scope: Scope, board: Board, a: Line, b: Line) -> dict[str, Any]:
     return found | {"pair": (a, b), "scores": zip(_scores(board, a), _scores(board, b), strict=True)}
 
 
-def _line(scope: Scope, key: str) -> tuple[Board, Line]:
+def _line(scope: Scope, key: str) -> tuple[BoardLayout, Line]:
     if scope.board is None or key not in scope.board.by_key:
         raise Http404
     return scope.board, scope.board.by_key[key]
 
 
-def _scores(board: Board, line: Line) -> list[dict[str, Any]]:
+def _scores(board: BoardLayout, line: Line) -> list[dict[str, Any]]:
     scores, intervals = line.row["scores"], line.row.get("interval", {})
     return [
         {"column": column, "value": column.text(scores[name]), "interval": column.span(intervals.get(name))}
@@ -122,7 +122,7 @@ def _scores(board: Board, line: Line) -> list[dict[str, Any]]:
     ]
 
 
-def _tests(board: Board, line: Line) -> dict[str, Any]:
+def _tests(board: BoardLayout, line: Line) -> dict[str, Any]:
     row = line.row
     rivals = [
         (board.leaders[0].name, "leader", row.get("vs_leader")),

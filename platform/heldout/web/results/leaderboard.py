@@ -9,11 +9,13 @@ from django.utils import timezone
 from django.utils.safestring import mark_safe
 from django_htmx.http import trigger_client_event
 
+from heldout.challenges.models import Team
 from heldout.common.downloads import download
 from heldout.disclosure.exports import board_csv, board_json
 from heldout.disclosure.visibility import standings
 from heldout.reports.access import progress_of
-from heldout.web.results.board import Board, Line
+from heldout.submissions.entries import final_entries
+from heldout.web.results.board import BoardLayout, Line
 from heldout.web.results.scope import Scope, board_view
 from heldout.web.shortcuts import paginate
 
@@ -29,7 +31,7 @@ class Order:
     ascending: bool
 
 
-def orders_of(board: Board) -> dict[str, Order]:
+def orders_of(board: BoardLayout) -> dict[str, Order]:
     def by_score(name: str, sign: int) -> Order:
         return Order(lambda line: sign * line.row["scores"][name], sign > 0)
 
@@ -47,7 +49,11 @@ def orders_of(board: Board) -> dict[str, Order]:
 @board_view
 def leaderboard(scope: Scope) -> HttpResponse:
     request, shown = scope.request, scope.shown
-    state = f"{shown.analysis.stamp.hex if shown.analysis else ''}-{shown.detail}-{int(bool(shown.edition))}"
+    stamp = shown.snapshot.stamp.hex if shown.snapshot else ""
+    state = f"{stamp}-{shown.detail}-{bool(shown.edition):d}-{shown.stalled:d}"
+    if scope.own_team and scope.leads_to_results:
+        # The page names the viewer's final entry, which can change while the live board stands still.
+        state += f"-{final_entries(scope.phase, Team(pk=scope.own_team)).get(scope.own_team)}"
     seen = request.headers.get("Board-Seen")
     if seen == state:
         return HttpResponse(status=UNCHANGED)
@@ -71,7 +77,7 @@ def leaderboard(scope: Scope) -> HttpResponse:
             "page": page,
             "rows": mark_safe("".join(own.own_html if own and line is own else line.html for line in page)),
             "search": search,
-            "sort": "-" * backwards + column,
+            "sort": f"-{column}" if backwards else column,
             "sorted_by": column,
             "direction": "ascending" if orders[column].ascending != backwards else "descending",
             "own": own,
@@ -86,7 +92,8 @@ def export(scope: Scope, suffix: str) -> FileResponse:
     if found is None:
         raise Http404
     edition = scope.shown.edition
-    which = "-exact" if scope.shown.private else f"-edition-{edition.number}" if edition else ""
+    which = f"-edition-{edition.number}" if edition else ""
+    which += "-exact" if scope.shown.private else ""
     name = f"{scope.task.challenge.slug}-{scope.task.slug}-{scope.phase.slug}{which}.{suffix}"
     return download(board_csv(found) if suffix == "csv" else board_json(found), name)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any
-from urllib.parse import urlencode
 
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -12,10 +11,14 @@ from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_safe
 
+from heldout.boards.snapshots import published_snapshot
 from heldout.challenges.access import memberships_of, team_of
-from heldout.challenges.models import Phase, Task
+from heldout.challenges.models import Part, Phase, Task
 from heldout.disclosure.visibility import Disclosure, default_phase, disclosure
-from heldout.web.results.board import Board, board_of
+from heldout.editions.record import titles_of
+from heldout.results.models import Edition
+from heldout.web.results.board import BoardLayout, layout_of
+from heldout.web.results.links import Links
 from heldout.web.shortcuts import fetch_task
 
 MAX_EDITION_DIGITS = 6
@@ -45,25 +48,43 @@ class Scope:
         return consortium.pk if consortium else None
 
     @property
+    def leads_to_results(self) -> bool:
+        """Whether this is a live board, whose upload for a team may not be that team's final entry."""
+        return self.shown.part == Part.LIVE
+
+    @property
     def choices(self) -> dict[str, str | int]:
         chosen = {"phase": self.phase.slug, "edition": self.edition, "exact": int(self.shown.private)}
         return {name: value for name, value in chosen.items() if value}
 
     @cached_property
-    def query(self) -> str:
-        """What a link adds to stay on this board."""
-        return f"?{urlencode(self.choices)}"
+    def links(self) -> Links:
+        return Links(self.task.challenge.slug, self.task.slug, tuple(self.choices.items()))
 
     @cached_property
-    def base(self) -> str:
-        return self.task.get_absolute_url()
+    def board(self) -> BoardLayout | None:
+        return layout_of(self.shown, self.links)
+
+    @property
+    def title(self) -> str:
+        """Of the phase. An edition keeps the one that it was published with."""
+        snapshot = self.shown.snapshot
+        return (
+            titles_of(snapshot, self.phase)["phase"] if snapshot and self.shown.edition else self.phase.title
+        )
 
     @cached_property
-    def board(self) -> Board | None:
-        return board_of(self.shown, f"{self.base}entries/", self.query)
+    def newer(self) -> Edition | None:
+        """The edition that has replaced the one shown."""
+        latest = published_snapshot(self.phase) if self.edition else None
+        if latest is None or latest.edition is None or latest == self.shown.snapshot:
+            return None
+        latest.edition.task = self.task
+        return latest.edition
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         context |= {"scope": self, "task": self.task, "phase": self.phase, "shown": self.shown}
+        context["links"] = self.links
         return render(self.request, f"results/{template}.html", context)
 
 
@@ -74,21 +95,25 @@ def board_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
     @wraps(view)
     def scoped(request: HttpRequest, challenge: str, task: str, **path: Any) -> HttpResponseBase:
         found = fetch_task(request, challenge, task, **_own_team(request))
-        edition = str(path.pop("edition", request.GET.get("edition", "")))
-        if edition and not (edition.isdecimal() and len(edition) <= MAX_EDITION_DIGITS and int(edition)):
-            raise Http404
-        number = int(edition) if edition else None
+        number = edition_asked(str(path.pop("edition", request.GET.get("edition", ""))))
         phase = phase_asked(request, found)
         if phase is None:
             return render(request, "results/no_phase.html", {"task": found})
         shown = disclosure(request.user, phase, exact=request.GET.get("exact") == "1", edition=number)
-        if number and not (shown.edition or shown.private):
+        if number and not shown.edition:
             raise Http404
         response = view(Scope(request, found, shown, number), **path)
         patch_cache_control(response, private=True, no_cache=True)
         return response
 
     return scoped
+
+
+def edition_asked(text: str) -> int | None:
+    """None means the latest."""
+    if text and not (text.isdecimal() and len(text) <= MAX_EDITION_DIGITS and int(text)):
+        raise Http404
+    return int(text) if text else None
 
 
 def phase_asked(request: HttpRequest, task: Task) -> Phase | None:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from heldout.web.results import entries, leaderboard, reports
+from heldout.web.results import combined, entries, leaderboard, reports
 
 app_name = "results"
 
@@ -24,16 +24,16 @@ of_a_task = [
 
 urlpatterns = [
     path("challenges/<slug:challenge>/tasks/<slug:task>/", include(of_a_task)),
-    path("challenges/<slug:challenge>/combined/", reports.combined, name="combined"),
+    path("challenges/<slug:challenge>/combined/", combined.combined, name="combined"),
     path(
         "challenges/<slug:challenge>/combined.csv",
-        reports.combined_export,
+        combined.export,
         {"suffix": "csv"},
         name="combined_csv",
     ),
     path(
         "challenges/<slug:challenge>/combined.json",
-        reports.combined_export,
+        combined.export,
         {"suffix": "json"},
         name="combined_json",
     ),

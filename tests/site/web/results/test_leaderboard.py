@@ -24,7 +24,7 @@ from heldout.challenges.models import Challenge, Phase
 from heldout.challenges.teams import consortium_answer, consortium_create
 from heldout.disclosure.visibility import disclosure, standings
 from heldout.reports import access as report_access
-from heldout.results.models import Analysis
+from heldout.results.models import Snapshot
 from heldout_scoring.plan import Plan
 from heldout_scoring.table import Table
 from tests.site.web.helpers import client_of, words
@@ -182,15 +182,15 @@ def test_a_community_board_sets_consortia_against_the_winner():
 def test_a_thousand_teams_take_at_most_six_queries_a_page(exact, django_assert_max_num_queries):
     task, members = running()
     Challenge.objects.update(visibility="invitation")
-    for analysis in Analysis.objects.all():
-        snapshot = analysis.snapshot
-        model = snapshot["result"]["entries"][-1]
+    for snapshot in Snapshot.objects.all():
+        content = snapshot.content
+        model = content["result"]["entries"][-1]
         for number in range(1000):
             name = f"Copy {number}"
-            snapshot["result"]["entries"].append(deepcopy(model) | {"name": name})
-            snapshot["members"][name] = snapshot["members"][model["name"]] | {"team": 10_000 + number}
-        analysis.stamp = uuid4()
-        analysis.save()
+            content["result"]["entries"].append(deepcopy(model) | {"name": name})
+            content["members"][name] = content["members"][model["name"]] | {"team": 10_000 + number}
+        snapshot.stamp = uuid4()
+        snapshot.save()
     client, query = client_of(organizer_of(task) if exact else members["Fair"]), {"exact": exact, "page": 20}
     client.get(address(task, "leaderboard/"), query)
 

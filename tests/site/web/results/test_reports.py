@@ -17,8 +17,8 @@ from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.models import AuditEvent, Registration
 from heldout.challenges.teams import consortium_answer, consortium_create, team_rename
-from heldout.editions.credits import team_credits
 from heldout.editions.publication import correction_apply, gold_release
+from heldout.editions.record import credits_now
 from heldout.reports import pairs
 from heldout.reports.files import files_store
 from heldout.results.models import Report
@@ -99,7 +99,7 @@ def test_a_report_from_publication_to_the_release_of_the_gold(client, tmp_path, 
         assert reported.items() <= shown.items()
     assert not drawn
 
-    before = dict(Report.objects.get(analysis__frozen=True).files)
+    before = dict(Report.objects.get(snapshot__frozen=True).files)
     gold_release(actor=organizer_of(task), task=task)
     assert "Pairwise tests" in words(client.get(address(task, "results/")))
     work(slow=True)
@@ -195,12 +195,12 @@ def test_authors_are_those_who_agreed_and_nobody_behind_an_alias():
         consortium_answer(actor=user, link=link, accept=True)
 
     def authors():
-        found = team_credits(task, {teams[0].pk: "Known", teams[1].pk: "Mask", both.pk: "Both"})
-        return {team.name: [author.name for author in team.authors] for team in found.values()}
+        members = {team.public_name: {"team": team.pk} for team in [*teams, both]}
+        return {name: [p.name for p in credit.people] for name, credit in credits_now(task, members).items()}
 
     assert authors() == {"Known": ["Known Author"], "Mask": [], "Both": ["Known Author"]}
     team_rename(actor=known, team=both, name="Both", alias="Veil")
-    assert authors()["Both"] == []
+    assert authors()["Veil"] == []
 
 
 def test_workers_draw_a_practice_board_and_drop_what_it_replaced(client, drawn):
@@ -214,7 +214,7 @@ def test_workers_draw_a_practice_board_and_drop_what_it_replaced(client, drawn):
     work()
     assert "being drawn" in words(client.get(entry))
     work(slow=True)
-    old = Report.objects.get(analysis__frozen=False).files
+    old = Report.objects.get(snapshot__frozen=False).files
     upload(member, task, skill=6)
     work(slow=True)
     drawn.clear()

@@ -1,0 +1,39 @@
+"""Frozen copies of a board, and the requests for their reports and figures."""
+
+from copy import copy
+
+from django.db import transaction
+
+from heldout.boards.snapshots import content_of
+from heldout.results.models import Edition, Report, Snapshot
+
+
+@transaction.atomic
+def snapshot_freeze(working: Snapshot, edition: Edition | None = None) -> Snapshot:
+    """An unchanging copy, with a report on its way. It replaces the board's draft."""
+    drafts = working.board.snapshots.filter(frozen=True, edition=None)
+    # Locked, so that no worker adds a file between the reading of a report's row and its deletion.
+    if Report.objects.filter(snapshot__in=drafts).select_for_update().values_list("pk"):
+        drafts.delete()
+    content = content_of(working)
+    frozen = copy(working)
+    frozen.pk, frozen.frozen, frozen.edition, frozen.content, frozen.live = None, True, edition, content, None
+    frozen.save(force_insert=True)
+    Report.objects.create(snapshot=frozen).wake()
+    return frozen
+
+
+@transaction.atomic
+def draft_freeze(working: Snapshot) -> Snapshot:
+    """The copy that the organizers' report is about: the one that exists, if the board has not moved."""
+    working.board.phase.task.locked()
+    return working.board.snapshots.filter(frozen=True, stamp=working.stamp).last() or snapshot_freeze(working)
+
+
+def figures_request(working: Snapshot) -> None:
+    """Have the figures of a board that teams can watch drawn for its latest content."""
+    report, created = Report.objects.get_or_create(snapshot=working)
+    if created:
+        report.wake()
+    elif working.progress_path not in report.files:
+        report.request()

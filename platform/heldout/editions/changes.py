@@ -1,0 +1,58 @@
+"""What has happened since the latest edition, and so what a new one would change."""
+
+from collections.abc import Iterator
+
+from heldout.boards.members import lineup_of
+from heldout.boards.snapshots import content_of, published_snapshot, winner_of, working_snapshot
+from heldout.challenges.models import Part, Phase, Task
+from heldout.editions.record import credits_now, credits_of, maker_of, titles_now, titles_of
+from heldout.results.models import Snapshot
+from heldout_scoring.display import words
+
+LISTED_NAMES = 5
+
+
+def changes_by_phase(task: Task) -> dict[Phase, list[str]]:
+    """For organizers alone: it tells of the final part as it stands."""
+    return {phase: changes for phase in task.phases.all() if (changes := changes_of(phase))}
+
+
+def changes_of(phase: Phase) -> list[str]:
+    """In sentences. Empty for a phase that is not published."""
+    published = published_snapshot(phase)
+    return [*_winner(phase, published), *_entries(phase, published)] if published else []
+
+
+def _winner(phase: Phase, published: Snapshot) -> Iterator[str]:
+    working = working_snapshot(phase, Part.FINAL, phase.task.evaluation_id)
+    if working is None:
+        return
+    before, after = content_of(published), content_of(working)
+    old, new = winner_of(before), winner_of(after)
+    if old and new and maker_of(before["members"][old]) != maker_of(after["members"][new]):
+        yield f"{new} would win, in place of {old}."
+    if published.format != working.format:
+        yield "The tests would be made by today’s method."
+
+
+def _entries(phase: Phase, published: Snapshot) -> Iterator[str]:
+    task = phase.task
+    before, after = content_of(published)["members"], lineup_of(phase, task.current, Part.FINAL).members
+    old, new = ({maker_of(member): name for name, member in members.items()} for members in (before, after))
+    kept = [(old[maker], name) for maker, name in new.items() if maker in old]
+    told, now = credits_of(published, task), credits_now(task, after)
+    lists = {
+        "No longer ranked": [name for maker, name in old.items() if maker not in new],
+        "New on the board": [name for maker, name in new.items() if maker not in old],
+        "Renamed": [f"{was} to {name}" for was, name in kept if was != name],
+        "Another entry": [
+            name for was, name in kept if before[was]["submission"] != after[name]["submission"]
+        ],
+        "Other authors or write-up": [name for was, name in kept if told.get(was) != now.get(name)],
+    }
+    for label, names in lists.items():
+        if names:
+            more = [f"{len(names) - LISTED_NAMES:,} more"] if len(names) > LISTED_NAMES else []
+            yield f"{label}: {words.listing(sorted(names)[:LISTED_NAMES] + more)}."
+    if titles_of(published, phase) != titles_now(phase):
+        yield "A title has changed."

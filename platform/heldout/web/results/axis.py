@@ -1,0 +1,45 @@
+"""Where a board's totals lie along its axis."""
+
+from typing import Any
+
+from matplotlib.ticker import MaxNLocator
+
+from heldout.disclosure.projection import Row
+from heldout_scoring.display.columns import ScoreColumn
+from heldout_scoring.inference.ranking import outliers
+
+# The share of the axis left free at each end, so that no mark is cut.
+MARGIN = 0.04
+
+
+def total_interval(row: Row) -> list[float] | None:
+    return row.get("interval", {}).get("total")
+
+
+class Axis:
+    """One scale of totals for every row. It ends before scores so bad that they would squeeze the rest."""
+
+    def __init__(self, rows: list[Row], column: ScoreColumn) -> None:
+        totals = [row["scores"]["total"] for row in rows]
+        spans = [total_interval(row) or [total, total] for row, total in zip(rows, totals, strict=True)]
+        cut = outliers(totals, [high - low for low, high in spans], column.open_end)
+        ends = [end for span, beyond in zip(spans, cut, strict=True) if not beyond for end in span]
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+        self.low, self.high = locator.nonsingular(min(ends), max(ends))
+        self.ticks = [
+            (self.place(tick), f"{tick:z.6g}".replace("-", "−"))
+            for tick in locator.tick_values(self.low, self.high)
+            if self.low <= tick <= self.high
+        ]
+
+    def place(self, value: float) -> str:
+        share = MARGIN + (1 - 2 * MARGIN) * (value - self.low) / (self.high - self.low)
+        return f"{min(max(share, 0.01), 0.99):.2%}"
+
+    def mark(self, row: Row) -> dict[str, Any]:
+        total, interval = row["scores"]["total"], total_interval(row)
+        return {
+            "at": self.place(total),
+            "ends": [self.place(end) for end in interval or ()],
+            "beyond": (total > self.high) - (total < self.low),
+        }

@@ -14,11 +14,12 @@ from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
 from heldout.api.submissions import ExactQuery
 from heldout.boards.snapshots import Member, published_snapshot
+from heldout.challenges.access import is_organizer
 from heldout.challenges.models import Part, Phase
 from heldout.common.downloads import download
 from heldout.disclosure import visibility
 from heldout.disclosure.projection import Detail
-from heldout.editions.changes import changes_of
+from heldout.editions.changes import changes_by_phase
 from heldout.editions.combined import Source, combined_editions
 from heldout.editions.publication import task_publish
 from heldout.reports.access import ShownReport, report_download, report_for, report_renew
@@ -78,9 +79,6 @@ class LeaderboardSerializer(PagedSerializer):
     shows = described(schema_of(Detail), help_text="How much of each entry is shown.")
     edition = serializers.IntegerField(allow_null=True)
     replaced_by = serializers.IntegerField(allow_null=True, help_text="The latest edition, if it is another.")
-    unpublished_changes = serializers.ListField(
-        child=serializers.CharField(), help_text="With `exact`: what a new edition would change."
-    )
     exact = serializers.BooleanField(help_text="Whether only organizers see this board.")
     notice = serializers.CharField(
         allow_null=True, help_text="Why there are no entries, or some are missing."
@@ -124,7 +122,16 @@ class EditionSerializer(serializers.Serializer):
     url = serializers.CharField(source="get_absolute_url", help_text="Its permanent page.")
     reason = serializers.CharField()
     published = serializers.DateTimeField()
+    changes_since = serializers.SerializerMethodField(
+        help_text="For organizers, on the latest edition: by phase, what a new edition would change."
+    )
     tests_redone = serializers.BooleanField(help_text="Whether an import made its tests by a newer method.")
+
+    def get_changes_since(self, edition: Edition) -> dict[str, list[str]] | None:
+        task = edition.task
+        if edition != task.editions.last() or not is_organizer(self.context["request"].user, task.challenge):
+            return None
+        return {phase.slug: changes for phase, changes in changes_by_phase(task).items()}
 
 
 class TaskResults(Resource):
@@ -151,7 +158,6 @@ class TaskResults(Resource):
             "shows": shown.detail,
             "edition": shown.edition and shown.edition.number,
             "replaced_by": replaced.number if replaced else None,
-            "unpublished_changes": changes_of(phase) if shown.private else [],
             "exact": shown.private,
             "notice": _notice(shown, empty=not entries),
             "higher_is_better": board and board["higher_is_better"],

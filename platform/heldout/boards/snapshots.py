@@ -78,9 +78,10 @@ def winner_of(content: SnapshotContent) -> str | None:
 
 def working_snapshot(phase: Phase, part: str, evaluation_id: int | None) -> Snapshot | None:
     """The snapshot that follows the uploads. None until the board's first refresh under this evaluation."""
-    return Snapshot.objects.filter(
+    working = Snapshot.objects.filter(
         board__phase=phase, board__part=part, evaluation=evaluation_id, frozen=False
-    ).first()
+    )
+    return working.select_related("board__phase__refresh").first()
 
 
 def published_snapshot(phase: Phase, edition: int | None = None) -> Snapshot | None:

@@ -23,7 +23,7 @@ from heldout.boards.snapshots import (
 )
 from heldout.challenges.access import audit, is_organizer
 from heldout.challenges.gold import gold_of, ladder_of
-from heldout.challenges.models import Part, Phase, Refresh, Task
+from heldout.challenges.models import Part, Phase, Task
 from heldout.challenges.phases import has_closed
 from heldout.disclosure.projection import Detail, Standings, project, project_entry
 from heldout.jobs.models import Status
@@ -73,8 +73,9 @@ class Disclosure:
         """
         if self.part is None or self.edition:
             return False
-        checked = self.snapshot.revision if self.snapshot else -1
-        return Refresh.objects.filter(phase=self.phase, status=Status.FAILED, requests__gt=checked).exists()
+        refresh = (self.snapshot.board.phase if self.snapshot else self.phase).refresh
+        behind = self.snapshot is None or self.snapshot.revision < refresh.requests
+        return behind and refresh.status == Status.FAILED
 
 
 def disclosure(

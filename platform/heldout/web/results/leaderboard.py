@@ -9,12 +9,10 @@ from django.utils import timezone
 from django.utils.safestring import mark_safe
 from django_htmx.http import trigger_client_event
 
-from heldout.challenges.models import Team
 from heldout.common.downloads import download
 from heldout.disclosure.exports import board_csv, board_json
 from heldout.disclosure.visibility import standings
 from heldout.reports.access import progress_of
-from heldout.submissions.entries import final_entries
 from heldout.web.results.board import BoardLayout, Line
 from heldout.web.results.scope import Scope, board_view
 from heldout.web.shortcuts import paginate
@@ -51,9 +49,9 @@ def leaderboard(scope: Scope) -> HttpResponse:
     request, shown = scope.request, scope.shown
     stamp = shown.snapshot.stamp.hex if shown.snapshot else ""
     state = f"{stamp}-{shown.detail}-{bool(shown.edition):d}-{shown.stalled:d}"
-    if scope.own_team and scope.leads_to_results:
+    if entries := scope.own_entries:
         # The page names the viewer's final entry, which can change while the live board stands still.
-        state += f"-{final_entries(scope.phase, Team(pk=scope.own_team)).get(scope.own_team)}"
+        state += f"-{entries.final.pk if entries.final else ''}-{entries.chosen:d}"
     seen = request.headers.get("Board-Seen")
     if seen == state:
         return HttpResponse(status=UNCHANGED)
@@ -71,7 +69,7 @@ def leaderboard(scope: Scope) -> HttpResponse:
         lines = [line for line in board.lines if wanted in line.searched] if search else board.lines
         if column != "rank" or backwards:
             lines = sorted(lines, key=orders[column].key, reverse=backwards)
-        page, own = paginate(request, lines), board.by_key.get(f"team-{scope.own_team}")
+        page, own = paginate(request, lines), scope.own_line
         context |= {
             "board": board,
             "page": page,

@@ -44,7 +44,7 @@ def results(scope: Scope) -> HttpResponse:
         tab="results",
         report=report,
         board=board,
-        own=board and board.by_key.get(f"team-{scope.own_team}"),
+        own=board and scope.own_line,
         behind=not report.shows(scope.shown),
         changes=changes_of(scope.phase) if getattr(scope.task, "organizing", False) else [],
         edition=edition,

@@ -1,23 +1,26 @@
 """Which board a request means: a task, a phase, perhaps an edition, and whether it is the organizers' own."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any
 
+from cachetools import LRUCache, cached
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_safe
 
-from heldout.boards.snapshots import published_snapshot
+from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE, published_snapshot
 from heldout.challenges.access import memberships_of, team_of
-from heldout.challenges.models import Part, Phase, Task
+from heldout.challenges.models import Part, Phase, Task, Team
 from heldout.disclosure.visibility import Disclosure, default_phase, disclosure
 from heldout.editions.record import titles_of
-from heldout.results.models import Edition
-from heldout.web.results.board import BoardLayout, layout_of
+from heldout.results.models import Edition, Snapshot
+from heldout.web.entries import TeamEntries, entries_around
+from heldout.web.results.board import BoardLayout, Line, layout_of
 from heldout.web.results.links import Links
 from heldout.web.shortcuts import fetch_task
 
@@ -47,10 +50,16 @@ class Scope:
         consortium = team_of(self.request.user, self.task.challenge, consortium=True)
         return consortium.pk if consortium else None
 
-    @property
-    def leads_to_results(self) -> bool:
-        """Whether this is a live board, whose upload for a team may not be that team's final entry."""
-        return self.shown.part == Part.LIVE
+    @cached_property
+    def own_line(self) -> Line | None:
+        return self.board.by_key.get(f"team-{self.own_team}") if self.board else None
+
+    @cached_property
+    def own_entries(self) -> TeamEntries | None:
+        """On a live board, the upload behind the viewer's rank may not be the team's final entry."""
+        if self.shown.part != Part.LIVE or self.own_line is None or self.shown.snapshot is None:
+            return None
+        return replace(_entries_behind(self.shown.snapshot, self.own_line), phase=self.phase)
 
     @property
     def choices(self) -> dict[str, str | int]:
@@ -86,6 +95,16 @@ class Scope:
         context |= {"scope": self, "task": self.task, "phase": self.phase, "shown": self.shown}
         context["links"] = self.links
         return render(self.request, f"results/{template}.html", context)
+
+
+# Every open page polls. Whatever changes a final entry also asks for a refresh, which the key counts.
+@cached(
+    LRUCache(SNAPSHOT_CACHE_SIZE),
+    key=lambda snapshot, line: (snapshot.stamp, snapshot.board.phase.refresh.requests, line.team),
+    lock=threading.Lock(),
+)
+def _entries_behind(snapshot: Snapshot, line: Line) -> TeamEntries:
+    return entries_around(snapshot.board.phase, Team(pk=line.team), line.row["submission"])
 
 
 def board_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:

@@ -62,8 +62,8 @@ def credits_of(snapshot: Snapshot, task: Task, only: str | None = None) -> dict[
     agreed = Registration.objects.filter(challenge=task.challenge_id, named=True).values("user")
     named = CreditedPerson.objects.filter(Q(user=None) | Q(user__in=agreed), credit__in=credits)
     people = defaultdict(list)
-    for credit, *person in named.values_list("credit", "name", "affiliation", "orcid", "user"):
-        people[credit].append(Person(*person))
+    for row in named:
+        people[row.credit_id].append(Person(row.name, row.affiliation, row.orcid, row.user_id))
     return {c.name: TeamCredit(c.is_alias, c.write_up, c.code_url, tuple(people[c.pk])) for c in credits}
 
 

@@ -28,7 +28,7 @@ pytestmark = pytest.mark.django_db
 # What differs between two runs whatever the gold is: ids, times and random tokens.
 INCIDENTAL = re.compile(
     r'challenge-\d+|(team|baseline)-\d+|"(team|submission)": \d+|\d{4}-\d\d-\d\dT[\d:.+]+|\d\d:\d\d UTC'
-    r'|data-state="\w+|value="\w{64}"'
+    r'|data-state="[\w-]+|[Ss]ubmissions?[ /]\d+|value="\w{64}"'
 )
 
 

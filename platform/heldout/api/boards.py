@@ -52,7 +52,7 @@ class BoardQuery(PhaseQuery, EditionQuery, ExactQuery):
 
 def _method_schema() -> dict:
     fields = schema_of(Analysis)["properties"]
-    kept = Analysis.__required_keys__ - {"entries", "crowd", "positives"}
+    kept = (Analysis.__required_keys__ | {"procedure", "winner"}) - {"entries", "crowd", "positives"}
     return {"type": "object", "properties": {name: fields[name] for name in sorted(kept)}}
 
 

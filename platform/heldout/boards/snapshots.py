@@ -72,8 +72,16 @@ def tests_of(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def winner_of(content: SnapshotContent) -> str | None:
-    """The name of the best team. None if only baselines are on the board."""
-    return next((entry["name"] for entry in content["result"]["entries"] if entry["role"] == "team"), None)
+    """The first of the winners. None if only baselines are on the board."""
+    return next(iter(winners_of(content)), None)
+
+
+def winners_of(content: SnapshotContent) -> list[str]:
+    """By the plan's rule. Heldout 0.1 had none, and the best team won."""
+    result = content["result"]
+    if winner := result.get("winner"):
+        return winner["names"]
+    return [entry["name"] for entry in result["entries"] if entry["role"] == "team"][:1]
 
 
 def working_snapshot(phase: Phase, part: str, evaluation_id: int | None) -> Snapshot | None:

@@ -11,9 +11,19 @@ from heldout_scoring.secrecy.ladder import Ladder
 Detail = Literal["none", "guarded", "totals", "full"]
 Row = dict[str, Any]
 
-VERDICTS = ("name", "role", "tied_with_leader", "beats_random")
-TOTAL_FIGURES = ("rank", "rank_interval", "first_place_share", "members", "best_team")
-TOTAL_SETTINGS = ("kind", "alpha", "resamples", "unit", "units", "cells")
+VERDICTS = ("name", "role", "tied_with_leader", "standing", "beats_random")
+TOTAL_FIGURES = (
+    "rank",
+    "rank_interval",
+    "resampled_ranks",
+    "first_place_share",
+    "behind",
+    "picked",
+    "members",
+    "best_team",
+)
+GUARDED_SETTINGS = ("kind", "procedure")
+TOTAL_SETTINGS = (*GUARDED_SETTINGS, "alpha", "resamples", "unit", "units", "cells")
 
 
 class Standings(TypedDict):
@@ -41,7 +51,7 @@ def project(content: SnapshotContent, detail: Detail) -> Standings:
         history = [step | {"total": ladder.shown(step["total"])} for step in history]
     # The count of positives is a fact about the gold, not about a score.
     everything = tuple(result.keys() - {"entries", "crowd", "positives"})
-    settings = {"full": everything, "totals": TOTAL_SETTINGS}.get(detail, ("kind",))
+    settings = {"full": everything, "totals": TOTAL_SETTINGS}.get(detail, GUARDED_SETTINGS)
     return Standings(
         detail=detail,
         method={name: value for name, value in result.items() if name in settings},
@@ -64,14 +74,14 @@ def project_entry(entry: Mapping[str, Any], detail: Detail, ladder: Ladder | Non
             row["interval"] = {"total": entry["interval"]["total"]}
         for name in ("vs_leader", "vs_best_team"):
             if name in entry:
-                row[name] = entry[name] and _comparison(entry[name], detail)
+                row[name] = entry[name] and project_comparison(entry[name], detail)
     else:
         assert ladder is not None, "A guarded board's snapshot names its ladder."
         total = ladder.shown(total)
     if "vs_baseline" in entry:
         # By name, because their order on the board follows the hidden digits.
         row["vs_baseline"] = {
-            name: _comparison(c, detail) for name, c in sorted(entry["vs_baseline"].items())
+            name: project_comparison(c, detail) for name, c in sorted(entry["vs_baseline"].items())
         }
     return row | {"scores": {"total": total}}
 
@@ -81,10 +91,10 @@ def project_crowd(crowd: Mapping[str, Any], detail: Detail, ladder: Ladder | Non
     return {"scores": row["scores"]} if ladder else row
 
 
-def _comparison(comparison: Mapping[str, Any], detail: Detail) -> Row:
+def project_comparison(comparison: Mapping[str, Any], detail: Detail) -> Row:
     if detail == "guarded":
         return {"verdict": comparison["verdict"]}
-    return {name: value for name, value in comparison.items() if name != "metrics"}
+    return {name: value for name, value in comparison.items() if name != "metrics" or detail == "full"}
 
 
 def _ranked_as_shown(entries: list[Row], ladder: Ladder) -> list[Row]:
@@ -95,4 +105,9 @@ def _ranked_as_shown(entries: list[Row], ladder: Ladder) -> list[Row]:
     for place, entry in enumerate(entries, 1):
         entry["rank"] = ranks.setdefault(entry["scores"]["total"], place)
         entry["tied_with_leader"] |= entry["rank"] == 1
+    first_skilled = min((entry["rank"] for entry in entries if entry["beats_random"]), default=len(entries))
+    for entry in entries:
+        # "No skill shown" says that a better entry has skill, which must hold of the ranks as shown.
+        if entry["rank"] <= first_skilled and "standing" in entry:
+            entry["standing"] = "could be best" if entry["tied_with_leader"] else "behind"
     return entries

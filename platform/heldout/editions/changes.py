@@ -1,9 +1,9 @@
 """What has happened since the latest edition, and so what a new one would change."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from heldout.boards.members import lineup_of
-from heldout.boards.snapshots import content_of, published_snapshot, winner_of, working_snapshot
+from heldout.boards.snapshots import content_of, published_snapshot, winners_of, working_snapshot
 from heldout.challenges.models import Part, Phase, Task
 from heldout.editions.record import credits_now, credits_of, maker_of, titles_now, titles_of
 from heldout.results.models import Snapshot
@@ -28,9 +28,9 @@ def _winner(phase: Phase, published: Snapshot) -> Iterator[str]:
     if working is None:
         return
     before, after = content_of(published), content_of(working)
-    old, new = winner_of(before), winner_of(after)
-    if old and new and maker_of(before["members"][old]) != maker_of(after["members"][new]):
-        yield f"{new} would win, in place of {old}."
+    old, new = ({maker_of(c["members"][name]): name for name in winners_of(c)} for c in (before, after))
+    if old and new and old.keys() != new.keys():
+        yield f"{_listed(new.values())} would win, in place of {_listed(old.values())}."
     if published.format != working.format:
         yield "The tests would be made by today’s method."
 
@@ -50,9 +50,11 @@ def _entries(phase: Phase, published: Snapshot) -> Iterator[str]:
         ],
         "Other authors or write-up": [name for was, name in kept if told.get(was) != now.get(name)],
     }
-    for label, names in lists.items():
-        if names:
-            more = [f"{len(names) - LISTED_NAMES:,} more"] if len(names) > LISTED_NAMES else []
-            yield f"{label}: {words.listing(sorted(names)[:LISTED_NAMES] + more)}."
+    yield from (f"{label}: {_listed(names)}." for label, names in lists.items() if names)
     if titles_of(published, phase) != titles_now(phase):
         yield "A title has changed."
+
+
+def _listed(names: Collection[str]) -> str:
+    more = [f"{len(names) - LISTED_NAMES:,} more"] if len(names) > LISTED_NAMES else []
+    return words.listing(sorted(names)[:LISTED_NAMES] + more)

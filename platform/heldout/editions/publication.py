@@ -20,6 +20,7 @@ from heldout.boards.snapshots import (
     content_of,
     published_snapshot,
     unpublished_phases,
+    winners_of,
     working_snapshot,
 )
 from heldout.challenges.access import Actor, audit, participants, require_organizer
@@ -115,6 +116,9 @@ class RankChange:
     new_rank: int
     old_total: float
     new_total: float
+    # A tie-break can change the winner while every rank stays.
+    old_winner: bool
+    new_winner: bool
 
 
 def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChange]] | None:
@@ -142,9 +146,16 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
 
 def _rank_changes(old: SnapshotContent, new: SnapshotContent) -> list[RankChange]:
     before = {maker_of(old["members"][entry["name"]]): entry for entry in old["result"]["entries"]}
+    old_winners, new_winners = winners_of(old), winners_of(new)
     return [
         RankChange(
-            entry["name"], was["rank"], entry["rank"], was["scores"]["total"], entry["scores"]["total"]
+            entry["name"],
+            was["rank"],
+            entry["rank"],
+            was["scores"]["total"],
+            entry["scores"]["total"],
+            was["name"] in old_winners,
+            entry["name"] in new_winners,
         )
         for entry in new["result"]["entries"]
         if (was := before.get(maker_of(new["members"][entry["name"]])))

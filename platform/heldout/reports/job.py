@@ -121,6 +121,9 @@ class ReportJob:
         frozen = self.content["result"]
         crowd = result["crowd"] | frozen["crowd"]
         directions = result["higher_is_better"] | frozen["higher_is_better"]
+        if "procedure" not in frozen:
+            # An edition of 0.1 keeps the words of its own method, which named no winner.
+            del result["procedure"], result["winner"]
         result.update(frozen)
         result["crowd"], result["higher_is_better"] = crowd, directions
         Report.objects.filter(pk=self.report.pk).update(result=result)

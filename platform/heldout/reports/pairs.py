@@ -1,6 +1,7 @@
 """Two entries side by side. There are too many pairs to prepare, so each is worked out on demand, once."""
 
-from dataclasses import replace
+import hashlib
+from functools import cache
 from typing import Any, TypedDict
 
 from django.core.cache import caches
@@ -11,53 +12,71 @@ from heldout.boards.snapshots import content_of
 from heldout.challenges.gold import gold_of
 from heldout.common.errors import LimitReached
 from heldout.common.rates import count_this_minute
-from heldout.disclosure.projection import project_entry
+from heldout.disclosure.projection import project_comparison
 from heldout.disclosure.visibility import Disclosure
 from heldout.reports.galleries import Picture, gallery_draw
 from heldout.results.models import Snapshot
-from heldout_scoring.analysis import analyze
-from heldout_scoring.report import difference_figures, prediction_figures, public_analysis
+from heldout_scoring.analysis import Entry, compare, crowd_entry
+from heldout_scoring.display.words import CROWD_NAMES
+from heldout_scoring.report import difference_figures, prediction_figures
+from heldout_scoring.resampling import resample
+from heldout_scoring.secrecy.rounding import rounded_for_public
+from heldout_scoring.table import Table
 
 NEW_PAIRS_PER_MINUTE = 30
 
+# The name of an entry on the board, or None for the crowd.
+Side = str | None
+
 
 class Pair(TypedDict):
-    # `test` is `second` minus `first`, and is not adjusted for other pairs.
-    first: str
-    second: str
+    # The first minus the second. It is not adjusted for other pairs.
     test: dict[str, Any]
     pictures: list[Picture]
 
 
-def pair_of(viewer: Viewer, shown: Disclosure, names: tuple[str, str]) -> Pair | None:
+def pair_of(viewer: Viewer, shown: Disclosure, sides: tuple[Side, Side]) -> Pair | None:
     """None on a guarded board, where a test would tell more than the ladder does."""
-    snapshot = shown.snapshot
-    if snapshot is None or shown.detail == "guarded":
+    if shown.snapshot is None or shown.detail == "guarded":
         return None
-    members = content_of(snapshot)["members"]
-    submissions = sorted(members[name]["submission"] for name in names)
-    key = f"pair-{snapshot.stamp}-{shown.detail}-{shown.gold_level}-{submissions[0]}-{submissions[1]}"
+    key = "pair-" + hashlib.sha256(repr([shown.key, shown.gold_level, sides]).encode()).hexdigest()
     pair = caches["figures"].get(key)
     if pair is None:
         # Visitors share one allowance.
         if count_this_minute(f"pairs:{viewer.pk}") > NEW_PAIRS_PER_MINUTE:
             raise LimitReached("Too many new comparisons were asked for. Try again in a minute.")
-        pair = _compare(shown, snapshot, names)
+        pair = _compare(shown, shown.snapshot, sides)
         caches["figures"].set(key, pair)
     return pair
 
 
-def _compare(shown: Disclosure, snapshot: Snapshot, names: tuple[str, str]) -> Pair:
-    evaluation, part = snapshot.evaluation, snapshot.board.part
-    gold = gold_of(evaluation, part)
-    members = {name: member for name, member in content_of(snapshot)["members"].items() if name in names}
-    entries = {e.name: replace(e, role="team") for e in board_entries(evaluation, part, members)}
-    result = analyze(gold, list(entries.values()), evaluation.plan)
-    result = result if shown.gold_level else public_analysis(result)
-    first, second = result["entries"]
-    charts = difference_figures(result) if shown.detail == "full" else []
+def _compare(shown: Disclosure, snapshot: Snapshot, sides: tuple[Side, Side]) -> Pair:
+    gold, plan = gold_of(snapshot.evaluation, snapshot.board.part), snapshot.evaluation.plan
+    first, second = (_crowd(snapshot) if side is None else _entry(snapshot, side) for side in sides)
+    test = compare(gold, first, second, plan)
+    test = test if shown.gold_level else rounded_for_public(test)
+    charts = []
+    if shown.detail == "full":
+        charts += difference_figures(content_of(snapshot)["result"], first.name, second.name, test)
     if shown.gold_level:
-        predictions = {name: entries[name].load() for name in (first["name"], second["name"])}
-        charts += prediction_figures(gold, predictions, evaluation.plan)
-    test = project_entry(second, shown.detail)["vs_leader"]
-    return Pair(first=first["name"], second=second["name"], test=test, pictures=gallery_draw(charts))
+        charts += prediction_figures(gold, {entry.name: entry.load() for entry in (first, second)}, plan)
+    return Pair(test=project_comparison(test, shown.detail), pictures=gallery_draw(charts))
+
+
+def _entry(snapshot: Snapshot, name: str) -> Entry:
+    member = content_of(snapshot)["members"][name]
+    return board_entries(snapshot.evaluation, snapshot.board.part, {name: member})[0]
+
+
+def _crowd(snapshot: Snapshot) -> Entry:
+    """Merging it reads every team's file, so its resamples are kept for the next comparison."""
+    evaluation, part = snapshot.evaluation, snapshot.board.part
+    gold, key = gold_of(evaluation, part), f"crowd-{snapshot.stamp}"
+
+    @cache
+    def merged() -> Table:
+        teams = board_entries(evaluation, part, content_of(snapshot)["members"])
+        return crowd_entry(gold, teams, evaluation.plan).load()
+
+    resampled = caches["figures"].get_or_set(key, lambda: resample(gold, merged(), evaluation.plan))
+    return Entry(CROWD_NAMES["mean"], merged, resampled=resampled)

@@ -87,7 +87,16 @@ def test_a_guarded_board_shows_only_rounded_totals_and_verdicts():
 
     shown = board(task)
 
-    figures = {"name", "role", "rank", "scores", "tied_with_leader", "beats_random", "vs_baseline"}
+    figures = {
+        "name",
+        "role",
+        "rank",
+        "scores",
+        "tied_with_leader",
+        "standing",
+        "beats_random",
+        "vs_baseline",
+    }
     for entry in shown["entries"]:
         assert entry.keys() == figures | {"submission", "team", "received", "uploads"}
         assert entry["scores"] == {"total": round(entry["scores"]["total"], 2)}

@@ -95,6 +95,8 @@ def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dic
         "left_out": changes_by_phase(task),
         "page": paginate(request, changes),
         "moved": sum(change.old_rank != change.new_rank for _, change in changes),
+        "new_winners": [row for row in changes if row[1].new_winner and not row[1].old_winner],
+        "old_winners": [row for row in changes if row[1].old_winner and not row[1].new_winner],
         "old": old,
         "new": new,
         "changed": {label for label, _ in old.items() ^ new.items()},

@@ -12,6 +12,7 @@ from django.utils.dateparse import parse_datetime
 from django.utils.html import format_html
 
 from heldout.boards.snapshots import SNAPSHOT_CACHE_SIZE
+from heldout.challenges.models import Part
 from heldout.disclosure.exports import rows_with_crowd, scores_shown
 from heldout.disclosure.projection import Row, Standings
 from heldout.disclosure.visibility import Disclosure, standings
@@ -19,10 +20,11 @@ from heldout.web.results.axis import Axis, total_interval
 from heldout.web.results.links import Links
 from heldout_scoring.display import words
 from heldout_scoring.display.columns import ScoreColumn
+from heldout_scoring.results import Winner
 
 # With more baselines than this, a row gives only the count of those that it beats.
 MAX_BASELINE_COLUMNS = 10
-STANDINGS = {"better": "Ahead", "not distinguishable": "Tied", "worse": "Behind"}
+CROWD_STANDINGS = {"better": "Ahead", "not distinguishable": "Not separated", "worse": "Behind"}
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,14 @@ class Line:
     @cached_property
     def look(self) -> str:
         """Its CSS classes: the kind of mark, then how it stands."""
-        level = self.row.get("tied_with_leader")
+        level = words.in_top_group(self.row)
         mark = "tied" if level and self.role == "team" else self.role
-        classes = {mark: True, "level": level, "first": self.rank == 1}
+        classes = {
+            mark: True,
+            "level": level,
+            "first": self.rank == 1,
+            "unskilled": self.row.get("standing") == "no skill shown",
+        }
         return " ".join(name for name, applies in classes.items() if applies)
 
     @property
@@ -86,14 +93,20 @@ class Line:
 
     @property
     def standing(self) -> str:
-        """Against the leader, in words. The crowd is tested against the best team, and not if guarded."""
+        """In words. The crowd is tested against the best team, and not if guarded."""
         if self.role == "crowd":
             test = self.row.get("vs_best_team")
             same = test and self.row["best_team"] == self.board.leaders[0].name
-            return STANDINGS[self.row["vs_best_team"]["verdict"]] if same else ""
-        if self.rank == 1:
-            return "Leader" if len(self.board.leaders) == 1 else "Joint leader"
-        return "Tied" if self.row["tied_with_leader"] else "Behind"
+            return CROWD_STANDINGS[self.row["vs_best_team"]["verdict"]] if same else ""
+        return "Joint leader" if self.rank == 1 and len(self.board.leaders) > 1 else words.standing(self.row)
+
+    @property
+    def standing_sentence(self) -> str:
+        return words.standing_sentence(self.row)
+
+    @property
+    def wins(self) -> bool:
+        return self in self.board.winners
 
     @property
     def verdicts(self) -> list[tuple[str, str]]:
@@ -123,7 +136,7 @@ class Line:
 
 
 class BoardLayout:
-    def __init__(self, standings: Standings, links: Links) -> None:
+    def __init__(self, standings: Standings, links: Links, *, final: bool) -> None:
         self.standings, self.links = standings, links
         self.method = standings["method"]
         self.columns = scores_shown(standings)
@@ -138,6 +151,19 @@ class BoardLayout:
         self.baselines = [line for line in self.lines if line.role == "baseline"]
         self.leaders = [line for line in self.lines if line.rank == 1]
         self.crowd = self.by_key.get("crowd")
+        self.procedure = words.procedure(self.method)
+        # A live board decides nothing, so it has no winner.
+        self.win: Winner | None = self.method.get("winner") if final else None
+        self.winners = [line for line in self.teams if self.win and line.name in self.win["names"]]
+
+    @property
+    def best_teams(self) -> list[Line]:
+        """Whom the headline names: the winners or, without any, the teams with the best rank."""
+        return self.winners or [line for line in self.teams if line.rank == self.teams[0].rank]
+
+    @property
+    def winner_sentence(self) -> str:
+        return words.winner_sentence(self.win, self.columns[self.win["metric"]].label) if self.win else ""
 
     @property
     def level(self) -> str:
@@ -169,8 +195,18 @@ class BoardLayout:
         return sorted(found, key=lambda other: other.place)
 
     @cached_property
-    def tied(self) -> list[Line]:
-        return [line for line in self.lines if line.row.get("tied_with_leader") and line != self.leaders[0]]
+    def rivals(self) -> list[Line]:
+        """The others in the top group, besides the first entry."""
+        return [line for line in self.lines if words.in_top_group(line.row) and line != self.leaders[0]]
+
+    @cached_property
+    def unskilled(self) -> int:
+        return sum(line.row.get("standing") == "no skill shown" for line in self.lines)
+
+    @property
+    def all_behind(self) -> bool:
+        """Whether every other entry is shown to be worse than the first."""
+        return not any(line.row.get("tied_with_leader") for line in self.lines if line != self.leaders[0])
 
     @cached_property
     def above_chance(self) -> int:
@@ -203,13 +239,15 @@ class BoardLayout:
 def layout_of(shown: Disclosure, links: Links) -> BoardLayout | None:
     """None if nothing is shown, or nobody is on the board."""
     found = standings(shown)
-    return _laid_out(shown.key, links, found) if found and found["entries"] else None
+    if not (found and found["entries"]):
+        return None
+    return _laid_out(shown.key, links, found, shown.part == Part.FINAL)
 
 
 @cached(
     LRUCache(SNAPSHOT_CACHE_SIZE, getsizeof=lambda board: len(board.lines)),
-    key=lambda key, links, found: (key, links),
+    key=lambda key, links, found, final: (key, links),
     lock=threading.Lock(),
 )
-def _laid_out(key: Hashable, links: Links, found: Standings) -> BoardLayout:
-    return BoardLayout(found, links)
+def _laid_out(key: Hashable, links: Links, found: Standings, final: bool) -> BoardLayout:
+    return BoardLayout(found, links, final=final)

@@ -78,13 +78,11 @@ def compare(scope: Scope) -> HttpResponse:
     board = scope.board
     if board is None:
         raise Http404
-    choices = [line for line in board.lines if line.role != "crowd"]
-    by_key = {line.key: line for line in choices}
-    a, b = (by_key.get(scope.request.GET.get(side, "")) for side in "ab")
+    a, b = (board.by_key.get(scope.request.GET.get(side, "")) for side in "ab")
     context: dict[str, Any] = {
         "tab": "leaderboard",
         "board": board,
-        "choices": choices,
+        "choices": board.lines,
         "sides": [("a", "One entry", a), ("b", "Another", b)],
     }
     if a and b and a != b:
@@ -95,9 +93,8 @@ def compare(scope: Scope) -> HttpResponse:
 
 def _comparison(scope: Scope, board: BoardLayout, a: Line, b: Line) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    if pair := pair_of(scope.request.user, scope.shown, (a.name, b.name)):
-        # In the order of the test and its figure.
-        a, b = (a, b) if a.name == pair["second"] else (b, a)
+    first, second = (None if line is board.crowd else line.name for line in (a, b))
+    if pair := pair_of(scope.request.user, scope.shown, (first, second)):
         tests = {"total": pair["test"], **pair["test"].get("metrics", {})}
         found = {
             "p": words.p_statement(pair["test"]["p"]),

@@ -233,6 +233,6 @@ def test_a_pair_is_drawn_once_and_new_pairs_are_limited(client, drawn, monkeypat
 
     client.get(url, {"a": strong, "b": fair})
     monkeypatch.setattr(pairs, "NEW_PAIRS_PER_MINUTE", 0)
-    assert "Fair minus Strong" in words(client.get(url, {"a": fair, "b": strong}))
+    assert "Strong minus Fair" in words(client.get(url, {"a": strong, "b": fair}))
     assert "Try again in a minute" in words(client.get(url, {"a": strong, "b": luck}))
     assert drawn == ["difference"]

@@ -102,7 +102,7 @@ def test_a_comparison_shows_the_gold_to_organizers_alone_until_it_is_released(cl
 
     assert "Precision and recall" in words(client_of(organizer_of(task)).get(f"{url}&exact=1"))
     public = words(client.get(f"{url}&exact=1"))
-    assert "Blind luck is worse than Strong" in public
+    assert "Strong is better than Blind luck" in public
     assert "Precision and recall" not in public
 
 

@@ -52,5 +52,5 @@ def closed_phases_refresh() -> None:
     now = timezone.now()
     extended = Allowance.objects.filter(closes__gt=now).values("phase")
     closed = Refresh.objects.filter(after_close=False, status=Status.DONE, phase__closes__lte=now)
-    for refresh in closed.exclude(phase__in=extended):
+    for refresh in closed.exclude(phase__in=extended).exclude(phase__write_ups_due__gt=now):
         refresh.request()

@@ -94,7 +94,7 @@ def lineup_of(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
 
 def _present_lineup(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
     uploads = uploads_by_team(phase, evaluation, part)
-    ladder = None if part == Part.FINAL else ladder_of(phase, evaluation)
+    ladder = None if part == Part.FINAL else ladder_of(phase, evaluation.of_round(phase.round))
     finals = ranked_entries(phase) if part == Part.FINAL else {}
     higher_is_better = total_higher_is_better(evaluation.plan)
     members = _baselines(phase) | _winner(phase, evaluation)
@@ -135,7 +135,9 @@ def _records(uploads: Sequence[Upload], higher_is_better: bool) -> Iterator[Uplo
 
 
 def _baselines(phase: Phase) -> dict[str, Member]:
-    baselines = Submission.objects.filter(task=phase.task, baseline__isnull=False, status=Status.DONE)
+    baselines = Submission.objects.filter(
+        task=phase.task, round=phase.round, baseline__isnull=False, status=Status.DONE
+    )
     return {
         name: Member(submission=pk, team=None, received=received.isoformat(), uploads=1)
         for pk, name, received in baselines.values_list("pk", "baseline__name", "received")
@@ -150,7 +152,8 @@ def _winner(phase: Phase, evaluation: Evaluation) -> dict[str, Member]:
     if not (phase.community and phase.task.published):
         return {}
     last = [other for other in phase.task.phases.all() if other.competition][-1]
-    competition = working_snapshot(last, Part.FINAL, evaluation.pk)
+    # An entry of another round predicts other cases.
+    competition = working_snapshot(last, Part.FINAL, evaluation.pk) if last.round == phase.round else None
     if competition is None or (name := winner_of(content_of(competition))) is None:
         return {}
     return {name + WINNER_SUFFIX: content_of(competition)["members"][name] | {"team": None}}

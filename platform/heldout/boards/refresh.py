@@ -14,7 +14,7 @@ from heldout.boards.scoring import digests_fill, evaluations_in_use, scores_fill
 from heldout.boards.snapshots import Member, SnapshotContent, content_of, tests_of
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Part, Phase, Refresh
-from heldout.challenges.phases import has_closed
+from heldout.challenges.phases import is_settled
 from heldout.jobs.models import UNFINISHED
 from heldout.results.models import SNAPSHOT_FORMAT, Board, Resample, Score, Snapshot
 from heldout_scoring.analysis import analyze
@@ -26,9 +26,9 @@ UPLOAD_TEST_SECONDS, UPLOAD_TEST_ROUNDS = 0.5, 10
 
 def phase_refresh(refresh: Refresh) -> None:
     phase = refresh.phase
-    closed = has_closed(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
+    closed = is_settled(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
     for evaluation in evaluations_in_use(phase.task):
-        for part in phase.parts:
+        for part in [] if evaluation.of_round(phase.round).awaited else phase.parts:
             snapshot = board_refresh(phase, evaluation, part, refresh.requests)
             if part == phase.feedback_part and evaluation == phase.task.current:
                 figures_request(snapshot)
@@ -45,17 +45,18 @@ def phase_refresh(refresh: Refresh) -> None:
             follower.request()
     if closed:
         Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
-    if phase.feedback_part and not phase.guarded:
+    if phase.feedback_part and not phase.guarded and not phase.task.current.of_round(phase.round).awaited:
         _uploads_catch_up(refresh, phase.feedback_part)
 
 
 def board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Snapshot:
-    scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None))
+    evaluation = evaluation.of_round(phase.round)
+    scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None, round=phase.round))
     lineup = lineup_of(phase, evaluation, part)
     references = _references(lineup.members)
     scores_fill(evaluation, part, Q(pk__in=_entries(references).values()))
     if part == Part.FINAL:
-        digests_fill(evaluation)
+        digests_fill(evaluation, phase.round)
     board, _ = Board.objects.get_or_create(phase=phase, part=part)
     working = board.snapshots.filter(evaluation=evaluation, frozen=False)
     fields: dict[str, object] = {"revision": revision}
@@ -108,7 +109,7 @@ def _uploads_catch_up(refresh: Refresh, part: str) -> None:
 
 def _uploads_test(phase: Phase, part: str) -> bool:
     """Test each upload against chance and the baselines, newest first. True if none is left."""
-    evaluation = phase.task.current
+    evaluation = phase.task.current.of_round(phase.round)
     untested = Score.objects.filter(
         submission__phase=phase, evaluation=evaluation, part=part, tests__isnull=True
     )

@@ -25,8 +25,12 @@ def evaluations_in_use(task: Task) -> list[Evaluation]:
 def scores_compute(
     submission: Submission, evaluation: Evaluation, parts: Iterable[str], table: Table | None = None
 ) -> list[Score]:
+    """There are none while the gold of the submission's round is still to come."""
+    scoring = evaluation.of_round(submission.round)
+    if scoring.awaited:
+        return []
     table = table or table_read(submission.table)
-    by_part = {part: score(gold_of(evaluation, part), table, evaluation.plan) for part in parts}
+    by_part = {part: score(gold_of(scoring, part), table, evaluation.plan) for part in parts}
     return [
         Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
         for part, values in by_part.items()
@@ -38,19 +42,19 @@ def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
     scored = Score.objects.filter(submission=OuterRef("pk"), evaluation=evaluation, part=part)
     missing = Submission.objects.filter(which, ~Exists(scored), task=evaluation.task_id, status=Status.DONE)
     last = 0
-    while batch := list(missing.filter(pk__gt=last).only("table")[:BATCH]):
+    while batch := list(missing.filter(pk__gt=last).only("table", "round")[:BATCH]):
         scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
         Score.objects.bulk_create(scores, ignore_conflicts=True)
         last = batch[-1].pk
 
 
-def digests_fill(evaluation: Evaluation) -> None:
+def digests_fill(evaluation: Evaluation, round: str) -> None:
     """Uploads that filled different templates can be compared only on the cases that are scored now."""
-    submissions = Submission.objects.filter(task=evaluation.task_id).order_by()
+    submissions = Submission.objects.filter(task=evaluation.task_id, round=round).order_by()
     if submissions.values("version").distinct().count() < 2:
         return
-    template = gold_of(evaluation).template()
-    missing = Score.objects.filter(evaluation=evaluation, part=Part.FINAL, digest="")
+    template = gold_of(evaluation.of_round(round)).template()
+    missing = Score.objects.filter(evaluation=evaluation, part=Part.FINAL, digest="", submission__round=round)
     while batch := list(missing.select_related("submission").only("submission__table")[:BATCH]):
         for row in batch:
             values = table_read(row.submission.table).select(template.rows, template.columns).values
@@ -61,7 +65,11 @@ def digests_fill(evaluation: Evaluation) -> None:
 
 def submission_scores(submission: Submission, table: Table | None = None) -> list[Score]:
     """Unsaved: one for each of its parts and each evaluation in use. `table` spares reading it."""
-    phases = [submission.phase] if submission.phase else list(submission.task.phases.all())
+    phases = (
+        [submission.phase]
+        if submission.phase
+        else list(submission.task.phases.filter(round=submission.round))
+    )
     parts = {part for phase in phases for part in phase.parts}
     evaluations = evaluations_in_use(submission.task)
     return [row for evaluation in evaluations for row in scores_compute(submission, evaluation, parts, table)]

@@ -206,8 +206,8 @@ def _phase_feedbacks(shown: Disclosure, submissions: list[Submission]) -> dict[i
 def _live_feedbacks(
     phase: Phase, submissions: list[Submission], rows: Mapping[int, Any], detail: Detail
 ) -> dict[int, UploadFeedback]:
-    part, evaluation = phase.feedback_part, phase.task.current
-    if part is None:
+    part, evaluation = phase.feedback_part, phase.task.current.of_round(phase.round)
+    if part is None or evaluation.awaited:
         return {}
     ladder = ladder_of(phase, evaluation)
     if ladder is None:

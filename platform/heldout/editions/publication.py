@@ -26,7 +26,7 @@ from heldout.boards.snapshots import (
 from heldout.challenges.access import Actor, audit, participants, require_organizer
 from heldout.challenges.evaluations import candidate_drop, evaluation_adopt
 from heldout.challenges.models import Evaluation, Part, Phase, Refresh, Task, Visibility
-from heldout.challenges.phases import has_closed, is_published
+from heldout.challenges.phases import is_published, ranking_obstacle
 from heldout.challenges.refresh import boards_refresh
 from heldout.challenges.twins import twin_tasks
 from heldout.common.errors import Conflict
@@ -54,11 +54,11 @@ def publication_obstacle(task: Task) -> str | None:
     competition = [phase for phase in task.phases.all() if phase.competition]
     if task.challenge.visibility == Visibility.DRAFT or not competition:
         return "The challenge has not run yet."
-    if running := next((phase for phase in competition if not has_closed(phase)), None):
-        return f"{running} has not closed for every team."
+    if obstacle := next(filter(None, map(ranking_obstacle, competition)), None):
+        return obstacle
     if task.candidate_id:
         return "Apply or discard the pending correction first."
-    phases = _closed_phases(task)
+    phases = _decided_phases(task)
     return None if _finals(task, task.current, phases) is not None else _why_behind(phases)
 
 
@@ -71,7 +71,7 @@ def task_publish(*, actor: Actor, task: Task, reason: str = "") -> Edition:
         raise Conflict(obstacle)
     if task.published and not reason.strip():
         raise InvalidInput("Give the reason for this new edition. It is published with it.")
-    phases, reason, latest = _closed_phases(task), reason.strip(), task.editions.last()
+    phases, reason, latest = _decided_phases(task), reason.strip(), task.editions.last()
     if latest and latest.reason == reason and all(map(is_published, phases)) and not changes_by_phase(task):
         raise Conflict(f"Edition {latest.number} has this reason, and nothing has changed since.")
     finals = _finals(task, task.current, phases)
@@ -131,6 +131,8 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
         raise Conflict("No correction is pending.")
     preview = {}
     for phase in task.phases.all():
+        if task.current.of_round(phase.round).awaited:
+            continue
         old, part = published_snapshot(phase), phase.parts[-1]
         if old:
             new = (_finals(task, task.candidate, [phase]) or {}).get(phase)
@@ -216,7 +218,7 @@ def edition_restore(
     Without `records`, it freezes the titles, live boards and credits as they stand.
     """
     competition = {phase for phase in task.phases.all() if phase.competition}
-    if not competition or competition - boards.keys() or not all(p.ranked and has_closed(p) for p in boards):
+    if not competition or competition - boards.keys() or boards.keys() - _decided_phases(task):
         raise InvalidInput(
             f"{task} can be published only with all its competition phases, once they have closed."
         )
@@ -238,6 +240,7 @@ def edition_restore(
 
 def _analysed(phase: Phase, evaluation: Evaluation, members: dict[str, Member]) -> Snapshot:
     """An unsaved snapshot of the final board with these members."""
+    evaluation = evaluation.of_round(phase.round)
     entries = {member["submission"] for member in members.values()}
     if phase.task.submissions.filter(pk__in=entries).exclude(status=Status.DONE).exists():
         raise InvalidInput(f"An entry of {phase} could not be scored, so it cannot be published.")
@@ -254,8 +257,8 @@ def _locked_for_edition(task: Task) -> Task:
     return task.locked()
 
 
-def _closed_phases(task: Task) -> list[Phase]:
-    return [phase for phase in task.phases.all() if phase.ranked and has_closed(phase)]
+def _decided_phases(task: Task) -> list[Phase]:
+    return [phase for phase in task.phases.all() if phase.ranked and not ranking_obstacle(phase)]
 
 
 def _finals(task: Task, evaluation: Evaluation, phases: list[Phase]) -> dict[Phase, Snapshot] | None:

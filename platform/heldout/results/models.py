@@ -1,4 +1,5 @@
 import uuid
+from functools import cached_property
 from typing import Self
 
 from django.db import models
@@ -125,6 +126,11 @@ class Snapshot(models.Model):
 
     def __str__(self) -> str:
         return f"Snapshot of {self.board}"
+
+    @cached_property
+    def scoring(self) -> Evaluation:
+        """The evaluation, with the gold of this board's round."""
+        return self.evaluation.of_round(self.board.phase.round)
 
     @property
     def progress_path(self) -> str:

@@ -24,8 +24,8 @@ from heldout.jobs.models import Status
 from heldout.reports.about import about_of, with_live_board
 from heldout.reports.job import ReportJob
 from heldout.results.models import Report, Snapshot
-from heldout.submissions.entries import write_up_save
 from heldout.submissions.models import WriteUp
+from heldout.submissions.write_ups import write_up_save
 from tests.site.boards.helpers import board, correct, names, with_teams
 from tests.site.editions.helpers import apply, moved
 from tests.site.web.helpers import client_of, words

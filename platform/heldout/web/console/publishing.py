@@ -10,10 +10,12 @@ from heldout.challenges.models import Task
 from heldout.editions import publication
 from heldout.editions.changes import changes_by_phase
 from heldout.jobs.models import UNFINISHED
+from heldout.submissions.entries import entrants_lacking_write_ups
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.console.forms import ReasonForm
 from heldout.web.console.phases import schedule
 from heldout.web.shortcuts import SignedInRequest
+from heldout_scoring.display.words import count
 
 
 @of_task
@@ -28,6 +30,7 @@ def results(request: SignedInRequest, task: Task) -> HttpResponse:
         busy=obstacle == publication.STILL_WORKING,
         unpublished=unpublished_phases(task),
         changes=changes_by_phase(task),
+        lacking=len(entrants_lacking_write_ups(task)),
         editions=task.editions.select_related("evaluation").defer("combined").reverse(),
     )
 
@@ -36,6 +39,8 @@ def results(request: SignedInRequest, task: Task) -> HttpResponse:
 def publish(request: SignedInRequest, task: Task) -> HttpResponse:
     late = ", ".join(task.baselines.filter(status__in=UNFINISHED).values_list("name", flat=True))
     warning = f"Baselines that are still being fitted will be left out: {late}. " if late else ""
+    if lacking := len(entrants_lacking_write_ups(task)):
+        warning += f"For want of a write-up, {count(lacking, 'team')} will not be ranked. "
     for phase, changes in changes_by_phase(task).items():
         warning += f"What changes in {phase}: {' '.join(changes)} "
     return confirmed(

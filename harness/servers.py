@@ -1,13 +1,17 @@
-"""Real PostgreSQL and SeaweedFS servers, on loopback."""
+"""Real PostgreSQL, PgBouncer, nginx and SeaweedFS servers, on loopback."""
 
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import boto3
 from botocore.config import Config
@@ -21,7 +25,9 @@ ROOT = Path(__file__).parents[1]
 def search_path():
     """Debian keeps PostgreSQL's programs off the PATH, and .ci/run installs others into .stack."""
     postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
-    return os.pathsep.join(map(str, [os.environ["PATH"], *postgres[-1:], ROOT / ".stack" / "bin"]))
+    return os.pathsep.join(
+        map(str, [os.environ["PATH"], *postgres[-1:], "/usr/sbin", ROOT / ".stack" / "bin"])
+    )
 
 
 def program(name):
@@ -51,6 +57,50 @@ def postgres_server(folder, port, environment, healthy):
     command = [program("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
     # The image stops it with SIGINT, which does not wait for clients to leave.
     return Service(command, folder / "postgres.log", healthy, signal.SIGINT, **options)
+
+
+def pgbouncer_server(folder, database_url, mode):
+    """The service, and the database's URL through it."""
+    home, port, url = folder / f"pgbouncer-{mode}", free_port(), urlsplit(database_url)
+    home.mkdir()
+    (home / "users").write_text(f'"{url.username}" "{url.password}"')
+    (home / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host={url.hostname} port={url.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = scram-sha-256\nauth_file = users\npool_mode = {mode}\n"
+        # So that consecutive transactions of a client get different connections.
+        "server_round_robin = 1\ndefault_pool_size = 40\n"
+    )
+    options = {"cwd": home, "env": clean_environment()} | ({"user": "postgres"} if os.geteuid() == 0 else {})
+    command = [program("pgbouncer"), "pgbouncer.ini"]
+    service = Service(command, folder / f"pgbouncer-{mode}.log", partial(listens, port), **options)
+    return service, database_url.replace(f":{url.port}/", f":{port}/")
+
+
+def nginx_server(folder, port, site_port):
+    """The example in docs/operating.md, with a certificate of its own making in `nginx/fullchain.pem`."""
+    home = folder / "nginx"
+    home.mkdir()
+    certify = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=heldout"]
+    certify += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "privkey.pem", "-out", "fullchain.pem"]
+    subprocess.run(certify, cwd=home, check=True, capture_output=True)
+    [example] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs" / "operating.md").read_text(), re.S)
+    here = {"listen 443": f"listen 127.0.0.1:{port}", ":8000": f":{site_port}", "/etc/ssl/heldout": str(home)}
+    for written, replacement in here.items():
+        example = example.replace(written, replacement)
+    scratch = "".join(
+        f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    # As a distribution's own file does, it logs whatever the example leaves to it.
+    outer = "daemon off; pid pid; error_log stderr; events {} http { access_log /dev/stderr; %s %s }"
+    (home / "nginx.conf").write_text(outer % (scratch, example))
+    command = [program("nginx"), "-p", home, "-c", "nginx.conf", "-e", "stderr"]
+    return Service(command, folder / "nginx.log", partial(listens, port))
+
+
+def listens(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
 
 
 def s3_server(folder):

@@ -4,14 +4,14 @@ import hashlib
 import secrets
 
 from django.apps import apps
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client, override_settings
 
 from harness import factories
-from heldout.accounts.models import User
+from heldout.accounts.models import Mail, User
 from heldout.accounts.services import token_create
 from heldout.challenges.access import team_of
-from heldout.challenges.models import Allowance
+from heldout.challenges.models import Allowance, Task
 from heldout.common.storage import file_read
 from heldout.jobs.registry import handlers
 from heldout.server.files import files_named, files_stored
@@ -59,6 +59,26 @@ def sign_in(username):
     client = Client()
     client.force_login(User.objects.filter(username=username).first() or factories.make_user(username))
     return client.session.session_key
+
+
+def addresses_set(task, addresses):
+    """Of the teams' members, in the order of the teams."""
+    for team, address in zip(
+        Task.objects.get(pk=task).challenge.teams.order_by("pk"), addresses, strict=True
+    ):
+        User.objects.filter(pk__in=[member.pk for member in team.members()]).update(email=address)
+
+
+def mails():
+    return list(Mail.objects.values_list("recipient", "status", "attempts"))
+
+
+def limits_in_force():
+    """PostgreSQL's limit on waiting for a lock inside a transaction, and the rows that a long read finds."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SHOW lock_timeout")
+        [limit] = cursor.fetchone()
+    return limit, sum(1 for _ in Submission.objects.iterator(1))
 
 
 def history_seed():

@@ -85,7 +85,7 @@ def test_djangos_deployment_checks_are_clean(site):
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level=WARNING", "--database=default"]
     result = subprocess.run(command, cwd=ROOT, env=site.environment, capture_output=True, text=True)
 
-    assert result.stdout + result.stderr == "System check identified no issues (0 silenced).\n"
+    assert result.stdout + result.stderr == "System check identified no issues (1 silenced).\n"
 
 
 def test_only_the_probes_answer_without_tls(site):
@@ -94,7 +94,7 @@ def test_only_the_probes_answer_without_tls(site):
 
     assert (plain.status_code, plain.headers["Location"]) == (301, f"https://{HOST}/")
     assert requests.get(f"{site.url}/readyz", allow_redirects=False).status_code == 200
-    assert secure.headers["Strict-Transport-Security"].startswith("max-age=")
+    assert secure.headers["Strict-Transport-Security"] == "max-age=31536000; includeSubDomains"
     assert [cookie.secure for cookie in secure.cookies] == [True]
 
 

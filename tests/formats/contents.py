@@ -17,6 +17,11 @@ def digest(name):
     return hashlib.sha256(file_read(name)).hexdigest()
 
 
+def checked(data):
+    assert data.url or data.sha256 == digest(data.file)
+    return data.sha256
+
+
 def board(viewer, phase, **view):
     from heldout.disclosure.visibility import disclosure, standings
 
@@ -33,7 +38,7 @@ def task_contents(task, organizer):
         "current and pending": [task.current.number, task.candidate and task.candidate.number],
         "editions": [[edition.number, edition.published] for edition in task.editions.all()],
         "gold released": task.gold_released,
-        "data": {data.name: digest(data.file) for data in task.data_files.all()},
+        "data": {data.name: checked(data) for data in task.data_files.all()},
         "write-ups": [[w.team.name, w.text, w.code_url] for w in task.write_ups.all()],
         "predictions": sorted(
             [s.received, str(s.team or s.baseline), s.state, s.withdrawn, digest(s.file)]

@@ -1,11 +1,15 @@
+import re
 from io import BytesIO
 from typing import IO
 
 from django.core.files.storage import default_storage
-from django.http import FileResponse
+from django.core.handlers.wsgi import LimitedStream
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
 
 BINARY = "application/octet-stream"
+# A request for several ranges gets the whole file, as HTTP allows.
+ONE_RANGE = re.compile(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))")
 
 
 def download(content: bytes | str | IO[bytes], name: str, content_type: str = BINARY) -> FileResponse:
@@ -17,3 +21,43 @@ def download(content: bytes | str | IO[bytes], name: str, content_type: str = BI
     response = FileResponse(file, as_attachment=True, filename=name, content_type=content_type)
     add_never_cache_headers(response)
     return response
+
+
+def resumable_download(request: HttpRequest, stored: str, name: str, sha256: str) -> HttpResponseBase:
+    """Of a file in the store, or of the part that `Range` asks for. The checksum is its ETag."""
+    file, etag = default_storage.open(stored), f'"{sha256 or stored}"'
+    size, unchanged = file.size, request.headers.get("If-Range", etag) == etag
+    wanted = _bytes_wanted(request.headers.get("Range", ""), size) if unchanged else None
+    response: HttpResponseBase
+    if wanted is None:
+        response = download(file, name)
+    elif not wanted:
+        file.close()
+        response = HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    else:
+        file.seek(wanted.start)
+        response = download(_Part(file, len(wanted)), name)  # type: ignore[arg-type]
+        response.status_code = 206
+        response["Content-Length"] = len(wanted)
+        response["Content-Range"] = f"bytes {wanted.start}-{wanted[-1]}/{size}"
+    response["Accept-Ranges"], response["ETag"] = "bytes", etag
+    return response
+
+
+def _bytes_wanted(header: str, size: int) -> range | None:
+    """None for a header that is to be ignored, and empty if the file has none of those bytes."""
+    if not (found := ONE_RANGE.fullmatch(header)):
+        return None
+    first, last, tail = found.groups()
+    if tail:
+        return range(max(size - int(tail), 0), size)
+    if last and int(last) < int(first):
+        return None
+    return range(size)[int(first) : int(last) + 1 if last else None]
+
+
+class _Part:
+    """The next bytes of a file."""
+
+    def __init__(self, file: IO[bytes], length: int) -> None:
+        self.read, self.close = LimitedStream(file, length).read, file.close

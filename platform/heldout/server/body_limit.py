@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.defaultfilters import filesizeformat
 from django.urls import Resolver404, resolve
 
+from heldout.challenges.data_files import size_limit
 from heldout.challenges.models import Challenge
 from heldout.server.senders import sender_of
 
@@ -35,7 +36,7 @@ def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
         if not _brings_data(request):
             return _too_large(request, f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}.")
         if int(length) > large_body_bytes_allowed():
-            return _too_large(request, f"A data file may hold {filesizeformat(settings.MAX_DATA_BYTES)}.")
+            return _too_large(request, size_limit())
         return get_response(request)
 
     return middleware

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -9,14 +10,19 @@ from heldout.challenges import data_files
 from heldout.challenges.models import DataFile, Task
 from heldout.common.errors import Refusal
 from heldout.web.console.base import accepted, confirmed, of_task, show, url
-from heldout.web.console.data_forms import DataFileForm, DataUploadForm
+from heldout.web.console.data_forms import DataFileForm, DataLinkForm, DataUploadForm
 from heldout.web.shortcuts import SignedInRequest, paginate, posted
 from heldout_scoring.errors import InvalidInput
 
 
 @of_task
 def data(request: SignedInRequest, task: Task) -> HttpResponse:
-    form = DataUploadForm(posted(request), request.FILES or None)
+    linking = "link" in request.POST
+    link_form = DataLinkForm(posted(request) if linking else None, instance=DataFile(task=task))
+    add_link = partial(data_files.data_file_add, actor=request.user, data_file=link_form.instance)
+    if accepted(request, link_form, add_link, "The link is added."):
+        return redirect(request.path)
+    form = DataUploadForm(None if linking else posted(request), request.FILES or None)
     if form.is_valid():
         for file in form.cleaned_data["uploads"]:
             try:
@@ -25,7 +31,9 @@ def data(request: SignedInRequest, task: Task) -> HttpResponse:
                 form.add_error(None, f"{file.name} was not added. {error}")
         if not form.errors:
             return redirect(request.path)
-    return show(request, "data", task, form=form, page=paginate(request, task.data_files.all()))
+    limit = {"max_bytes": settings.MAX_DATA_BYTES, "too_large": data_files.size_limit()}
+    page = paginate(request, task.data_files.all())
+    return show(request, "data", task, form=form, link_form=link_form, page=page, **limit)
 
 
 @of_task

@@ -4,13 +4,9 @@ from typing import Any
 
 from django import forms
 
-from heldout.challenges.models import (
-    DataFile,
-)
+from heldout.challenges.models import DataFile
 from heldout.web.console.fields import FilesField, explained
-from heldout.web.console.forms import (
-    RowForm,
-)
+from heldout.web.console.forms import RowForm
 from heldout_baselines.proteomics.catalogue import ROLES
 
 
@@ -18,13 +14,29 @@ class DataUploadForm(forms.Form):
     uploads = FilesField()
 
 
-class DataFileForm(RowForm):
+class DataLinkForm(forms.ModelForm):
     class Meta:
         model = DataFile
-        fields = ["name", "description", "role"]
+        fields = ["name", "url", "sha256", "size", "description"]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        self.fields["url"].required = self.fields["sha256"].required = True
+        self.fields["sha256"].help_text = "So that teams can tell whether they got the right file."
+
+
+class DataFileForm(RowForm):
+    class Meta:
+        model = DataFile
+        fields = ["name", "url", "description", "role"]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.url:
+            # No baseline can be fitted on a link, and data that is kept elsewhere may move.
+            del self.fields["role"]
+            return
+        del self.fields["url"]
         roles = {"": "Baselines go by the file’s name."} | ROLES
         # An archive or the API may have given it a role that no method of ours knows.
         roles.setdefault(self.instance.role, "Its present role.")

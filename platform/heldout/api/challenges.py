@@ -1,9 +1,7 @@
 """A challenge's settings, organizers, pages, announcements, audit log and archive."""
 
-from tempfile import TemporaryFile
-
 from django.db.models import QuerySet
-from django.http import FileResponse, Http404
+from django.http import Http404, StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -16,12 +14,11 @@ from heldout.accounts.services import user_find
 from heldout.api.base import Resource, no_content
 from heldout.api.schema import file_reply
 from heldout.api.serializers import FileSerializer, KnownFields, Record
-from heldout.archive.exporting import challenge_export
+from heldout.archive.exporting import archive_download
 from heldout.archive.importing import archive_import
 from heldout.challenges import content
 from heldout.challenges.access import pages_visible_to
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Page
-from heldout.common.downloads import download
 from heldout.jobs.models import Status
 from heldout.reports.backlog import job_retry, jobs_of
 from heldout.submissions.models import Submission
@@ -97,12 +94,9 @@ class Challenges(ListModelMixin, RetrieveModelMixin, Resource):
 
     @extend_schema(responses=file_reply())
     @action(detail=True)
-    def archive(self, request: Request, **path: str) -> FileResponse:
+    def archive(self, request: Request, **path: str) -> StreamingHttpResponse:
         """The whole challenge as a zip, the gold standard included."""
-        file = TemporaryFile()  # noqa: SIM115 - the response closes it
-        challenge_export(challenge=self.challenge, actor=self.actor, target=file)
-        file.seek(0)
-        return download(file, f"{self.challenge.slug}.zip")
+        return archive_download(actor=self.actor, challenge=self.challenge)
 
 
 class Archives(Resource):

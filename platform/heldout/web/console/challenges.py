@@ -2,21 +2,19 @@
 
 from copy import copy
 from functools import partial
-from tempfile import TemporaryFile
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.db.models import Count, Q
-from django.http import FileResponse, HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from heldout.archive.exporting import challenge_export
-from heldout.archive.importing import archive_import
+from heldout.archive.exporting import archive_download
+from heldout.archive.jobs import import_request
 from heldout.challenges import content
 from heldout.challenges.models import Challenge, Registration, Task, Visibility
-from heldout.common.downloads import download
 from heldout.jobs.models import Status
 from heldout.reports.backlog import jobs_of
 from heldout.reports.copies import open_cases
@@ -36,9 +34,8 @@ def home(request: SignedInRequest) -> HttpResponse:
         return redirect(url("task_new", form.instance))
     if archive_form.is_valid():
         with errors_on(archive_form):
-            challenge = archive_import(actor=request.user, file=archive_form.cleaned_data["archive"])
-            messages.success(request, "The challenge is imported.")
-            return redirect(url("overview", challenge))
+            import_request(user=request.user, file=archive_form.cleaned_data["archive"])
+            return redirect("console:home")
     page = paginate(request, Challenge.objects.organized_by(request.user).prefetch_related("tasks__phases"))
     return render(request, "console/home.html", {"page": page, "form": form, "archive_form": archive_form})
 
@@ -96,11 +93,8 @@ def visibility(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
 
 @of_challenge
 @require_POST
-def export(request: SignedInRequest, challenge: Challenge) -> FileResponse:
-    archive = TemporaryFile()  # noqa: SIM115 (the response closes it)
-    challenge_export(actor=request.user, challenge=challenge, target=archive)
-    archive.seek(0)
-    return download(archive, f"{challenge.slug}.zip")
+def export(request: SignedInRequest, challenge: Challenge) -> StreamingHttpResponse:
+    return archive_download(actor=request.user, challenge=challenge)
 
 
 @of_challenge

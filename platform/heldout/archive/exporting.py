@@ -110,7 +110,9 @@ class _Export:
             other_versions=[self._scoring(other) for other in task.evaluations.exclude(pk=task.current.pk)],
             pending_version=task.candidate.number if task.candidate else None,
             data=[
-                spec_from(spec.DataSpec, data, file=self._path(task, "data", data.file, data.name))
+                spec_from(
+                    spec.DataSpec, data, file=data.file and self._path(task, "data", data.file, data.name)
+                )
                 for data in task.data_files.all()
             ],
             baselines=[self._baseline(b, predictions.get(b.pk)) for b in baselines],

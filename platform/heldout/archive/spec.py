@@ -68,7 +68,12 @@ class ScoringSpec(Spec):
 
 class DataSpec(Spec):
     # A pattern, such as train/*.txt, adds each file that matches.
-    file: Text
+    file: Text = ""
+    # In place of a file, the address of data that is kept elsewhere.
+    url: Text = ""
+    # A link needs one. A file is checked against it.
+    sha256: Text = ""
+    size: Annotated[int, Field(ge=0)] | None = None
     name: Text = ""
     role: Text = ""
     round: Text = ""

@@ -58,7 +58,9 @@ class TaskImport:
         """`step` is called after each data file and each prediction."""
         self._evaluations()
         for data in self.spec.data:
-            for path in self.source.find(data.file):
+            if not data.file:
+                data_file_add(actor=self.actor, data_file=row_from(DataFile, data, None, task=self.task))
+            for path in self.source.find(data.file) if data.file else ():
                 with self.source.open(path, limit=settings.MAX_DATA_BYTES) as file:
                     data_file = row_from(DataFile, data, None, task=self.task)
                     data_file_add(actor=self.actor, data_file=data_file, file=file)

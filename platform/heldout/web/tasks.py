@@ -5,16 +5,17 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from heldout.challenges.access import may_get_data, teams_of
+from heldout.challenges.data_files import data_files_visible_to
 from heldout.challenges.gold import commitment_of, template_file, template_of
 from heldout.challenges.models import Task
 from heldout.challenges.phases import deadline
-from heldout.common.downloads import download
+from heldout.common.downloads import download, resumable_download
 from heldout.common.errors import Refusal
 from heldout.disclosure.visibility import gold_download
 from heldout.submissions.intake import prediction_check, submission_create
@@ -70,12 +71,12 @@ def template(request: HttpRequest, challenge: str, task: str) -> HttpResponse | 
 
 
 @require_safe
-def data_file(request: HttpRequest, challenge: str, task: str, pk: int) -> HttpResponse | FileResponse:
+def data_file(request: HttpRequest, challenge: str, task: str, pk: int) -> HttpResponseBase:
     shown = fetch_task(request, challenge, task)
     if not may_get_data(request.user, shown.challenge):
         return redirect("web:data", challenge)
-    stored = get_object_or_404(shown.data_files, pk=pk)
-    return download(stored.file, stored.name)
+    stored = get_object_or_404(data_files_visible_to(request.user, shown).exclude(file=""), pk=pk)
+    return resumable_download(request, stored.file, stored.name, stored.sha256)
 
 
 @require_safe

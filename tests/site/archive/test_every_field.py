@@ -28,7 +28,7 @@ OTHERWISE = {
     "written under another name": "ConsortiumLink.accepted Team.is_consortium Task.published "
     "Evaluation.number Evaluation.gold_file Evaluation.plan_fields Submission.round "
     "Evaluation.awaited Evaluation.rounds",
-    "worked out again from the files": "DataFile.size Attachment.size Evaluation.table "
+    "worked out again from the files": "Attachment.size Evaluation.table "
     "Submission.table Submission.digest Submission.file_digest Submission.notices",
     "only of use on this site": "Challenge.created Invitation.* Refresh.* ArchiveImport.*",
 }

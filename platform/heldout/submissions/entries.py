@@ -15,7 +15,7 @@ from heldout.common.errors import Conflict, NotAllowed
 from heldout.jobs.models import Status
 from heldout.submissions.intake import valid_note
 from heldout.submissions.models import FinalChoice, Submission
-from heldout.submissions.write_ups import write_up_faults, write_up_save  # noqa: F401
+from heldout.submissions.write_ups import write_up_faults
 
 
 def final_entries(phase: Phase, team: Team | None = None) -> dict[int, int]:

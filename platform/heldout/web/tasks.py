@@ -23,7 +23,6 @@ from heldout.web.guidance import next_step
 from heldout.web.scores import metrics_of
 from heldout.web.shortcuts import SignedInRequest, cleaned, fetch_task
 from heldout.web.upload_forms import UploadForm
-from heldout.web.write_ups import write_up  # noqa: F401
 from heldout_scoring.errors import InvalidInput, TooLarge
 
 

@@ -24,7 +24,7 @@ from heldout.common.storage import table_read
 from heldout.disclosure.visibility import disclosure, feedbacks, standings
 from heldout.editions import publication
 from heldout.jobs.models import Status
-from heldout.results.models import Analysis
+from heldout.results.models import Snapshot
 from heldout.submissions import entries
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_delete
@@ -161,16 +161,16 @@ class Play:
 
     def check_editions(self):
         winners = {}
-        published = Analysis.objects.defer(None).filter(edition__task=self.pk)
-        for analysis in published.order_by("board__phase__opens"):
-            snapshot = analysis.snapshot
-            assert self.editions.setdefault(analysis.pk, deepcopy(snapshot)) == snapshot
-            if analysis.board.phase.community:
-                named = [name for name in snapshot["members"] if name.endswith("(competition winner)")]
-                assert named == winners[analysis.edition_id]
+        published = Snapshot.objects.defer(None).filter(edition__task=self.pk)
+        for snapshot in published.order_by("board__phase__opens"):
+            content = snapshot.content
+            assert self.editions.setdefault(snapshot.pk, deepcopy(content)) == content
+            if snapshot.board.phase.community:
+                named = [name for name in content["members"] if name.endswith("(competition winner)")]
+                assert named == winners[snapshot.edition_id]
             else:
-                ranked = [entry["name"] for entry in snapshot["result"]["entries"] if entry["role"] == "team"]
-                winners[analysis.edition_id] = [f"{name} (competition winner)" for name in ranked[:1]]
+                ranked = [entry["name"] for entry in content["result"]["entries"] if entry["role"] == "team"]
+                winners[snapshot.edition_id] = [f"{name} (competition winner)" for name in ranked[:1]]
 
     def check_boards(self):
         task = self.task

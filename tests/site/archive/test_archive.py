@@ -135,7 +135,7 @@ def test_an_import_waits_for_a_baseline_that_a_worker_is_fitting(monkeypatch):
 
     task = archive_import(actor=OPERATOR, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"})).tasks.get()
 
-    assert list(task.editions.get().analyses.get().snapshot["members"]) == ["network"]
+    assert list(task.editions.get().snapshots.get().content["members"]) == ["network"]
 
 
 def test_an_import_does_not_publish_without_a_baseline_that_failed():

@@ -95,6 +95,8 @@ class BaselineSpec(PredictionSpec):
     method: Text = ""
     seed: Count = 0
     round: Text = ""
+    # For a refit after a correction: the version from which it stands for the baseline of its name.
+    since: Count = 0
 
 
 class EntrySpec(PredictionSpec):

@@ -8,11 +8,24 @@ from django.utils import timezone
 
 from heldout.accounts.models import User, Viewer
 from heldout.challenges.access import acts_for
-from heldout.challenges.models import Challenge, Phase, Task, Team
+from heldout.challenges.models import Challenge, Evaluation, Phase, Task, Team
 from heldout.common.storage import owns_files
 from heldout.jobs.models import Job, Status
 
 STATES = {Status.QUEUED: "queued", Status.RUNNING: "scoring", Status.DONE: "scored", Status.FAILED: "failed"}
+
+
+class BaselineQuerySet(models.QuerySet["Baseline"]):
+    def under(self, evaluation: Evaluation) -> Self:
+        """One row for each of the task's baselines: its latest fit up to that version."""
+        versions = Evaluation.objects.filter(task=evaluation.task_id, number__lte=evaluation.number)
+        # A correction that was discarded is not among a version's forebears.
+        forebears = versions.filter(Q(adopted__isnull=False) | Q(pk=evaluation.pk)).values("number")
+        fits = Q(task=evaluation.task_id) & (Q(since=0) | Q(since__in=forebears))
+        later = Baseline.objects.filter(
+            fits, name=models.OuterRef("name"), since__gt=models.OuterRef("since")
+        )
+        return self.filter(fits, ~models.Exists(later))
 
 
 class Baseline(Job):
@@ -27,10 +40,20 @@ class Baseline(Job):
     round = models.SlugField(
         blank=True, db_index=False, help_text="The round whose cases it predicts. Empty for the task's own."
     )
+    # For a refit: the number of the version that called for it. Earlier versions keep the row before it.
+    since = models.PositiveIntegerField(default=0)
+
+    objects = BaselineQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["task", "name"], name="one_baseline_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["task", "name", "since"],
+                name="one_fit_per_name_and_version",
+                violation_error_message="Another baseline of this task has that name.",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -23,7 +23,10 @@ class BaselineQuerySet(models.QuerySet["Baseline"]):
         forebears = versions.filter(Q(adopted__isnull=False) | Q(pk=evaluation.pk)).values("number")
         fits = Q(task=evaluation.task_id) & (Q(since=0) | Q(since__in=forebears))
         later = Baseline.objects.filter(
-            fits, name=models.OuterRef("name"), since__gt=models.OuterRef("since")
+            fits,
+            round=models.OuterRef("round"),
+            name=models.OuterRef("name"),
+            since__gt=models.OuterRef("since"),
         )
         return self.filter(fits, ~models.Exists(later))
 
@@ -49,7 +52,7 @@ class Baseline(Job):
         ordering = ["pk"]
         constraints = [
             models.UniqueConstraint(
-                fields=["task", "name", "since"],
+                fields=["task", "round", "name", "since"],
                 name="one_fit_per_name_and_version",
                 violation_error_message="Another baseline of this task has that name.",
             )

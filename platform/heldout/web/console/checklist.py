@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from heldout.accounts.models import User
+from heldout.boards.snapshots import unpublished_phases
 from heldout.challenges.design import design_known
 from heldout.challenges.models import Challenge, Task, Visibility
 from heldout.challenges.phases import has_closed, local_time
-from heldout.editions.publication import unpublished_phases
 from heldout.web.console.base import url
 from heldout.web.guidance import Step
 

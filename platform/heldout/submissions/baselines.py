@@ -47,7 +47,7 @@ def baseline_request(*, actor: Actor, task: Task, method: str, name: str = "", s
     require_organizer(actor, task.challenge)
     if method not in methods_for(task):
         raise InvalidInput(f"There is no method {method}. Choose from {', '.join(methods_for(task))}.")
-    if not task.data_files.exists():
+    if not task.data_files.exclude(file="").exists():
         raise InvalidInput("A baseline is fitted on the task's data files. Add them first.")
     baseline = Baseline(task=task, name=name.strip() or method, method=method, seed=seed)
     save_valid(baseline)
@@ -77,7 +77,7 @@ def baseline_fit(baseline: Baseline, progress: Callable[[float], None]) -> None:
         raise InvalidInput(f"The method {baseline.method} is not for this kind of task.")
     with TemporaryDirectory() as folder:
         files = {}
-        for data_file in task.data_files.all():
+        for data_file in task.data_files.exclude(file=""):
             path = files[data_file.role or data_file.name] = Path(folder, data_file.name)
             with default_storage.open(data_file.file) as source, path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)

@@ -58,12 +58,12 @@ def gold_of(evaluation: Evaluation, part: str = Part.ALL) -> Gold:
     return split.part(gold, "final") if split and part == Part.FINAL else gold
 
 
-def template_of(task: Task) -> Template:
-    return gold_of(task.current).template(unlisted_zero=task.unlisted_zero)
+def template_of(task: Task, round: str = "") -> Template:
+    return gold_of(task.current.of_round(round)).template(unlisted_zero=task.unlisted_zero)
 
 
-def template_file(task: Task) -> bytes:
-    return write_template(template_of(task))
+def template_file(task: Task, round: str = "") -> bytes:
+    return write_template(template_of(task, round))
 
 
 def ladder_of(phase: Phase, evaluation: Evaluation) -> Ladder | None:

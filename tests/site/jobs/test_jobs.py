@@ -8,12 +8,12 @@ from django.utils import timezone
 from harness.factories import make_member, make_task, upload, work
 from heldout.boards import refresh as boards
 from heldout.boards.scoring import submission_score
-from heldout.boards.snapshots import snapshot_of
+from heldout.boards.snapshots import content_of
 from heldout.challenges.access import team_of
 from heldout.challenges.models import Refresh
 from heldout.jobs import runner, sweeper
 from heldout.jobs.models import OUR_FAULT, Status, lease_end
-from heldout.results.models import Analysis, Resample, Score
+from heldout.results.models import Resample, Score, Snapshot
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import quota_of
 from heldout_scoring import analysis
@@ -140,7 +140,7 @@ def test_an_older_refresh_never_replaces_a_newer_one(monkeypatch):
     monkeypatch.setattr(boards, "lineup_of", lambda *_: old_lineup)
     boards.phase_refresh(old_refresh)
 
-    assert len(snapshot_of(Analysis.objects.get())["members"]) == 1
+    assert len(content_of(Snapshot.objects.get())["members"]) == 1
 
 
 def test_a_refresh_resamples_only_the_new_entry(monkeypatch):
@@ -172,7 +172,7 @@ def test_an_upload_that_does_not_move_the_live_board_is_counted_there_without_an
     work()
 
     assert parts == ["final"]
-    assert snapshot_of(Analysis.objects.get(board__part="live"))["members"]["Team"]["uploads"] == 2
+    assert content_of(Snapshot.objects.get(board__part="live"))["members"]["Team"]["uploads"] == 2
 
 
 def test_a_backlog_of_uploads_own_tests_is_worked_off_across_rounds_and_refreshes(monkeypatch):

@@ -11,7 +11,7 @@ run: $(RUNNABLE)
 	$(BIN)/heldout demo --port $(PORT)
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --cov
 
 test-stack: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m stack

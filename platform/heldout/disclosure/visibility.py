@@ -61,9 +61,21 @@ class Disclosure:
         return self.edition is not None and not self.gold_level
 
     @property
-    def key(self) -> tuple[UUID | None, Detail, bool]:
+    def crowd_withheld(self) -> bool:
+        """On a guarded board, until the close. The crowd moves with each held entry, so its total would be a
+        second reply to a team that probes the gold."""
+        guarded = self.snapshot if self.detail == "guarded" else None
+        return guarded is not None and not guarded.board.phase.refresh.after_close
+
+    @property
+    def key(self) -> tuple[UUID | None, Detail, bool, bool]:
         """Names the standings that are shown, for caches. Read it after the snapshot's content."""
-        return (self.snapshot.stamp if self.snapshot else None, self.detail, self.rounded)
+        return (
+            self.snapshot.stamp if self.snapshot else None,
+            self.detail,
+            self.rounded,
+            self.crowd_withheld,
+        )
 
     @cached_property
     def stalled(self) -> bool:
@@ -181,6 +193,8 @@ def _ranked_to_come(task: Task) -> bool:
 )
 def _projected(shown: Disclosure, content: SnapshotContent) -> Standings:
     board = project(content, shown.detail)
+    if shown.crowd_withheld:
+        board["crowd"] = {}
     return rounded_for_public(board) if shown.rounded else board
 
 

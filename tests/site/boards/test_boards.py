@@ -101,9 +101,11 @@ def test_a_guarded_board_shows_only_rounded_totals_and_verdicts():
         assert entry.keys() == figures | {"submission", "team", "received", "uploads"}
         assert entry["scores"] == {"total": round(entry["scores"]["total"], 2)}
         assert all(comparison.keys() == {"verdict"} for comparison in entry["vs_baseline"].values())
-    assert shown["crowd"] == {
-        "mean": {"scores": {"total": round(shown["crowd"]["mean"]["scores"]["total"], 2)}}
-    }
+    assert shown["crowd"] == {}
+    phase_close(actor=organizer_of(task), phase=task.phases.get())
+    work()
+    crowd = board(task)["crowd"]
+    assert crowd == {"mean": {"scores": {"total": round(crowd["mean"]["scores"]["total"], 2)}}}
 
 
 def test_an_upload_that_does_not_clear_the_step_changes_no_figure():
@@ -118,7 +120,6 @@ def test_an_upload_that_does_not_clear_the_step_changes_no_figure():
 
     after = board(task)
     assert [e | {"uploads": 0} for e in after["entries"]] == [e | {"uploads": 0} for e in before["entries"]]
-    assert after["crowd"] == before["crowd"]
     assert (heard(member, worse).outcome, heard(member, worse).scores) == ("held", None)
     assert heard(member, worse).held_total == heard(member, first).scores["total"]
 

@@ -48,7 +48,7 @@ def orders_of(board: BoardLayout) -> dict[str, Order]:
 def leaderboard(scope: Scope) -> HttpResponse:
     request, shown = scope.request, scope.shown
     stamp = shown.snapshot.stamp.hex if shown.snapshot else ""
-    state = f"{stamp}-{shown.detail}-{bool(shown.edition):d}-{shown.stalled:d}"
+    state = f"{stamp}-{shown.detail}-{bool(shown.edition):d}-{shown.stalled:d}-{shown.crowd_withheld:d}"
     if entries := scope.own_entries:
         # The page names the viewer's final entry, which can change while the live board stands still.
         state += f"-{entries.final.pk if entries.final else ''}-{entries.chosen:d}"

@@ -51,7 +51,7 @@ def test_the_board_says_who_leads_and_who_beats_the_baseline_and_chance(client):
     assert page.text.count('class="bar"') == len(names)
 
     tests = words(client.get(address(task, f"entries/{key_of(members['Blind luck'], task)}/tests/")))
-    assert "behind the leader" in tests
+    assert "shows no evidence of skill" in tests
     assert f"{entries[-1]['vs_leader']['difference']:.3f}".replace("-", "−") in tests
 
 

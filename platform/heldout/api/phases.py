@@ -23,7 +23,7 @@ class PhaseSerializer(Record):
     class Meta:
         model = Phase
         fields = [
-            *("slug", "title", "opens", "closes", "feedback", "community", "write_ups_due"),
+            *("slug", "title", "opens", "closes", "feedback", "community", "round", "write_ups_due"),
             *("daily_quota", "total_quota", "total_limit", "ladder_step", "ladder_decimals"),
         ]
 

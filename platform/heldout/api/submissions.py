@@ -20,6 +20,7 @@ from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import template_file
 from heldout.challenges.models import Part
 from heldout.challenges.phases import deadline
+from heldout.challenges.rounds import round_for
 from heldout.common.downloads import download
 from heldout.disclosure.visibility import feedbacks
 from heldout.submissions import entries, intake
@@ -42,6 +43,7 @@ class SubmissionSerializer(serializers.Serializer):
     team = serializers.IntegerField(source="team_id", allow_null=True)
     uploader = serializers.CharField(allow_null=True)
     file_name = serializers.CharField()
+    file_digest = serializers.CharField(help_text="The file's SHA-256. With `received`, it is the receipt.")
     note = serializers.CharField()
     notices = described(schema_of(list[str]), help_text="How the file was read.")
     received = serializers.DateTimeField()
@@ -66,6 +68,14 @@ class NoteSerializer(KnownFields):
 
 class PredictionSerializer(FileSerializer, NoteSerializer):
     pass
+
+
+class RoundQuery(serializers.Serializer):
+    round = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="Empty for the task's own cases. By default, the round that teams work on now.",
+    )
 
 
 class CheckSerializer(serializers.Serializer):
@@ -148,16 +158,19 @@ class TaskSubmissions(SubmissionResource):
         )
         return self.reply(submission, 201 if new else 200)
 
-    @extend_schema(responses=file_reply(TSV))
+    @extend_schema(parameters=[RoundQuery], responses=file_reply(TSV))
     def template(self, request: Request, **path: str) -> FileResponse:
         """The row and column ids that a prediction needs, for those who have accepted the rules."""
         require_data_access(self.actor, self.task.challenge)
-        return download(template_file(self.task), f"{self.task.slug}-template.tsv", TSV)
+        round = round_for(self.actor, self.task, self.query(RoundQuery).get("round"))
+        name = "-".join(filter(None, [self.task.slug, round, "template.tsv"]))
+        return download(template_file(self.task, round), name, TSV)
 
-    @extend_schema(request=FileSerializer, responses=CheckSerializer)
+    @extend_schema(parameters=[RoundQuery], request=FileSerializer, responses=CheckSerializer)
     def validate(self, request: Request, **path: str) -> Response:
         """Read a file as an upload would. Nothing is stored, and no quota is spent."""
-        table = intake.prediction_check(user=self.actor, task=self.task, **self.body(FileSerializer))
+        task, round = self.task, self.query(RoundQuery).get("round")
+        table = intake.prediction_check(user=self.actor, task=task, round=round, **self.body(FileSerializer))
         return Response({"rows": len(table.rows), "columns": len(table.columns), "notices": table.notices})
 
     @extend_schema(responses=QuotaSerializer)

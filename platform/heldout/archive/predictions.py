@@ -76,5 +76,7 @@ class PredictionImport:
             filled = named(self.evaluations, submission.version, "version")
             if not covers(filled, self.task.current):
                 raise InvalidInput(f"It fills version {filled.number}, which lacks cells of the current one.")
-            self._templates[key] = gold_of(filled).template(unlisted_zero=self.task.unlisted_zero)
+            self._templates[key] = gold_of(filled.of_round(submission.round)).template(
+                unlisted_zero=self.task.unlisted_zero
+            )
         return self._templates[key]

@@ -23,6 +23,7 @@ from heldout.challenges.evaluations import Scoring, evaluation_propose, task_cre
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
 from heldout.challenges.phases import has_closed, phases_add
+from heldout.challenges.rounds import require_round
 from heldout.challenges.splits import check_parts
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
@@ -160,6 +161,7 @@ class TaskImport:
             baseline = row_from(Baseline, spec, None, task=self.task, name=name, status=Status.DONE, due=None)
             save_valid(baseline)
             submission = row_from(Submission, spec, self.zone, task=self.task, baseline=baseline)
+            require_round(self.task, submission.round)
             yield Prediction(submission, spec, spec.file)
 
     def _entries(self) -> Iterator[Prediction]:

@@ -11,12 +11,14 @@ from heldout.challenges.access import Actor, audit, require_organizer
 from heldout.challenges.evaluations import split_sync
 from heldout.challenges.gold import plan_commit
 from heldout.challenges.models import Allowance, Feedback, Phase, Refresh, Task, Team
+from heldout.challenges.models.phase import LIVE_FEEDBACK
+from heldout.challenges.rounds import require_round
 from heldout.common.errors import Conflict
 from heldout.common.records import changes, save_valid
 from heldout_scoring.errors import InvalidInput
 
 # Changing one of these would show teams more of the scores that they already have, or rewrite the ladder.
-FIXED_BY_UPLOADS = {"feedback", "community", "ladder_step", "ladder_decimals"}
+FIXED_BY_UPLOADS = {"feedback", "community", "round", "ladder_step", "ladder_decimals"}
 
 
 def deadline(phase: Phase, team: Team | None = None) -> datetime | None:
@@ -157,7 +159,9 @@ def _require_changeable(phase: Phase, task: Task, changed: set[str]) -> None:
     if phase.ranked and task.submissions.filter(phase__feedback=Feedback.PRACTICE).exists():
         raise Conflict("Teams have practised on the final part, so only a practice phase can follow.")
     if changed & FIXED_BY_UPLOADS and phase.submissions.exists():
-        raise Conflict("Teams have uploaded in this phase, so its feedback must stay. Add a new phase.")
+        raise Conflict(
+            "Teams have uploaded in this phase, so its feedback must stay, and its cases. Add a new phase."
+        )
 
 
 def _require_no_extension_into(phase: Phase) -> None:
@@ -173,7 +177,15 @@ def _require_no_extension_into(phase: Phase) -> None:
 
 def _check_schedule(task: Task) -> None:
     phases = list(task.phases.all())
+    deciding = next((phase for phase in reversed(phases) if phase.competition), None)
     for phase in phases:
+        require_round(task, phase.round)
+        if phase.feedback in LIVE_FEEDBACK and task.current.of_round(phase.round).awaited:
+            raise InvalidInput(f"The gold standard of {phase} is still to come, so the phase must be blind.")
+        if phase.community and deciding and phase.round != deciding.round:
+            raise InvalidInput(f"{phase} is compared with {deciding}, so it must ask for the same cases.")
+        if not phase.ranked and deciding and phase.round not in {p.round for p in phases if p.competition}:
+            raise InvalidInput(f"{phase} is for practice, so it must ask for the cases of an earlier phase.")
         if phase.closes is not None and phase.closes <= phase.opens:
             raise InvalidInput(f"{phase} must close after it opens.")
         if phase.write_ups_due and not phase.ranked:

@@ -16,6 +16,7 @@ from heldout.challenges.evaluations import candidate_drop, covers
 from heldout.challenges.gold import template_of
 from heldout.challenges.models import Phase, Task, Team
 from heldout.challenges.phases import closed_notice, is_published, open_phase
+from heldout.challenges.rounds import round_for
 from heldout.common.arrival import time_of_receipt
 from heldout.common.errors import Conflict, LimitReached, NotAllowed
 from heldout.common.rates import count_this_minute
@@ -57,11 +58,11 @@ def slot_of(user: User, task: Task, at: datetime) -> Slot:
     return slot
 
 
-def prediction_check(*, user: User, task: Task, file: File) -> Table:
+def prediction_check(*, user: User, task: Task, file: File, round: str | None = None) -> Table:
     """Read a file as an upload would, for free. The table's notices say how it was read."""
     require_data_access(user, task.challenge)
     _free_reads(user, add=1)
-    return prediction_read(task, file)
+    return prediction_read(task, file, round_for(user, task, round))
 
 
 def submission_create(*, user: User, task: Task, file: File, note: str = "") -> tuple[Submission, bool]:
@@ -71,9 +72,10 @@ def submission_create(*, user: User, task: Task, file: File, note: str = "") -> 
     submission = Submission(
         task=task, phase=slot.phase, team=slot.team, uploader=user, received=received, note=valid_note(note)
     )
+    submission.round = slot.phase.round
     _free_reads(user, add=0)
     try:
-        table = prediction_read(task, file)
+        table = prediction_read(task, file, submission.round)
     except InvalidInput:
         _free_reads(user, add=1)
         raise
@@ -83,8 +85,8 @@ def submission_create(*, user: User, task: Task, file: File, note: str = "") -> 
         return _with_note(repeat.submission, submission.note), False
 
 
-def prediction_read(task: Task, file: File) -> Table:
-    return read_prediction(file, template_of(task), limits=upload_limits())
+def prediction_read(task: Task, file: File, round: str = "") -> Table:
+    return read_prediction(file, template_of(task, round), limits=upload_limits())
 
 
 def submission_store(
@@ -149,6 +151,8 @@ def _with_note(submission: Submission, note: str) -> Submission:
 def _admit(submission: Submission, slot: Slot, task: Task) -> None:
     if (task.published and slot.phase.competition) or (slot.phase.community and is_published(slot.phase)):
         raise NotAllowed(closed_notice(task, timezone.now()))
+    if task.phases.filter(pk=slot.phase.pk).exclude(round=submission.round).exists():
+        raise Conflict("The phase's cases changed while the file was read. Get the template again.")
     latest = slot.phase.submissions.charged().filter(team=slot.team).last()
     if latest and latest.digest == submission.digest and not latest.withdrawn:
         raise _Repeat(latest)

@@ -48,4 +48,4 @@ def ladder_behind(submission: Submission, feedback: UploadFeedback) -> Ladder | 
     """The ladder that rounded this feedback, if one did."""
     if feedback.held_total is None or submission.phase is None:
         return None
-    return ladder_of(submission.phase, submission.task.current)
+    return ladder_of(submission.phase, submission.task.current.of_round(submission.round))

@@ -15,6 +15,7 @@ from heldout.challenges.data_files import data_files_visible_to
 from heldout.challenges.gold import commitment_of, template_file, template_of
 from heldout.challenges.models import Task
 from heldout.challenges.phases import deadline
+from heldout.challenges.rounds import round_for
 from heldout.common.downloads import download, resumable_download
 from heldout.common.errors import Refusal
 from heldout.disclosure.visibility import gold_download
@@ -66,7 +67,8 @@ def template(request: HttpRequest, challenge: str, task: str) -> HttpResponse | 
     shown = fetch_task(request, challenge, task)
     if not may_get_data(request.user, shown.challenge):
         return redirect("web:data", challenge)
-    return download(template_file(shown), f"{challenge}-{task}-template.tsv")
+    round = _asked_round(request, shown)
+    return download(template_file(shown, round), _file_name(shown, round, "template"))
 
 
 @require_safe
@@ -86,8 +88,20 @@ def gold(request: HttpRequest, challenge: str, task: str) -> FileResponse:
     return download(content, f"{challenge}-{task}-gold.tsv")
 
 
+def _asked_round(request: HttpRequest, task: Task) -> str:
+    try:
+        return round_for(request.user, task, request.GET.get("round"))
+    except InvalidInput as error:
+        raise Http404 from error
+
+
+def _file_name(task: Task, round: str, what: str) -> str:
+    return "-".join(filter(None, [task.challenge.slug, task.slug, round, f"{what}.tsv"]))
+
+
 def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
     step, room = next_step(request.user, task)
+    round = round_for(request.user, task, None)
     commitment, metrics = commitment_of(task), metrics_of(task)
     return {
         "task": task,
@@ -101,7 +115,9 @@ def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
         "has_data": may_get_data(request.user, task.challenge),
         "form": UploadForm(initial={"note": request.POST.get("note")}),
         "max_bytes": settings.MAX_UPLOAD_BYTES,
-        "template": template_of(task),
+        "template": template_of(task, round),
+        "round": round,
+        "awaited": task.current.of_round(round).awaited,
         "commitment": commitment,
         "metrics": [metrics[name] for name in commitment.metrics or ()],
     }

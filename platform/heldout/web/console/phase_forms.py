@@ -11,9 +11,11 @@ from heldout.challenges.models import (
     Allowance,
     Feedback,
     Phase,
+    Task,
     Team,
 )
 from heldout.challenges.models.challenge import time_zones
+from heldout.challenges.rounds import round_choices
 from heldout.web.console.fields import WallTimeField, ZoneField, explained
 from heldout.web.console.forms import (
     SluggedForm,
@@ -49,6 +51,28 @@ class ZonedForm(forms.ModelForm):
                 )
 
 
+class RoundField(forms.ChoiceField):
+    """It has no default: a file that was meant for a later round would otherwise be handed out at once."""
+
+    # Not a slug, and not empty, which stands for no choice.
+    OWN = "."
+
+    def __init__(self, task: Task, **options: Any) -> None:
+        choices = [(name or self.OWN, label) for name, label in round_choices(task)]
+        super().__init__(label="Cases", choices=[("", "Choose the cases"), *choices], **options)
+
+    def clean(self, value: str | None) -> str:
+        return super().clean(value).removeprefix(self.OWN)
+
+
+def round_field_add(form: forms.BaseForm, task: Task, help_text: str, stored: str | None = None) -> None:
+    """A task with no rounds has nothing to choose. `stored` is the round of a row that is being edited."""
+    form.fields.pop("round", None)
+    if task.current.rounds:
+        form.fields["round"] = RoundField(task, help_text=help_text)
+        form.initial = {**form.initial, "round": None if stored is None else stored or RoundField.OWN}
+
+
 class PhaseForm(ZonedForm, SluggedForm):
     feedback = forms.ChoiceField(
         label="What teams see while it runs",
@@ -59,7 +83,7 @@ class PhaseForm(ZonedForm, SluggedForm):
     class Meta:
         model = Phase
         fields = [
-            *("title", "slug", "opens", "closes", "feedback", "community", "write_ups_due"),
+            *("title", "slug", "opens", "closes", "feedback", "community", "round", "write_ups_due"),
             *("daily_quota", "total_quota", "ladder_step", "ladder_decimals"),
         ]
         labels = {"ladder_decimals": "Decimals shown"}
@@ -69,6 +93,11 @@ class PhaseForm(ZonedForm, SluggedForm):
             "ladder_step": "How far an upload must beat the team’s shown total. Empty for the safe default.",
             "community": "It follows the published competition, and is ranked apart from it.",
         }
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        phase, hint = self.instance, "Teams get a round’s template and data when its first phase opens."
+        round_field_add(self, phase.task, hint, phase.round if phase.pk else None)
 
 
 class AllowanceForm(ZonedForm):

@@ -20,7 +20,10 @@ from heldout.web.shortcuts import SignedInRequest, posted
 
 @of_task
 def phase_list(request: SignedInRequest, task: Task) -> HttpResponse:
-    rows = [row | {"ladder": ladder_of(row["phase"], task.current)} for row in schedule(task)]
+    rows = schedule(task)
+    for row in rows:
+        evaluation = task.current.of_round(row["phase"].round)
+        row["ladder"] = None if evaluation.awaited else ladder_of(row["phase"], evaluation)
     return show(request, "phases", task, rows=rows)
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from heldout.challenges.access import acts_for
 from heldout.challenges.models import Allowance, Challenge, Task, Team
 from heldout.challenges.phases import is_published
+from heldout.challenges.rounds import opened_rounds
 from heldout.submissions.allowances import running_extensions
 from heldout.submissions.write_ups import write_up_due, write_up_faults
 
@@ -35,3 +36,9 @@ def write_up_duty(task: Task, team: Team) -> dict[str, Any] | None:
             fault = write_up_faults(phase, [team.pk]).get(team.pk)
             return {"due": due, "overdue": due < timezone.now(), "fault": fault}
     return None
+
+
+@register.filter
+def open_rounds(task: Task) -> list[str]:
+    """The latest first."""
+    return opened_rounds(task)[::-1]

@@ -64,7 +64,7 @@ def data(request: HttpRequest, challenge: str) -> HttpResponse:
         return render(
             request, "web/data.html", {"challenge": shown, "step": joining_step(request.user, shown)}
         )
-    tasks = _tasks(request, shown).prefetch_related("data_files")
+    tasks = _tasks(request, shown)
     return render(request, "web/data.html", {"challenge": shown, "tasks": tasks})
 
 

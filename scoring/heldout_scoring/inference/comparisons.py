@@ -90,9 +90,15 @@ class Comparisons:
         """For entries that were picked from the candidates for their scores.
 
         On the side that luck flatters, the bound holds for all candidates at once, so also for the luckiest.
+        Luck narrows an entry's draws too, so that side uses at least the candidates' usual deviation.
         """
-        by_score = self.first_draws[candidates].swapaxes(0, 1) * self.signs[:, None, None]
-        return self._intervals(picked, [effective_tests(draws, self.student.alpha / 2) for draws in by_score])
+        draws = self.first_draws[candidates]
+        by_score = draws.swapaxes(0, 1) * self.signs[:, None, None]
+        tests = np.array([effective_tests(found, self.student.alpha / 2) for found in by_score])
+        own, usual = self._deviations(picked), np.quantile(deviation_of(draws), 0.5, axis=0, method="lower")
+        return self._between(
+            picked, self.student.margin(np.maximum(own, usual), tests), self.student.margin(own)
+        )
 
     def pairs(self, names: Sequence[str]) -> Pairs:
         """All pairs are tested and adjusted for. Those among the first entries are returned."""
@@ -137,13 +143,18 @@ class Comparisons:
             )
         return histograms
 
-    def _intervals(self, chosen: Sequence[int] = (), tests: Sequence[float] = ()) -> list[Intervals]:
-        """Of the chosen entries, or of all. For each score, the worse end holds for that many tests."""
-        chosen = chosen or range(len(self.entries))
-        deviations = np.array([deviation_of(self.draws(i)) for i in chosen])
-        better = self.signs * self.student.margin(deviations)
-        worse = self.signs * self.student.margin(deviations, np.array(tests or [1.0]))
-        edges = np.sort(np.stack([self.points[chosen] - worse, self.points[chosen] + better], axis=-1))
+    def _deviations(self, chosen: Sequence[int]) -> Floats:
+        return np.array([deviation_of(self.draws(i)) for i in chosen])
+
+    def _intervals(self) -> list[Intervals]:
+        everyone = range(len(self.entries))
+        margins = self.student.margin(self._deviations(everyone))
+        return self._between(everyone, margins, margins)
+
+    def _between(self, chosen: Sequence[int], worse: Floats, better: Floats) -> list[Intervals]:
+        """From the (entry, score) margins on each side of the chosen entries' points."""
+        points = self.points[chosen]
+        edges = np.sort(np.stack([points - self.signs * worse, points + self.signs * better], axis=-1))
         edges = np.clip(edges, self.task.bounds[:, :1], self.task.bounds[:, 1:])
         return [dict(zip(self.keys, entry, strict=True)) for entry in edges.tolist()]
 

@@ -59,10 +59,10 @@ class Student:
     def critical(self, tail: Floats) -> Floats: ...
     def critical(self, tail: float | Floats) -> float | Floats:
         """The t that is exceeded with this probability."""
-        return -stdtrit(self.degrees_of_freedom, tail)
+        return np.negative(stdtrit(self.degrees_of_freedom, tail), dtype=np.float64)
 
     def tail(self, statistic: Floats) -> Floats:
-        return stdtr(self.degrees_of_freedom, -statistic)
+        return np.asarray(stdtr(self.degrees_of_freedom, -statistic), dtype=np.float64)
 
     def margin(self, deviation: Floats, tests: float | Floats = 1) -> Floats:
         """Half an interval, which holds for this many tests together."""

@@ -38,8 +38,8 @@ def winner(
     better: Mask,
 ) -> Winner | None:
     """Only teams can win. `merits` gives an entry's in each draw, and `better` is that of the rank sets."""
-    teams = np.flatnonzero([entry["role"] == "team" for entry in entries])
-    if not teams.size:
+    teams = [place for place, entry in enumerate(entries) if entry["role"] == "team"]
+    if not teams:
         return None
     plan, by_score = task.plan, places(standings)
     level = by_score[teams] == by_score[teams[0]]
@@ -49,7 +49,7 @@ def winner(
     elif plan.winner_rule == "dream":
         factors = (bayes_factor(merits(teams[0]), merits(team)) for team in teams)
         level |= [factor is not None and factor <= plan.bayes_threshold for factor in factors]
-    contenders = teams[level]
+    contenders = np.array(teams)[level]
     # The score comes last too, for contenders that every tie-break metric leaves level.
     steps = [*tie_breaks(task, [entries[team]["scores"] for team in contenders]), by_score[contenders]]
     order = np.lexsort(steps[::-1])

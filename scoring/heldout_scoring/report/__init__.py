@@ -1,6 +1,6 @@
 """The figures, tables and words of a challenge's results, for the site and for the paper."""
 
-from heldout_scoring.report.about import About, Author, LiveScore, Step, TeamInfo
+from heldout_scoring.report.about import About, Author, LiveScore, TeamInfo
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.figures import (
     board_figures,
@@ -15,7 +15,6 @@ __all__ = [
     "Author",
     "Chart",
     "LiveScore",
-    "Step",
     "TeamInfo",
     "board_figures",
     "check_folder",

@@ -46,7 +46,3 @@ class About:
     teams: tuple[TeamInfo, ...] = ()
     live_ranks: Mapping[str, int] = field(default_factory=dict)
     history: tuple[LiveScore, ...] = ()
-
-
-# Until the site has moved to the new name.
-Step = LiveScore

@@ -217,7 +217,8 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
         _count_from_one(ranks.xaxis, max(max(e["rank"], *e["rank_interval"]) for e in entries))
         keys = mark_keys(analysis, rows)
         if resampled:
-            spans = ranks.hlines(range(len(rows)), *zip(*resampled, strict=True), RULE, linewidth=6, zorder=1)
+            lows, highs = np.transpose(resampled)
+            spans = ranks.hlines(range(len(rows)), lows, highs, RULE, linewidth=6, zorder=1)
             keys.append(("Ranks in resamples", spans))
         layout.plot_bars(firsts, shares, [MARKS[row.mark]["color"] for row in rows])
         firsts.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -18,7 +18,6 @@ from harness.calibration import (
     scattered_positives,
 )
 from harness.data import improver_gold
-from heldout_scoring.gold import Kind
 from heldout_scoring.reading import read_table
 
 
@@ -27,7 +26,7 @@ from heldout_scoring.reading import read_table
 @click.option("--challenges", default=2_000)
 def main(data: Path, challenges: int) -> None:
     proteins = read_table(data / "cptac" / "ovarian" / "protein_jhu.tsv.gz").values[:40]
-    golds: list[tuple[Kind, str, GoldMaker]] = [
+    golds: list[tuple[str, str, GoldMaker]] = [
         ("certainty", "Simulated, scattered", scattered_positives),
         ("certainty", "Simulated, clustered", clustered_positives),
         ("certainty", "IMPROVER columns", redrawn(improver_gold(data).table.values)),
@@ -45,7 +44,7 @@ def main(data: Path, challenges: int) -> None:
         "Calibration",
         f"{challenges:,} simulated challenges a line, with {COLUMNS} columns, {RESAMPLES:,} resamples, "
         f"{PERMUTATIONS} permutations and alpha 0.05 (`python -m benchmarks.calibration`).",
-        ["Kind", "Gold", "Errors", "Paired alarms", "Random alarms", "Coverage", "Power", "At a lead of"],
+        [str, "Gold", "Errors", "Paired alarms", "Random alarms", "Coverage", "Power", "At a lead of"],
         rows(),
     )
 

@@ -15,11 +15,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data_option, print_section
 from harness.data import improver_gold, improver_submissions, numbered_table
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction
 from heldout_scoring.resampling import bootstrap
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats
 
 Contender = Callable[[Floats, list[Floats], int], object]
@@ -68,8 +67,8 @@ def with_rapidstats(gold: Floats, predictions: list[Floats], resamples: int) -> 
 
 def with_heldout(gold: Floats, predictions: list[Floats], resamples: int) -> object:
     # A new seed each time, so that drawing the columns is timed too.
-    task = Task(Gold("certainty", numbered_table(gold)), Plan(resamples=resamples, seed=time.time_ns()))
-    return [bootstrap(task, Trial(task.by_unit, prediction)) for prediction in predictions]
+    task = Scorer(Gold("certainty", numbered_table(gold)), Plan(resamples=resamples, seed=time.time_ns()))
+    return [bootstrap(task, prediction) for prediction in predictions]
 
 
 def microseconds(contender: Contender, gold: Floats, predictions: list[Floats], resamples: int) -> float:

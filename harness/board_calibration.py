@@ -14,7 +14,7 @@ from heldout_scoring.inference.multiplicity import holm
 from heldout_scoring.inference.verdicts import Verdicts, judge
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import resample_values
-from heldout_scoring.scorer import task_for
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.table import Floats
 
 PERMUTATIONS = 1_023
@@ -83,7 +83,7 @@ def boards(
     rng = np.random.default_rng(seed)
     for number in range(challenges):
         gold, predictions = draw(rng)
-        task = task_for(gold, replace(plan, seed=number))
+        task = scorer_for(gold, replace(plan, seed=number))
         resampled = {
             str(team): resample_values(task, task.align(numbered_table(values)), PERMUTATIONS)
             for team, values in enumerate(predictions)

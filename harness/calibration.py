@@ -9,11 +9,11 @@ from scipy.special import expit
 from tqdm import tqdm
 
 from harness.data import numbered_table
-from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.gold import Gold
 from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import resample_values
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats
 
 COLUMNS = 26
@@ -53,18 +53,18 @@ def redrawn(real: Floats) -> GoldMaker:
     return lambda rng: real[:, rng.integers(real.shape[1], size=COLUMNS)]
 
 
-def team(task: Task, skill: float, shared: float, rng: Generator) -> Floats:
+def team(task: Scorer, skill: float, shared: float, rng: Generator) -> Floats:
     """`shared` is the share of the error's variance that a whole column has in common."""
-    gold = task.truth.filled
+    gold = np.nan_to_num(task.table.values)
     errors = (1 - shared) ** 0.5 * rng.normal(size=gold.shape) + shared**0.5 * rng.normal(size=gold.shape[1])
     return expit(skill * gold + errors - 1.25) if task.kind == "certainty" else skill * gold + errors
 
 
-def calibrate(kind: Kind, make_gold: GoldMaker, shared: float, challenges: int, seed: int = 0) -> Rates:
+def calibrate(kind: str, make_gold: GoldMaker, shared: float, challenges: int, seed: int = 0) -> Rates:
     rng = np.random.default_rng(seed)
     totals, intervals, equal_p, better_p, random_p = [], [], [], [], []
     for number in tqdm(range(challenges), leave=False, disable=None):
-        task = Task(Gold(kind, numbered_table(make_gold(rng))), Plan(resamples=RESAMPLES, seed=number))
+        task = Scorer(Gold(kind, numbered_table(make_gold(rng))), Plan(resamples=RESAMPLES, seed=number))
         teams = [
             resample_values(task, team(task, skill, shared, rng), PERMUTATIONS) for skill in SKILLS[kind]
         ]

@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
-from heldout_scoring.scorer import task_for
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.scores import resolve, total_higher_is_better
 from heldout_scoring.secrecy.ladder import DEFAULT_UPLOADS, Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import Split
@@ -71,7 +71,7 @@ class LiveBoard:
 
     def scores(self, values: Floats, part: str = "live") -> Floats:
         """The ranking metrics, exactly. A probe may not ask."""
-        task = task_for(self.parts[part], self.plan)
+        task = scorer_for(self.parts[part], self.plan)
         return task.point(task.align(self.table(values)))
 
     def total(self, values: Floats) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from heldout_scoring.gold import Kind
 from heldout_scoring.table import Table
 
 # A task's public data files, by role (`mrna`, `target`, ...) or, for a file with no role, by name.
@@ -21,6 +20,6 @@ class Method:
     """
 
     name: str
-    kind: Kind
+    kind: str
     description: str
     predict: Callable[..., Table]

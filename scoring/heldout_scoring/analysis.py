@@ -16,7 +16,7 @@ from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, permutations_for, resample, resample_values
 from heldout_scoring.results import PROCEDURE, Analysis, Comparison, CrowdResult, Role
-from heldout_scoring.scorer import Task, task_for
+from heldout_scoring.scorer import Scorer, scorer_for
 from heldout_scoring.table import Table
 
 
@@ -47,7 +47,7 @@ def analyze(
     An entry is resampled if it has none, or if the board's size calls for another number of permutations.
     `on_resampled` receives each new result, to store it for the next time.
     """
-    task = task_for(gold, plan)
+    task = scorer_for(gold, plan)
     if repeated := [name for name, count in Counter(entry.name for entry in entries).items() if count > 1]:
         raise InvalidInput(*(Fault(f"Two entries are named {name}.", "Rename one.") for name in repeated))
     entries = sorted(entries, key=lambda entry: entry.name)
@@ -65,7 +65,7 @@ def analyze(
         for done, entry in enumerate(entries):
             tell(done / steps)
             stored, member = entry.resampled, has_crowd and entry.role == "team"
-            if stored and _fits(stored, analysis):
+            if stored and stored.fits(task, analysis["permutations"]):
                 resampled[entry.name] = stored
                 if not member:
                     continue
@@ -101,7 +101,7 @@ def analyze(
 
 def compare(gold: Gold, first: Entry, second: Entry, plan: Plan) -> Comparison:
     """The paired test of the first entry minus the second. It is not adjusted for other pairs."""
-    task = task_for(gold, plan)
+    task = scorer_for(gold, plan)
     pair = Comparisons(
         task, [entry.resampled or resample(gold, entry.load(), plan) for entry in (first, second)]
     )
@@ -114,7 +114,7 @@ def crowd_entry(gold: Gold, entries: Sequence[Entry], plan: Plan) -> Entry:
     return Entry(CROWD_NAMES["mean"], aggregate("mean", gold, (team.load() for team in teams), plan))
 
 
-def _heading(task: Task, permutations: int) -> Analysis:
+def _heading(task: Scorer, permutations: int) -> Analysis:
     student = Student.of(task)
     directions = {name: metric.higher_is_better for name, metric in task.applicable.items()}
     return Analysis(
@@ -127,8 +127,8 @@ def _heading(task: Task, permutations: int) -> Analysis:
         resamples=task.resamples,
         permutations=permutations,
         seed=task.plan.seed,
-        unit=task.unit,
-        units=task.units,
+        unit=task.units.name,
+        units=task.units.count,
         degrees_of_freedom=student.degrees_of_freedom,
         error_factor=student.error_factor,
         cells=task.cells,
@@ -140,16 +140,11 @@ def _heading(task: Task, permutations: int) -> Analysis:
     )
 
 
-def _fits(stored: Resampled, analysis: Analysis) -> bool:
-    shape = len(analysis["metrics"]), analysis["resamples"]
-    return stored.draws.shape == shape and stored.permutations == analysis["permutations"]
-
-
 def _test_crowd(
     crowd: Crowd, method: Method, members: list[str], board: Comparisons, analysis: Analysis
 ) -> CrowdResult:
     alone = Comparisons(
-        crowd.task, [resample_values(crowd.task, crowd.merge(method), analysis["permutations"])]
+        crowd.scorer, [resample_values(crowd.scorer, crowd.merge(method), analysis["permutations"])]
     )
     ranked = list(enumerate(analysis["entries"]))
     baselines = {entry["name"]: (board, i) for i, entry in ranked if entry["role"] == "baseline"}
@@ -162,7 +157,7 @@ def _test_crowd(
     )
 
 
-def _add_details(analysis: Analysis, task: Task, board: Comparisons, entries: Sequence[Entry]) -> None:
+def _add_details(analysis: Analysis, task: Scorer, board: Comparisons, entries: Sequence[Entry]) -> None:
     by_name = {entry.name: entry for entry in entries}
     ranked = {result["name"]: by_name[result["name"]] for result in analysis["entries"]}
     analysis["null"] = board.null()
@@ -176,12 +171,11 @@ def _add_details(analysis: Analysis, task: Task, board: Comparisons, entries: Se
 class _Predictions(Mapping[str, Table]):
     """Loads each prediction when it is asked for."""
 
-    def __init__(self, task: Task, entries: dict[str, Entry]) -> None:
+    def __init__(self, task: Scorer, entries: dict[str, Entry]) -> None:
         self._task, self._entries = task, entries
 
     def __getitem__(self, name: str) -> Table:
-        table = self._task.table
-        return Table(table.rows, table.columns, self._task.align(self._entries[name].load()))
+        return self._task.template.filled(self._task.align(self._entries[name].load()))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)

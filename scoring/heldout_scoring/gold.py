@@ -1,82 +1,79 @@
 """A gold standard as it is scored."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.kinds import KINDS, GoldOptions, Kind, kind_named
+from heldout_scoring.kinds.binding import bind
+from heldout_scoring.kinds.kind import Direction
+from heldout_scoring.plan import Plan
 from heldout_scoring.table import Table, Template
 
-Kind = Literal["certainty", "regression"]
+_OPTION_WORDS = {"positive": "positive label", "classes": "list of classes", "ordered": "order of classes"}
 
 
 @dataclass(frozen=True, eq=False)
 class Gold:
-    """A certainty gold holds 0 and 1, a regression gold any number. NaN cells are not scored."""
+    """`kind` says what the table's values mean. NaN cells are not scored."""
 
-    kind: Kind
+    kind: str
     table: Table
 
     def __post_init__(self) -> None:
-        observed = self.table.values[~np.isnan(self.table.values)]
-        if observed.size == 0:
+        rules = self.rules
+        if np.isnan(self.table.values).all():
             raise InvalidInput(Fault("The gold standard has no values."))
-        if self.kind == "certainty" and observed.min() == observed.max():
-            label = "positive" if observed[0] else "negative"
-            raise InvalidInput(Fault(f"Every gold cell is {label}.", "Scoring needs both classes."))
+        rules.check(self.table)
+
+    @property
+    def rules(self) -> Kind:
+        return kind_named(self.kind)
 
     @classmethod
     def from_table(
         cls,
         table: Table,
-        kind: Kind = "certainty",
+        kind: str | None = None,
         *,
         threshold: float | None = None,
+        direction: Direction | None = None,
+        positive: str | None = None,
+        classes: Sequence[str] | None = None,
+        ordered: bool | None = None,
         ignored_rows: Iterable[str] = (),
     ) -> Self:
-        """Drop the ignored rows; with a threshold, a cell is positive if its absolute value is above it."""
-        table = table.select(_kept_rows(table.rows, ignored_rows), table.columns)
-        if kind == "regression":
-            if threshold is not None:
-                raise InvalidInput(Fault("A regression task has no threshold.", "Leave it out."))
-            return cls(kind, table)
-        if threshold is None:
-            _require_labels(table)
-            return cls(kind, table)
-        labels = np.where(np.isnan(table.values), np.nan, np.abs(table.values) > threshold)
-        return cls(kind, Table(table.rows, table.columns, labels, table.listed))
+        """Drop the ignored rows, and turn the values into the truth. With no kind, they say which it is."""
+        options = GoldOptions(threshold, direction, positive, classes or None, ordered or None)
+        table = _without(table, ignored_rows)
+        rules = kind_named(kind) if kind else next(k for k in KINDS.values() if k.suits(table, options))
+        for name, value in asdict(options).items():
+            if value is not None and name not in rules.options:
+                cause = f"A {rules.name} task has no {_OPTION_WORDS.get(name, name)}."
+                raise InvalidInput(Fault(cause, "Leave it out."))
+        return cls(rules.name, rules.build(table, options))
 
     def select(self, rows: Sequence[str], columns: Sequence[str]) -> "Gold":
         return Gold(self.kind, self.table.select(rows, columns))
 
-    def template(self, *, unlisted_zero: bool = False) -> Template:
-        table = self.table
-        return Template(table.rows, table.columns, self.kind == "certainty", table.listed, unlisted_zero)
+    def template(self, plan: Plan | None = None, *, unlisted_zero: bool = False) -> Template:
+        """If all of a plan's metrics use only the order of the values, those may lie on any scale."""
+        named = [*plan.metrics, *plan.tie_break, *plan.reported] if plan and plan.metrics else []
+        order_only = bool(named) and all(bind(self.rules, metric).order_only for metric in named)
+        return replace(self.rules.template(self.table, order_only=order_only), unlisted_zero=unlisted_zero)
 
 
-def _kept_rows(rows: Sequence[str], ignored_rows: Iterable[str]) -> list[str]:
-    ignored: set[str] = set()
+def _without(table: Table, ignored_rows: Iterable[str]) -> Table:
+    kept = np.ones(len(table.rows), dtype=bool)
     for name in map(str.strip, ignored_rows):
-        matches = [name] if name in rows else [row for row in rows if row.casefold() == name.casefold()]
-        if not matches:
+        spelled = str if name in table.rows else str.casefold
+        matches = np.array([spelled(row) == spelled(name) for row in table.rows])
+        if not matches.any():
             raise InvalidInput(
                 Fault(f"The gold standard has no row {name} to ignore.", "Check its spelling.")
             )
-        ignored.update(matches)
-    return [row for row in rows if row not in ignored]
-
-
-def _require_labels(table: Table) -> None:
-    others = np.argwhere(~np.isin(table.values, (0, 1)) & ~np.isnan(table.values))
-    if len(others):
-        row, column = others[0]
-        raise InvalidInput(
-            Fault(
-                f"The gold standard holds {table.values[row, column]:g}, which is neither 0 nor 1.",
-                "Give a threshold above which a cell is positive, or choose the regression kind.",
-                row=table.rows[row],
-                column=table.columns[column],
-            )
-        )
+        kept &= ~matches
+    return table.take(kept)

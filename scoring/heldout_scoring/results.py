@@ -8,7 +8,6 @@ An analysis that Heldout 0.1 stored has no `procedure`, and lacks the other fiel
 
 from typing import Final, Literal, NotRequired, TypedDict
 
-from heldout_scoring.gold import Kind
 from heldout_scoring.plan import RankRule, Unit, WinnerRule
 
 Role = Literal["team", "baseline"]
@@ -170,7 +169,7 @@ class Insights(TypedDict):
 
 
 class Analysis(TypedDict):
-    kind: Kind
+    kind: str
     metrics: list[str]  # the ranking metrics
     rank_rule: RankRule
     higher_is_better: dict[str, bool]  # for every key of `scores`, `total` included

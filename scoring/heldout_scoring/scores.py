@@ -1,24 +1,40 @@
 """Point scores."""
 
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics import metrics_for
-from heldout_scoring.plan import Plan
-from heldout_scoring.scorer import task_for
+from heldout_scoring.kinds import KINDS
+from heldout_scoring.metrics.installed import installed_metric
+from heldout_scoring.plan import MetricSpec, Plan
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.table import Table
 
 
 def resolve(plan: Plan, gold: Gold) -> Plan:
     """Check a plan against a gold and fill in its defaults. Mixed directions are ranked by mean rank."""
-    return task_for(gold, plan).plan
+    return scorer_for(gold, plan).plan
 
 
 def score(gold: Gold, prediction: Table, plan: Plan) -> dict[str, float]:
-    """Every metric that applies, and `total`. The prediction may cover more than the gold."""
-    task = task_for(gold, plan)
-    return task.scores(task.align(prediction))
+    """The kind's usual metrics, the plan's own, and `total`. The prediction may cover more than the gold."""
+    scorer = scorer_for(gold, plan)
+    return scorer.scores(scorer.align(prediction))
+
+
+def group_scores(gold: Gold, prediction: Table, plan: Plan) -> dict[str, dict[str, float | None]]:
+    """By metric and group, for the plan's metrics that are taken per group. None where there is no score."""
+    return scorer_for(gold, plan).group_scores(prediction)
 
 
 def total_higher_is_better(plan: Plan) -> bool:
-    """False only if every ranking metric is an error. Among other metrics, `total` subtracts the errors."""
-    known = metrics_for("certainty") | metrics_for("regression")
-    return not plan.metrics or any(known[name].higher_is_better for name in plan.metrics)
+    """For a resolved plan. False only if every ranking metric is an error; else `total` subtracts those."""
+    return not plan.metrics or any(map(_higher_is_better, plan.metrics))
+
+
+def _higher_is_better(named: str | MetricSpec) -> bool:
+    spec = MetricSpec(named) if isinstance(named, str) else named
+    if spec.formula is not None:
+        return spec.higher_is_better is not False
+    name = spec.metric or spec.name
+    # Kinds that share a metric's name agree on its direction.
+    built_in = (kind.metrics[name] for kind in KINDS.values() if name in kind.metrics)
+    metric = next(built_in, None) or installed_metric(name)
+    return metric is None or metric.higher_is_better

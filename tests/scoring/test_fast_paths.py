@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
+from heldout_scoring.metrics.trial import Trial
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from heldout_scoring.gold import Gold
 from heldout_scoring.metrics import metrics_for, moments, steps
-from heldout_scoring.metrics.trial import Trial
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import bootstrap_weights
 from heldout_scoring.rowwise import midranks, row_correlations, scorable_rows, standardize_rows
 from heldout_scoring.sampling import draws as draws_module
 from heldout_scoring.sampling.draws import Shuffles, Weights
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.scores import score
 from tests.scoring import reference
 from tests.scoring.reference import table
@@ -54,7 +54,7 @@ def pick(values, unit, units, observed):
 
 
 def check_bootstrap(kind, name, unit, gold, prediction, draws=3):
-    task = Task(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit, resamples=20))
+    task = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit, resamples=20))
     counts = next(bootstrap_weights(task)).counts[:, :draws]
     fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), Weights(counts))
     observed = ~np.isnan(gold)
@@ -66,7 +66,7 @@ def check_bootstrap(kind, name, unit, gold, prediction, draws=3):
 
 
 def check_shuffles(kind, name, unit, gold, prediction, side=2):
-    task = Task(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit))
+    task = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit))
     shuffles = Shuffles.draw(task.units, side, np.random.default_rng(0))
     fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), shuffles)
     observed = ~np.isnan(gold)
@@ -140,7 +140,7 @@ def test_a_large_gold_in_single_precision_equals_the_reference_for_each_entry():
     predictions[:, 7] = 1e6
     gold[rng.random(gold.shape) < np.where(np.arange(len(gold)) % 50, 0.2, 0.9)[:, None]] = np.nan
     gold[~scorable_rows(gold)] = np.nan
-    task = Task(Gold("regression", table(gold)), Plan(resamples=1000))
+    task = Scorer(Gold("regression", table(gold)), Plan(resamples=1000))
     weights, shuffles = next(bootstrap_weights(task)), Shuffles.draw(60, 32, rng)
     drawn = np.repeat(np.arange(60), weights.counts[:, -1].astype(int))
     first, second = shuffles.gold_orders[-1], shuffles.prediction_orders[-1]

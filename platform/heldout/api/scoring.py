@@ -18,12 +18,11 @@ from heldout.challenges.design import design_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose, scoring_of
 from heldout.challenges.models import Evaluation
 from heldout.editions import publication
-from heldout_scoring.gold import Kind
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import Plan, RankRule, Unit
 from heldout_scoring.results import Design
 
-METRICS = [name for kind in get_args(Kind) for name in metrics_for(kind)]
+METRICS = [name for kind in KINDS for name in KINDS[kind].metrics]
 
 
 class PlanSerializer(KnownFields):
@@ -41,7 +40,7 @@ class PlanSerializer(KnownFields):
 
 
 class ChoicesSerializer(KnownFields):
-    kind = serializers.ChoiceField(get_args(Kind), required=False)
+    kind = serializers.ChoiceField(list(KINDS), required=False)
     threshold = serializers.FloatField(
         required=False,
         allow_null=True,

@@ -16,7 +16,6 @@ from pydantic import (
 )
 
 from heldout.common.records import YEARS
-from heldout_scoring.gold import Kind
 from heldout_scoring.plan import Plan
 from heldout_scoring.schema import Text
 
@@ -53,7 +52,7 @@ class SplitSpec(Spec):
 
 class ScoringSpec(Spec):
     gold: Text
-    kind: Kind | None = None
+    kind: str | None = None
     threshold: float | None = None
     ignored_rows: tuple[Text, ...] = ()
     plan: Plan = Plan()

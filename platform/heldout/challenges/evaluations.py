@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 import numpy as np
 from django.core.files.base import File
@@ -28,7 +27,7 @@ from heldout.common.errors import Conflict
 from heldout.common.records import changes, save_valid
 from heldout.common.storage import file_name, file_read, storing, upload_limits
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_table
 from heldout_scoring.scores import resolve
@@ -41,14 +40,14 @@ TASK_SETTINGS = ["slug", "title", "description", "unlisted_zero", "secret_metric
 class Scoring:
     """An organizer's choices. With no kind, a gold of 0 and 1 or one with a threshold is `certainty`."""
 
-    kind: Kind | None = None
+    kind: str | None = None
     threshold: float | None = None
     ignored_rows: tuple[str, ...] = ()
     plan: Plan = field(default_factory=Plan)
 
 
 def scoring_of(evaluation: Evaluation) -> Scoring:
-    kind = cast(Kind, evaluation.kind)
+    kind = evaluation.kind
     return Scoring(kind, evaluation.threshold, tuple(evaluation.ignored_rows), evaluation.plan)
 
 
@@ -201,7 +200,7 @@ def _evaluation(table: Table, scoring: Scoring) -> tuple[Evaluation, Gold]:
     if scoring.threshold is not None and not math.isfinite(scoring.threshold):
         raise InvalidInput("The threshold must be a number.")
     labels = scoring.threshold is not None or np.isin(table.values[~np.isnan(table.values)], (0, 1)).all()
-    kind: Kind = scoring.kind or ("certainty" if labels else "regression")
+    kind: str = scoring.kind or ("certainty" if labels else "regression")
     # Gold files often list the positives first. The template and the readers' messages follow this order.
     table = table.select(sorted(table.rows), sorted(table.columns))
     gold = Gold.from_table(table, kind, threshold=scoring.threshold, ignored_rows=scoring.ignored_rows)

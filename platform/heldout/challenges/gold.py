@@ -4,14 +4,13 @@ import hashlib
 import json
 import threading
 from dataclasses import dataclass
-from typing import cast
 
 from cachetools import LRUCache, cached
 
 from heldout.challenges.answers import Answers, answers_of
 from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
 from heldout.common.storage import TABLE_CACHE_BYTES, file_read, table_read, upload_limits
-from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.gold import Gold
 from heldout_scoring.reading import read_table
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
@@ -50,7 +49,7 @@ def answers_in(evaluation: Evaluation) -> list[Answers]:
     lock=threading.Lock(),
 )
 def gold_of(evaluation: Evaluation, part: str = Part.ALL) -> Gold:
-    gold = Gold(cast(Kind, evaluation.kind), table_read(evaluation.table))
+    gold = Gold(evaluation.kind, table_read(evaluation.table))
     split = split_from(evaluation.split)
     if part == Part.LIVE:
         assert split is not None, "With no split, every cell is final."

@@ -16,7 +16,7 @@ from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.plan import Plan
 
 if TYPE_CHECKING:
-    from heldout_scoring.gold import Gold, Kind
+    from heldout_scoring.gold import Gold
     from heldout_scoring.table import Table
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -53,7 +53,7 @@ _TASK_OPTIONS = (
 @dataclass(frozen=True)
 class TaskOptions:
     gold_file: Path
-    kind: Kind
+    kind: str
     threshold: float | None
     ignored_rows: tuple[str, ...]
     unlisted: str | None

@@ -1,14 +1,13 @@
 """An upload's feedback, laid out for a page. What is hidden was taken out before it gets here."""
 
 from dataclasses import dataclass
-from typing import cast
 
 from heldout.challenges.gold import commitment_of, ladder_of
 from heldout.challenges.models import Task
 from heldout.disclosure.visibility import UploadFeedback
 from heldout.submissions.models import Submission
-from heldout_scoring.gold import Kind
-from heldout_scoring.metrics import Metric, metrics_for
+from heldout_scoring.kinds import KINDS
+from heldout_scoring.metrics.metric import Metric
 from heldout_scoring.secrecy.ladder import Ladder
 
 
@@ -23,7 +22,7 @@ class Figure:
 
 
 def metrics_of(task: Task) -> dict[str, Metric]:
-    return metrics_for(cast(Kind, task.current.kind))
+    return KINDS[task.current.kind].metrics
 
 
 def figures_of(task: Task, feedback: UploadFeedback) -> list[Figure]:

@@ -1,7 +1,8 @@
 """The crowd: the teams' predictions merged into one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal, get_args
 
@@ -10,9 +11,10 @@ import numpy as np
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.rowwise import midranks, standardize_rows
-from heldout_scoring.sampling.draws import blocks
-from heldout_scoring.scorer import Task, task_for
-from heldout_scoring.table import Floats, Table
+from heldout_scoring.sampling.batches import padded
+from heldout_scoring.sampling.draws import Integers, blocks
+from heldout_scoring.scorer import Scorer, scorer_for
+from heldout_scoring.table import Floats, Mask, Table
 
 Method = Literal["mean", "median", "rank_mean"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -25,23 +27,37 @@ POOLED_VALUES = 1 << 22
 class Crowd:
     """A running mean of aligned predictions. With a store, it keeps them for the other merges too.
 
-    Where `row_pearson` ranks, a row's level and scale are arbitrary, so members are standardized by row.
-    The merged rows get the members' median level and scale back, which keeps the errors meaningful.
+    The kind puts each member on a common scale. Where a ranking metric ignores each group's level and
+    scale, as Pearson's r per row does, members are also standardized by group. The merged groups get the
+    members' median level and scale back, which keeps the errors meaningful.
     """
 
-    def __init__(self, task: Task, store: IO[bytes] | None = None) -> None:
-        self.task, self.size = task, 0
-        self._by_row = "row_pearson" in task.plan.metrics
-        self._store = store
-        self._sum = np.zeros(task.truth.values.shape)
-        self._row_frames: list[Floats] = []
+    def __init__(self, scorer: Scorer, store: IO[bytes] | None = None) -> None:
+        self.scorer, self.size, self._store = scorer, 0, store
+        self.shape = len(scorer.template.rows), len(scorer.template.columns)
+        per = _standardized_per(scorer)
+        self._groups = scorer.cases.codes(per)[0] if per else None
+        self._sum = np.zeros(self.shape)
+        self._frames: list[Floats] = []
         self._frame: Floats | None = None
 
+    @cached_property
+    def _padded(self) -> list[tuple[Integers, Integers, Mask]]:
+        return [] if self._groups is None else list(padded(self._groups))
+
+    def _by_group(self, rowwise: Callable[[Floats], Floats], values: Floats) -> Floats:
+        found = np.empty(values.size)
+        for _, cells, real in self._padded:
+            found[cells[real]] = rowwise(np.where(real, values.take(cells), np.nan))[real]
+        return found.reshape(self.shape)
+
     def add(self, values: Floats) -> None:
-        if self._by_row:
-            level, standard = values.mean(axis=1), standardize_rows(values)
-            scale = np.einsum("rc,rc->r", values - level[:, None], standard) / values.shape[1]
-            self._row_frames.append(np.array([level, scale]))
+        values = self.scorer.rules.comparable(values)
+        if (groups := self._groups) is not None:
+            standard, sizes = self._by_group(standardize_rows, values), np.bincount(groups)
+            level = np.bincount(groups, values.ravel()) / sizes
+            scale = np.bincount(groups, (values.ravel() - level[groups]) * standard.ravel()) / sizes
+            self._frames.append(np.array([level, scale]))
             values, self._frame = standard, None
         self._sum += values
         self.size += 1
@@ -49,17 +65,17 @@ class Crowd:
             self._store.write(values.tobytes())
 
     def member(self, index: int) -> Floats:
-        return self._read(index, slice(0, self._sum.size)).reshape(self._sum.shape)
+        return self._read(index, slice(0, self._sum.size)).reshape(self.shape)
 
     def restore(self, merged: Floats) -> Floats:
         """Turn a merge of members back into a prediction."""
-        if not self._by_row:
-            return merged
+        if self._groups is None:
+            return self.scorer.rules.valid(merged)
         if self._frame is None:
-            self._frame = np.median(self._row_frames, axis=0)
-            widest = np.max(self._row_frames, axis=0)[1]
-            self._frame[1] = np.where(self._frame[1] > 0, self._frame[1], widest)
-        return self._frame[0, :, None] + self._frame[1, :, None] * merged
+            level, scale = np.median(self._frames, axis=0)
+            scale = np.where(scale > 0, scale, np.max(self._frames, axis=0)[1])
+            self._frame = np.array([level, scale])[:, self._groups].reshape(2, *self.shape)
+        return self._frame[0] + self._frame[1] * merged
 
     def merge(self, method: Method) -> Floats:
         if method == "mean":
@@ -74,12 +90,13 @@ class Crowd:
             )
             for cells in blocks(self._sum.size, self.size, POOLED_VALUES)
         ]
-        return np.concatenate(medians).reshape(self._sum.shape)
+        return np.concatenate(medians).reshape(self.shape)
 
     def _rank_mean(self) -> Floats:
         """Cells in the order of their mean rank take the members' pooled values, so 0.5 keeps its meaning."""
-        if self._by_row:
-            return standardize_rows(sum((midranks(self.member(i)) for i in range(self.size)), 0 * self._sum))
+        if self._groups is not None:
+            ranked = (self._by_group(midranks, self.member(index)) for index in range(self.size))
+            return self._by_group(standardize_rows, sum(ranked, 0 * self._sum))
         cells = self._sum.size
         kept = np.linspace(0, cells - 1, min(cells, max(2, POOLED_VALUES // self.size))).round().astype(int)
         ranks, pooled = np.zeros(cells), []
@@ -87,10 +104,12 @@ class Crowd:
             values = self.member(index).ravel()
             ranks += midranks(values)
             pooled.append(np.sort(values)[kept])
-        # Other values than certainties have no bounds, so one team's scale would fill the ends of the pool.
-        pool = np.sort(np.concatenate(pooled)) if self.task.kind == "certainty" else np.median(pooled, axis=0)
+        # Without a shared scale, one team's wide values would fill the ends of the pool.
+        pool = (
+            np.sort(np.concatenate(pooled)) if self.scorer.rules.shared_scale else np.median(pooled, axis=0)
+        )
         places = (midranks(ranks) - 0.5) / cells * len(pool) - 0.5
-        return np.interp(places, np.arange(len(pool)), pool).reshape(self._sum.shape)
+        return np.interp(places, np.arange(len(pool)), pool).reshape(self.shape)
 
     def _read(self, index: int, cells: slice) -> Floats:
         assert self._store, "Only a crowd with a store keeps its members."
@@ -98,17 +117,28 @@ class Crowd:
         return np.frombuffer(self._store.read((cells.stop - cells.start) * self._sum.itemsize))
 
 
+def _standardized_per(scorer: Scorer) -> str | None:
+    free = (metric.per for metric in scorer.metrics if metric.per and metric.scale_free)
+    return None if scorer.rules.shared_scale else next(free, None)
+
+
+def merging(scorer: Scorer) -> str:
+    """For a methods text: what is done to the teams' predictions before they are merged, if anything."""
+    per = _standardized_per(scorer)
+    return f"Each team's values are first standardized within each {per}." if per else scorer.rules.merging
+
+
 @contextmanager
-def gather(task: Task, *, keep_members: bool) -> Iterator[Crowd]:
+def gather(scorer: Scorer, *, keep_members: bool) -> Iterator[Crowd]:
     """An empty crowd. Kept members move to a temporary file when they outgrow a fixed share of memory."""
     with SpooledTemporaryFile(IN_MEMORY_BYTES) as store:
-        yield Crowd(task, store if keep_members else None)
+        yield Crowd(scorer, store if keep_members else None)
 
 
 def aggregate(method: Method, gold: Gold, predictions: Iterable[Table], plan: Plan) -> Table:
     """The crowd's prediction, for the rows and columns that the gold scores."""
-    task = task_for(gold, plan)
-    with gather(task, keep_members=method != "mean") as crowd:
+    scorer = scorer_for(gold, plan)
+    with gather(scorer, keep_members=method != "mean") as crowd:
         for prediction in predictions:
-            crowd.add(task.align(prediction))
-        return Table(task.table.rows, task.table.columns, crowd.merge(method))
+            crowd.add(scorer.align(prediction))
+        return scorer.template.filled(crowd.merge(method))

@@ -6,11 +6,9 @@ import numpy as np
 
 from heldout_scoring.crowd import Crowd
 from heldout_scoring.inference.ranking import standing
-from heldout_scoring.metrics.trial import Trial
-from heldout_scoring.resampling import CROWDS
 from heldout_scoring.results import Contribution, CrowdCurves
-from heldout_scoring.sampling.draws import Integers, Weights
-from heldout_scoring.scorer import Task
+from heldout_scoring.sampling.draws import CROWDS, Integers, Weights
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats
 
 FOLDS = 5
@@ -19,39 +17,40 @@ MAX_SIZES = 12
 CELL_BUDGET, MIN_ORDERS, MAX_ORDERS = 200_000_000, 10, 100
 
 
-def fold_of_units(task: Task) -> Integers:
-    """Deal the units out like cards, those with the most positives first."""
-    order = np.random.default_rng([task.plan.seed, CROWDS]).permutation(task.units)
-    if task.kind == "certainty":
-        order = order[np.argsort(-task.by_unit.filled.sum(axis=0)[order], kind="stable")]
+def fold_of_units(scorer: Scorer) -> Integers:
+    """Deal the units out like cards, those that tell most first."""
+    units = scorer.units
+    order = np.random.default_rng([scorer.plan.seed, CROWDS]).permutation(units.drawn)
+    if units.information is not None and units.drawn == units.count:
+        order = order[np.argsort(-units.information[order], kind="stable")]
     return np.argsort(order) % FOLDS
 
 
-def training_scores(task: Task, values: Floats) -> Floats:
+def training_scores(scorer: Scorer, values: Floats) -> Floats:
     """A team's ranking metrics without each fold, as a (metric, fold) array."""
-    folds = fold_of_units(task)
+    folds = fold_of_units(scorer)
     outside = Weights((folds[:, None] != np.unique(folds)).astype(float))
-    trial = Trial(task.by_unit, task.arrange(values))
-    return np.nan_to_num([metric.evaluate(trial, outside) for metric in task.metrics])
+    scores = scorer.over(values, [outside])
+    return np.where(np.isnan(scores), [[metric.worst] for metric in scorer.metrics], scores)
 
 
 def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
     """`training` holds each member's `training_scores`."""
-    task = crowd.task
+    scorer = crowd.scorer
     spread = (
         np.geomspace(1, crowd.size, MAX_SIZES).round() if crowd.size > MAX_SIZES else range(1, crowd.size + 1)
     )
     sizes = sorted({int(size) for size in spread})
-    rng = np.random.default_rng([task.plan.seed, CROWDS, 1])
-    orders = np.clip(CELL_BUDGET // (task.truth.values.size * crowd.size), MIN_ORDERS, MAX_ORDERS)
+    rng = np.random.default_rng([scorer.plan.seed, CROWDS, 1])
+    orders = np.clip(CELL_BUDGET // (scorer.cases.observed.size * crowd.size), MIN_ORDERS, MAX_ORDERS)
     random = [
         [_total(crowd, mean) for mean in _growing(crowd, rng.permutation(crowd.size), sizes)]
         for _ in range(orders)
     ]
-    low, high = np.quantile(random, [task.plan.alpha / 2, 1 - task.plan.alpha / 2], axis=0)
-    best_first = np.argsort(standing(task, np.stack(training, axis=-1)), axis=-1, kind="stable")
+    low, high = np.quantile(random, [scorer.plan.alpha / 2, 1 - scorer.plan.alpha / 2], axis=0)
+    best_first = np.argsort(standing(scorer, np.stack(training, axis=-1)), axis=-1, kind="stable")
     # Each cell is predicted by the teams that did best outside its fold.
-    cell_folds = task.spread(fold_of_units(task))
+    cell_folds = fold_of_units(scorer)[scorer.units.drawn_of_cell].reshape(scorer.cases.shape)
     top = [
         _total(crowd, np.choose(cell_folds, means))
         for means in zip(*(_growing(crowd, order, sizes) for order in best_first), strict=True)
@@ -67,11 +66,11 @@ def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
 
 
 def contributions(crowd: Crowd, names: Sequence[str]) -> list[Contribution]:
-    whole = float(crowd.task.total(crowd.task.point(crowd.merge("mean"))))
-    sums = _sums_without_each(crowd, range(crowd.size), np.zeros(crowd.task.truth.values.shape))
+    whole = float(crowd.scorer.total(crowd.scorer.point(crowd.merge("mean"))))
+    sums = _sums_without_each(crowd, range(crowd.size), np.zeros(crowd.shape))
     found = [
         Contribution(
-            name=name, contribution=crowd.task.direction * (whole - _total(crowd, rest / (crowd.size - 1)))
+            name=name, contribution=crowd.scorer.direction * (whole - _total(crowd, rest / (crowd.size - 1)))
         )
         for name, rest in zip(names, sums, strict=True)
     ]
@@ -89,7 +88,7 @@ def _sums_without_each(crowd: Crowd, members: range, others: Floats) -> Iterator
 
 
 def _growing(crowd: Crowd, order: Integers, sizes: Sequence[int]) -> Iterator[Floats]:
-    running = np.zeros(crowd.task.truth.values.shape)
+    running = np.zeros(crowd.shape)
     for size, index in enumerate(order, start=1):
         running += crowd.member(int(index))
         if size in sizes:
@@ -97,4 +96,4 @@ def _growing(crowd: Crowd, order: Integers, sizes: Sequence[int]) -> Iterator[Fl
 
 
 def _total(crowd: Crowd, mean: Floats) -> float:
-    return float(crowd.task.total(crowd.task.point(crowd.restore(mean))))
+    return float(crowd.scorer.total(crowd.scorer.point(crowd.restore(mean))))

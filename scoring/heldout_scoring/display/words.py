@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heldout_scoring.display.procedures import PROCEDURES, STANDING_SENTENCES, Procedure
-from heldout_scoring.gold import Kind
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Verdict, Winner
 
 CROWD_NAMES = {"mean": "Crowd (mean)", "median": "Crowd (median)", "rank_mean": "Crowd (rank mean)"}
@@ -31,8 +30,8 @@ def plain(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
-def metric_label(kind: Kind, name: str) -> str:
-    metric = metrics_for(kind).get(name)
+def metric_label(kind: str, name: str) -> str:
+    metric = KINDS[kind].metrics.get(name)
     return metric.label if metric else name.capitalize()
 
 
@@ -46,7 +45,7 @@ def score_description(analysis: Analysis, name: str = "total") -> str:
     ranking = analysis["metrics"]
     if name == "total" and len(ranking) > 1:
         return total_formula(analysis)
-    metric = metrics_for(analysis["kind"]).get(ranking[0] if name == "total" else name)
+    metric = KINDS[analysis["kind"]].metrics.get(ranking[0] if name == "total" else name)
     return metric.description if metric else ""
 
 
@@ -103,7 +102,7 @@ def number(value: float, scale: float = 1) -> str:
 
 def open_end(analysis: Analysis, name: str = "total") -> int:
     """The direction in which a score can be bad without limit, or 0 if it has bounds."""
-    metrics = metrics_for(analysis["kind"])
+    metrics = KINDS[analysis["kind"]].metrics
     parts = analysis["metrics"] if name == "total" else [name]
     if all(part in metrics and metrics[part].bounded for part in parts):
         return 0

@@ -17,7 +17,7 @@ from heldout_scoring.inference.significance import (
 )
 from heldout_scoring.resampling import Resampled
 from heldout_scoring.results import Comparison, Histogram, Intervals, Pairs, RandomTest, Tested
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats
 
 MAX_PAIRED_ENTRIES = 100
@@ -27,7 +27,7 @@ HISTOGRAM_BINS = 40
 class Comparisons:
     """Each entry has a point and draws for every ranking metric, and last for the total."""
 
-    def __init__(self, task: Task, entries: Sequence[Resampled]) -> None:
+    def __init__(self, task: Scorer, entries: Sequence[Resampled]) -> None:
         self.task, self.entries = task, entries
         self.student = Student.of(task)
         self.keys = [*task.plan.names, "total"]

@@ -13,7 +13,7 @@ import numpy as np
 from heldout_scoring.inference import ranking
 from heldout_scoring.inference.multiplicity import count_tests, pivots_of, samples_for
 from heldout_scoring.inference.significance import Student, difference_variances, subtract
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
 # An entry that trails by more than this many standard errors will not be shown ahead, so it is not counted
@@ -46,7 +46,9 @@ class Leads:
         return cls(statistic, variances, np.ascontiguousarray(first), same)
 
     @classmethod
-    def by_rule(cls, task: Task, student: Student, points: Floats, draws: Floats, standings: Floats) -> Self:
+    def by_rule(
+        cls, task: Scorer, student: Student, points: Floats, draws: Floats, standings: Floats
+    ) -> Self:
         """From (metric, entry) points, their (metric, entry, draw) draws, and the standings in those."""
         standing = ranking.standing(task, points)
         if task.plan.rank_rule == "sum":

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from heldout_scoring.inference.significance import EQUAL
 from heldout_scoring.rowwise import midranks
 from heldout_scoring.sampling.draws import BLOCK, blocks
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
 OUTLIER_SPANS = 10
@@ -24,14 +24,14 @@ def places(values: Floats) -> Floats:
     return found
 
 
-def standing(task: Task, scores: Floats) -> Floats:
+def standing(task: Scorer, scores: Floats) -> Floats:
     """What the rank rule orders by, lowest first, from (metric, ..., entry) scores."""
     if task.plan.rank_rule == "sum":
         return -task.direction * task.total(scores)
     return np.mean(metric_ranks(task, scores), axis=0)
 
 
-def metric_ranks(task: Task, scores: Floats) -> list[Floats]:
+def metric_ranks(task: Scorer, scores: Floats) -> list[Floats]:
     """In each metric, equal scores share the mean of their places."""
     return [midranks(places(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
 
@@ -40,7 +40,7 @@ def ranks(standings: Floats) -> list[int]:
     return places(standings).astype(int).tolist()
 
 
-def drawn_standings(task: Task, draws: Floats) -> Floats:
+def drawn_standings(task: Scorer, draws: Floats) -> Floats:
     """Each entry's standing in each draw, from a (metric, entry, draw) array."""
     parts = blocks(draws.shape[2], draws.shape[1], BLOCK)
     by_draw = (draws[..., part].transpose(0, 2, 1).astype(float, order="C") for part in parts)

@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from heldout_scoring.inference.multiplicity import joint_holm
 from heldout_scoring.results import Difference, Verdict
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats
 
 # Scores closer than this share of their size differ only by rounding.
@@ -30,12 +30,10 @@ class Student:
     resolution: float
 
     @classmethod
-    def of(cls, task: Task) -> Self:
-        effective = float(task.units)
-        if task.kind == "certainty":
-            positives = task.by_unit.filled.sum(axis=0)
-            effective = float(positives.sum() ** 2 / np.square(positives).sum())
-        return cls(task.units, effective, task.plan.alpha, SINGLE_PRECISION if task.bounded else 0.0)
+    def of(cls, task: Scorer) -> Self:
+        return cls(
+            task.units.drawn, task.units.effective, task.plan.alpha, SINGLE_PRECISION if task.bounded else 0.0
+        )
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -85,25 +83,22 @@ class Student:
         return 2 * self.tail(np.abs(self.statistic(difference, deviation)))
 
 
-def notices(task: Task) -> list[str]:
+def notices(task: Scorer) -> list[str]:
     """What a reader of the tests should know about the gold and the plan."""
     if Student.of(task).effective_units >= FEW_UNITS:
         return list(task.notices)
-    few = f"The gold has only {task.units} {task.unit}s"
-    if task.kind == "certainty":
-        holders = np.count_nonzero(task.by_unit.filled.any(axis=0))
-        few = f"All positives lie in {holders} of {task.units:,} {task.unit}s"
+    few = task.rules.scarcity(task.units)
     return [*task.notices, f"{few}, so intervals are rough and tests can separate little."]
 
 
-def shuffle_notices(task: Task, entries: int) -> list[str]:
+def shuffle_notices(task: Scorer, entries: int) -> list[str]:
     """The original order is one of all the orders, so p cannot fall below its share."""
-    orders = factorial(min(task.units, 20))
+    orders = factorial(min(task.units.count, 20))
     if orders * task.plan.alpha >= entries:
         return []
     return [
-        f"{task.units} {task.unit}s have only {orders:,} orders: too few to show, on a board of {entries:,}, "
-        "that even a perfect entry beats random."
+        f"{task.units.count} {task.units.name}s have only {orders:,} orders: too few to show, "
+        f"on a board of {entries:,}, that even a perfect entry beats random."
     ]
 
 

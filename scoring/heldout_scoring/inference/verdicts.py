@@ -12,7 +12,7 @@ from heldout_scoring.inference.significance import verdict
 from heldout_scoring.inference.winner import bayes_factor, tie_breaks, winner
 from heldout_scoring.resampling import Resampled
 from heldout_scoring.results import Comparison, EntryResult, Role, Standing, Winner
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
 # On a large board, the draws that compare every entry with every other hold about this many scores.
@@ -27,7 +27,7 @@ class Verdicts:
     comparisons: Comparisons
 
 
-def judge(task: Task, resampled: Mapping[str, Resampled], roles: Mapping[str, Role]) -> Verdicts:
+def judge(task: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str, Role]) -> Verdicts:
     """Rank and test one or more entries, given by name."""
     names, ranks, standings = _in_rank_order(task, resampled)
     board = Comparisons(task, [resampled[name] for name in names])
@@ -74,7 +74,7 @@ def judge(task: Task, resampled: Mapping[str, Resampled], roles: Mapping[str, Ro
     return Verdicts(entries, won, board)
 
 
-def _in_rank_order(task: Task, resampled: Mapping[str, Resampled]) -> tuple[list[str], list[int], Floats]:
+def _in_rank_order(task: Scorer, resampled: Mapping[str, Resampled]) -> tuple[list[str], list[int], Floats]:
     """Names, ranks and standings. Tie-break metrics settle equal standings; names order equal ranks."""
     names = sorted(resampled)
     scores = [resampled[name].scores for name in names]
@@ -101,7 +101,7 @@ def _below_average(board: Comparisons, draws: Floats, standings: Floats) -> Mask
     return np.all([below_average(board.student, s * scores, s * drawn) for s, scores, drawn in each], axis=0)
 
 
-def _as_in_rank_sets(task: Task, comparison: Comparison, p_behind: float) -> Comparison:
+def _as_in_rank_sets(task: Scorer, comparison: Comparison, p_behind: float) -> Comparison:
     """The leader was picked on the same data, so its lead in the total is judged as any rival's is."""
     adjusted = max(comparison["p"], float(p_behind))
     found = verdict(task.direction * comparison["difference"], adjusted, task.plan.alpha)

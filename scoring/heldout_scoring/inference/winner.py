@@ -6,14 +6,14 @@ import numpy as np
 
 from heldout_scoring.inference.ranking import places
 from heldout_scoring.results import EntryResult, Scores, Winner
-from heldout_scoring.scorer import Task
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
 # Worse than any score.
 UNDEFINED = 1e300
 
 
-def tie_breaks(task: Task, scores: Sequence[Scores]) -> list[Floats]:
+def tie_breaks(task: Scorer, scores: Sequence[Scores]) -> list[Floats]:
     """The entries' places in each tie-break metric. An entry for which it is undefined comes last."""
     found = []
     for name in map(str, task.plan.tie_break):
@@ -31,7 +31,7 @@ def bayes_factor(best: Floats, other: Floats) -> float | None:
 
 
 def winner(
-    task: Task,
+    task: Scorer,
     entries: Sequence[EntryResult],
     standings: Floats,
     merits: Callable[[int], Floats],

@@ -3,47 +3,35 @@
 Each prediction is fetched once and then let go, so the mapping may load them on demand.
 """
 
-import hashlib
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heldout_scoring.gold import Gold
+from heldout_scoring.insights.difficulty import Tally
+from heldout_scoring.insights.likeness import Likeness, agreement
 from heldout_scoring.plan import Plan
-from heldout_scoring.results import Agreement, Difficulty, Insights, NearCopy
-from heldout_scoring.table import Floats, Mask, Table
-
-COMPARED_CELLS = 32_768
-COMPARED_COLUMNS = 128
-# Taking the mean out of a shorter row or column would take most of the signal with it.
-CENTRED_FROM = 4
-# A file with fewer cells that differ from its usual value can resemble another by chance.
-TELLING_CELLS = 12
-COPY_CORRELATION = 0.98
-# Copies are at least this many times nearer to each other than to the gold, or to the other entries.
-COPY_MARGIN = 3
-ROUNDING = 1e-5
-LISTED_HARDEST = 100
+from heldout_scoring.results import Insights, NearCopy
+from heldout_scoring.table import Table
 
 
 def insights(gold: Gold, predictions: Mapping[str, Table], plan: Plan) -> Insights:
     """The predictions may be larger than the gold, and in any order."""
-    truth = gold.table.select(sorted(gold.table.rows), sorted(gold.table.columns))
-    likeness = _Likeness(truth)
-    rows = _Tally(gold, truth.rows, truth.values, plan, by_column=False)
-    columns = _Tally(gold, truth.columns, truth.values, plan, by_column=True)
+    rules, table = gold.rules, gold.table.sorted(columns=len(gold.rules.roles) == 1)
+    ideal = rules.template(table, order_only=False).filled(rules.ideal(table))
+    likeness = Likeness(ideal)
+    rows, columns = (Tally(rules, ideal, plan, by_column=by_column) for by_column in (False, True))
     vectors = []
     for name in sorted(predictions):
-        values = predictions[name].select(truth.rows, truth.columns).values
+        values = predictions[name].select(ideal.rows, ideal.columns).values
         likeness.add(name, values)
-        vectors.append(likeness.pattern(values, by_row=gold.kind == "regression"))
-        rows.add(values)
-        columns.add(values)
+        vectors.append(likeness.pattern(values, by_row=not rules.shared_scale))
+        comparable = rules.comparable(np.nan_to_num(values))
+        rows.add(comparable)
+        columns.add(comparable)
     return {
-        "agreement": _agreement(likeness.names, np.array(vectors, dtype=float), int(likeness.observed.sum())),
-        "near_copies": likeness.copies(truth.values),
+        "agreement": agreement(likeness.names, np.array(vectors, dtype=float), int(likeness.observed.sum())),
+        "near_copies": likeness.copies(ideal.values),
         "hard_rows": rows.difficulty(),
         "hard_columns": columns.difficulty(),
     }
@@ -57,205 +45,6 @@ def near_copies(predictions: Mapping[str, Table]) -> list[NearCopy]:
     likeness = None
     for name in sorted(predictions):
         table = predictions[name]
-        likeness = likeness or _Likeness(table.select(sorted(table.rows), sorted(table.columns)))
+        likeness = likeness or Likeness(table.sorted())
         likeness.add(name, table.select(likeness.rows, likeness.columns).values)
     return likeness.copies(None) if likeness else []
-
-
-def _centred(values: Floats, observed: Mask) -> Floats:
-    """Each row less its mean, with 0 in unobserved cells. A constant row becomes exactly 0."""
-    first = np.take_along_axis(values, observed.argmax(axis=1)[:, None], axis=1)
-    shifted = np.where(observed, values - first, 0.0)
-    shifted -= shifted.sum(axis=1, keepdims=True) / np.maximum(observed.sum(axis=1, keepdims=True), 1)
-    shifted *= observed
-    return shifted
-
-
-def _unit_rows(values: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
-    return values / np.where(lengths > 0, lengths, 1)[:, None]
-
-
-def _row_patterns(values: Floats, observed: Mask) -> Floats:
-    return _unit_rows(_centred(values, observed))
-
-
-class _Likeness:
-    """Compares entries on a fixed sample of cells, in three views that each undo one disguise."""
-
-    def __init__(self, frame: Table) -> None:
-        self.rows, self.columns = frame.rows, frame.columns
-        height, width = frame.values.shape
-        kept_width = min(width, max(COMPARED_COLUMNS, COMPARED_CELLS // height))
-        kept_height = min(height, COMPARED_CELLS // kept_width)
-        rng = np.random.default_rng(0)
-        self.sample = np.ix_(rng.permutation(height)[:kept_height], rng.permutation(width)[:kept_width])
-        self.scored = ~np.isnan(frame.values)
-        self.observed = self.scored[self.sample]
-        self.names: list[str] = []
-        self.digests: list[bytes] = []
-        self.telling: list[bool] = []
-        self.views: list[NDArray[np.float32]] = []
-
-    def add(self, name: str, values: Floats) -> None:
-        scored = values[self.scored] + 0.0
-        sample = values[self.sample][self.observed]
-        self.names.append(name)
-        self.digests.append(hashlib.sha256(scored.data).digest() if np.ptp(scored) > 0 else b"")
-        self.telling.append(sample.size > 0 and np.sum(sample != np.median(sample)) >= TELLING_CELLS)
-        self.views.append(self._views(values))
-
-    def pattern(self, values: Floats, *, by_row: bool) -> NDArray[np.float32]:
-        """A unit vector whose product with another is their correlation, within rows or over all cells."""
-        sample, observed = np.nan_to_num(values[self.sample]), self.observed
-        if not by_row or sample.shape[1] < CENTRED_FROM:
-            sample, observed = sample.reshape(1, -1), observed.reshape(1, -1)
-        return _unit_rows(_centred(sample, observed).reshape(1, -1))[0].astype(np.float32)
-
-    def _views(self, values: Floats) -> NDArray[np.float32]:
-        """Unit vectors of the values, of their ranks, and of the values with every row on one scale."""
-        sample = np.nan_to_num(values[self.sample])
-        _, places, counts = np.unique(sample[self.observed], return_inverse=True, return_counts=True)
-        ranks = np.zeros_like(sample)
-        ranks[self.observed] = (counts.cumsum() - counts / 2)[places]
-        by_row = _row_patterns(sample, self.observed) if sample.shape[1] >= CENTRED_FROM else sample
-        views = [self._without_levels(view).ravel() for view in (sample, ranks, by_row)]
-        return _unit_rows(np.array(views)).astype(np.float32)
-
-    def _without_levels(self, values: Floats) -> Floats:
-        """Every team knows that some rows and columns run high, so that is no sign of copying."""
-        height, width = values.shape
-        result = _centred(values.reshape(1, -1), self.observed.reshape(1, -1)).reshape(height, width)
-        size = np.abs(result).max()
-        if width >= CENTRED_FROM:
-            result = _centred(result, self.observed)
-        if height >= CENTRED_FROM:
-            result = _centred(result.T, self.observed.T).T
-        # What is left of a table of levels alone is rounding error, which must not be scaled up.
-        return result if np.abs(result).max() > 1e-12 * size else np.zeros_like(result)
-
-    def copies(self, truth: Floats | None) -> list[NearCopy]:
-        if len(self.names) < 2:
-            return []
-        gold_views = None if truth is None else self._views(truth)
-        closest = np.zeros((len(self.names),) * 2)
-        perfect = np.zeros(len(self.names), dtype=bool)
-        for index in range(3):
-            vectors = np.array([views[index] for views in self.views], dtype=np.float64)
-            correlation = vectors @ vectors.T
-            # 1 - r is half the squared distance between unit vectors.
-            gap = 1 - correlation
-            if gold_views is None:
-                yardstick = np.quantile(gap, 0.75, axis=1) if len(gap) > 2 else np.ones(2)
-                yardstick = np.maximum(yardstick, ROUNDING * COPY_MARGIN**2)
-            else:
-                yardstick = 1 - vectors @ gold_views[index]
-                perfect |= yardstick < ROUNDING
-            near = gap * COPY_MARGIN**2 < np.minimum.outer(yardstick, yardstick)
-            closest = np.maximum(closest, np.where(near & (correlation >= COPY_CORRELATION), correlation, 0))
-
-        digests = np.array([digest.hex() for digest in self.digests])
-        groups = np.unique(digests, return_inverse=True)[1]
-        identical = np.equal.outer(groups, groups) & (digests != "")
-        closest = np.where(identical, 1, closest * np.outer(self.telling, self.telling))
-        closest *= np.outer(~perfect, ~perfect)
-        found: list[NearCopy] = [
-            {
-                "names": [self.names[a], self.names[b]],
-                "correlation": round(float(closest[a, b]), 5),
-                "kind": "identical" if identical[a, b] else _disguise(closest[a, b]),
-            }
-            for a, b in np.argwhere(np.triu(closest, 1))
-        ]
-        return sorted(found, key=lambda copy: -copy["correlation"])
-
-
-def _disguise(correlation: float) -> Literal["rescaled", "noisy"]:
-    return "rescaled" if correlation > 1 - ROUNDING else "noisy"
-
-
-def _agreement(names: list[str], vectors: Floats, cells: int) -> Agreement:
-    if not names:
-        return {"names": [], "correlation": [], "cells": cells}
-    correlation = np.round(vectors @ vectors.T, 4) + 0.0
-    np.fill_diagonal(correlation, 1)
-    order = _neighbourly_order(correlation)
-    ordered = correlation[np.ix_(order, order)].tolist()
-    return {"names": [names[index] for index in order], "correlation": ordered, "cells": cells}
-
-
-def _neighbourly_order(correlation: Floats) -> list[int]:
-    """Average-linkage clustering, written out because importing SciPy's would double a small analysis."""
-    similarity = correlation.copy()
-    np.fill_diagonal(similarity, -np.inf)
-    clusters = {index: [index] for index in range(len(similarity))}
-    while len(clusters) > 1:
-        a, b = divmod(int(similarity.argmax()), len(similarity))
-        left, right = clusters[a], clusters.pop(b)
-        merged = (similarity[a] * len(left) + similarity[b] * len(right)) / (len(left) + len(right))
-        similarity[a] = similarity[:, a] = merged
-        similarity[b] = similarity[:, b] = -np.inf
-        ends = correlation[np.ix_([left[-1], left[0]], [right[0], right[-1]])]
-        turn_left, turn_right = divmod(int(ends.argmax()), 2)
-        clusters[a] = left[:: -1 if turn_left else 1] + right[:: -1 if turn_right else 1]
-    return clusters.popitem()[1]
-
-
-class _Tally:
-    """Sums one measure of error over the entries, for each row or for each column."""
-
-    def __init__(
-        self, gold: Gold, ids: tuple[str, ...], truth: Floats, plan: Plan, *, by_column: bool
-    ) -> None:
-        self.ids, self.by_column = ids, by_column
-        self.measure: Literal["wrong_calls", "pearson", "absolute_error"] = "wrong_calls"
-        self.observed = ~np.isnan(truth)
-        self.axis = 0 if by_column else 1
-        self.cells = self.observed.sum(axis=self.axis)
-        self.truth = truth
-        self.usable = self.cells > 0
-        if gold.kind == "regression":
-            long_enough = truth.shape[self.axis] >= plan.min_observed
-            self.measure = "pearson" if long_enough else "absolute_error"
-        if self.measure == "pearson":
-            self.truth = self._patterns(truth)
-            self.usable = self.truth.any(axis=1) & (self.cells >= plan.min_observed)
-        self.total = np.zeros(len(ids))
-        self.entries = 0
-
-    def _patterns(self, values: Floats) -> Floats:
-        if not self.by_column:
-            return _row_patterns(values, self.observed)
-        # Without the rows' own levels, which would make every column look easy.
-        if values.shape[1] >= CENTRED_FROM:
-            values = _centred(values, self.observed)
-        return _row_patterns(values.T, self.observed.T)
-
-    def add(self, values: Floats) -> None:
-        self.entries += 1
-        if self.measure == "pearson":
-            self.total += np.einsum("ij,ij->i", self.truth, self._patterns(values))
-            return
-        errors = np.abs((values >= 0.5 if self.measure == "wrong_calls" else values) - self.truth)
-        self.total += errors.sum(axis=self.axis, where=self.observed) / np.maximum(self.cells, 1)
-
-    def difficulty(self) -> Difficulty:
-        lines = np.flatnonzero(self.usable & (self.entries > 0 and len(self.ids) > 1))
-        means = self.total / max(self.entries, 1)
-        ease = means[lines] if self.measure == "pearson" else -means[lines]
-        hardest = lines[np.argsort(np.round(ease, 12), kind="stable")[:LISTED_HARDEST]]
-        positives = np.nansum(self.truth, axis=self.axis) if self.measure == "wrong_calls" else None
-        return {
-            "measure": self.measure,
-            "count": len(lines),
-            "median": float(np.median(means[lines])) if len(lines) else None,
-            "hardest": [
-                {
-                    "id": self.ids[line],
-                    "value": float(means[line]),
-                    "cells": int(self.cells[line]),
-                    "positives": None if positives is None else int(positives[line]),
-                }
-                for line in hardest
-            ],
-        }

@@ -1,30 +1,72 @@
-"""Sums over the observed cells of every draw at once, as matrix products.
+"""Sums over the cases of every group and draw at once, as matrix products."""
 
-The gold `y` is 0 where it is not observed. The prediction `x` is finite everywhere.
-"""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout_scoring.sampling.draws import BLOCK, Draws, Shuffles, Weights, blocks
-from heldout_scoring.table import Floats, Mask
+from heldout_scoring.sampling.batches import Batch, Paired, kept
+from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Shuffles, Weights, blocks
+from heldout_scoring.table import Floats
 
 # A sum of squared deviations below this share of the raw sum of squares is rounding error.
 ROUNDING = 1e-12
-# Single precision halves the work on a large gold. A draw from a row with this many values falls on both
-# sides of its median, so no digits cancel, and the mean over this many rows is exact to about 1e-7.
-MANY_VALUES, MANY_ROWS = 30, 500
-# Rows times draws for which the gold's sums are kept: 120 MB.
+# Single precision halves the work on a large gold. A draw from a group with this many values falls on both
+# sides of its median, so no digits cancel, and the mean over this many groups is exact to about 1e-7.
+MANY_VALUES, MANY_GROUPS = 30, 500
+# Groups times draws for which the gold's sums are kept from entry to entry: 120 MB in single precision.
 KEPT_SUMS = 10_000_000
 
-RowSums = dict[int, Floats]
+
+def sums(batch: Batch, draws: Weights, *terms: NDArray[Any]) -> Floats:
+    """The sum of each (group, place) term, as a (term, group, draw) array. Terms are 0 where no case is."""
+    if draws is ONCE:
+        return np.array([term.sum(axis=1, keepdims=True) for term in terms], dtype=float)
+    counts = draws.single if terms[0].dtype == np.float32 else draws.counts
+    groups, places = batch.cells.shape
+    if batch.width:
+        by_unit = [
+            t if places == batch.width else t.reshape(-1, batch.width).sum(axis=0)[None] for t in terms
+        ]
+    elif 8 * places < len(counts):
+        # A small group meets few of the units.
+        return (np.stack(terms, axis=1) @ counts[batch.unit]).swapaxes(0, 1)
+    else:
+        slots = _unit_slots(batch, len(counts))
+        by_unit = [np.bincount(slots, t.ravel(), groups * len(counts)).reshape(groups, -1) for t in terms]
+    return (np.concatenate(by_unit) @ counts).reshape(len(terms), groups, -1)
+
+
+@kept
+def _unit_slots(batch: Batch, units: int) -> NDArray[np.intp]:
+    return (batch.unit + units * np.arange(len(batch.groups))[:, None]).ravel()
+
+
+def for_all_entries(batch: Batch, draws: Draws, name: object, compute: Callable[[], Any]) -> Any:
+    """Something of the gold in these draws. It is kept while the draws live, if that takes little memory."""
+    if len(batch.grouping.names) * len(draws) > KEPT_SUMS:
+        return compute()
+    known = batch.cache.setdefault((for_all_entries, name), WeakKeyDictionary())
+    if draws not in known:
+        known[draws] = compute()
+    return known[draws]
+
+
+def mean_of(loss: Callable[[Floats, Floats], Floats]) -> Callable[[Paired, Weights], Floats]:
+    """The fast path of a metric that is the mean of some function of each case."""
+
+    def fast(paired: Paired, draws: Weights) -> Floats:
+        batch = paired.batch
+        total, count = sums(batch, draws, loss(batch.gold, paired.pred) * batch.weight, batch.weight)
+        return total / count
+
+    return fast
 
 
 class Moments(NamedTuple):
-    """The count, and the sums of y, y * y, x, x * x and x * y. The last axis is the draw, or has length 1."""
+    """The count, and the sums of y, y * y, x, x * x and x * y. Each is (group, draw), or (group, 1)."""
 
     n: Floats
     y: Floats
@@ -34,71 +76,32 @@ class Moments(NamedTuple):
     xy: Floats
 
 
-def correlation(sums: Moments, *, constant_gold: float = 0.0) -> Floats:
-    """Pearson's r. It is 0 for a constant prediction."""
-    share = 1 / np.maximum(sums.n, 1)
-    mean_y = sums.y * share
-    gold_spread = sums.yy - sums.y * mean_y
-    spread = sums.xx - sums.x * sums.x * share
-    np.putmask(spread, spread <= ROUNDING * sums.xx, np.inf)
-    constant = gold_spread <= ROUNDING * sums.yy
-    np.putmask(gold_spread, constant, 1.0)
-    r = sums.xy - sums.x * mean_y
-    spread *= gold_spread
-    r /= np.sqrt(spread, out=spread)
-    if constant.any():
-        np.copyto(r, constant_gold, where=constant)
-    return r
+def on_grid(batch: Batch) -> int | None:
+    """The effort of a shuffle for a metric made of moments: next to none, where the units form a grid."""
+    return 0 if batch.width else None
 
 
-def pooled(draws: Draws, observed: Mask, y: Floats, x: Floats) -> Moments:
-    """The sums over all cells, for each draw."""
-    if isinstance(draws, Weights):
-        x = x * observed
-        yy, xx, xy = (np.einsum("ru,ru->u", a, b) for a, b in ((y, y), (x, x), (x, y)))
-        return Moments(*np.array([observed.sum(0), y.sum(0), yy, x.sum(0), xx, xy]) @ draws.counts)
-    side = len(draws.gold_orders)
-    sums = np.zeros((3, len(draws)))
-    for rows in blocks(len(y), side, 4 * BLOCK):
-        by_unit = [np.ascontiguousarray(matrix[rows].T, dtype=float) for matrix in (observed, y, x)]
-        for units in blocks(y.shape[1], side * by_unit[0].shape[1], 4 * BLOCK):
-            mask, gold = (matrix[draws.gold_orders[:, units]].reshape(side, -1) for matrix in by_unit[:2])
-            guess = by_unit[2][draws.prediction_orders[:, units]].reshape(side, -1).T
-            sums += [(mask @ guess).ravel(), (mask @ guess**2).ravel(), (gold @ guess).ravel()]
-    return Moments(*np.array([[observed.sum()], [y.sum()], [np.vdot(y, y)]]), *sums)
+def moments(
+    batch: Batch, draws: Draws, gold: Callable[[Batch], Floats], x: Floats, *, centered: bool = False
+) -> Moments:
+    """Of y = gold(batch) and the prediction x. `centered` says that both have each group's median at 0."""
+    weight, y = batch.weight, gold(batch)
+    if single := centered and draws is not ONCE and _allows_single(batch, gold) and _moderate(x):
+        weight, y, x = (array.astype(np.float32) for array in (weight, y, x))
+    if isinstance(draws, Shuffles):
+        return _shuffled(draws, weight, y, x) if not batch.pooled else _shuffled_pool(batch, draws, y, x)
+    of_gold = for_all_entries(
+        batch, draws, (gold, single), lambda: sums(batch, draws, weight, weight * y, weight * y * y)
+    )
+    weighted = weight * x
+    return Moments(*of_gold, *sums(batch, draws, weighted, weighted * x, weighted * y))
 
 
-def row_blocks(draws: Draws, shape: tuple[int, ...]) -> Iterator[slice]:
-    gathered = shape[1] * (len(draws.gold_orders) if isinstance(draws, Shuffles) else 4)
-    return blocks(shape[0], max(2 * len(draws), gathered), 4 * BLOCK)
-
-
-def by_row(draws: Draws, observed: Mask, y: Floats, x: Floats, kept: RowSums) -> Iterator[Moments]:
-    """The sums within each row, as blocks of (row, draw) arrays. Rows are centered on their medians.
-
-    With one draw the rows keep their order. Else they go by their number of values, so that a few sparse
-    rows do not keep every block off its shortcuts. `kept` carries the gold's sums from entry to entry.
-    """
-    counts = np.count_nonzero(observed, axis=1)
-    order = np.argsort(counts, kind="stable") if len(draws) > 1 else np.arange(len(y))
-    many = len(draws) > 1 and len(y) >= MANY_ROWS
-    for block in row_blocks(draws, y.shape):
-        rows = order[block]
-        terms = np.array([observed[rows], y[rows], x[rows]])
-        if single := many and counts[rows].min() >= MANY_VALUES and _moderate(terms):
-            terms = terms.astype(np.float32)
-        mask, gold, guess = terms
-        if isinstance(draws, Shuffles):
-            yield _shuffled_rows(draws, mask, gold, guess)
-            continue
-        weights = draws.single if single else draws.counts
-        gold_sums = kept.get(block.start) if single else None
-        if gold_sums is None:
-            gold_sums = _weighted(weights, mask, gold, gold * gold)
-            if single and block.stop * len(draws) <= KEPT_SUMS:
-                kept[block.start] = gold_sums
-        guess *= mask
-        yield Moments(*gold_sums, *_weighted(weights, guess, guess * guess, guess * gold))
+@kept
+def _allows_single(batch: Batch, gold: Callable[[Batch], Floats]) -> bool:
+    grouping = batch.grouping
+    large = len(grouping.names) >= MANY_GROUPS and grouping.sizes[batch.groups].min() >= MANY_VALUES
+    return bool(large and batch.width and grouping.case_weights is None and _moderate(gold(batch)))
 
 
 def _moderate(values: Floats) -> bool:
@@ -106,34 +109,50 @@ def _moderate(values: Floats) -> bool:
     return bool(sizes.max() < 1e8 and not ((sizes < 1e-8) & (sizes > 0)).any())
 
 
-def _weighted(weights: NDArray[np.floating], *terms: Floats) -> Floats:
-    return (np.concatenate(terms) @ weights).reshape(len(terms), len(terms[0]), -1)
+def _total(values: Floats) -> Floats:
+    return values.sum(axis=1, keepdims=True)
 
 
-def _shuffled_rows(draws: Shuffles, mask: Floats, y: Floats, x: Floats) -> Moments:
-    def total(values: Floats) -> Floats:
-        return values.sum(axis=1, keepdims=True)
+def _shuffled_pool(batch: Batch, draws: Shuffles, y: Floats, x: Floats) -> Moments:
+    side, weighted = len(draws.gold_orders), batch.weight * y
+    grids = [array.reshape(-1, batch.width) for array in (batch.weight, weighted, x)]
+    complete = bool((batch.weight == 1).all())
+    found = np.zeros((3, 1, len(draws)))
+    for slots in blocks(len(grids[0]), side, 4 * BLOCK):
+        by_unit = [np.ascontiguousarray(grid[slots].T, dtype=float) for grid in grids]
+        for units in blocks(batch.width, side * by_unit[0].shape[1], 4 * BLOCK):
+            guess = by_unit[2][draws.prediction_orders[:, units]].reshape(side, -1).T
+            found[2] += (by_unit[1][draws.gold_orders[:, units]].reshape(side, -1) @ guess).ravel()
+            if not complete:
+                mask = by_unit[0][draws.gold_orders[:, units]].reshape(side, -1)
+                found[:2, 0] += [(mask @ guess).ravel(), (mask @ guess**2).ravel()]
+    # Without gaps, every shuffle holds each predicted value once.
+    sum_x, sum_xx = (_total(x), _total(x * x)) if complete else found[:2]
+    return Moments(_total(batch.weight), _total(weighted), _total(weighted * y), sum_x, sum_xx, found[2])
 
-    guess = x.take(draws.prediction_orders.T, axis=1)
-    xy = (y.take(draws.gold_orders, axis=1) @ guess).reshape(len(y), -1)
-    if mask.all():
-        return Moments(total(mask), total(y), total(y * y), total(x), total(x * x), xy)
-    masks = mask.take(draws.gold_orders, axis=1)
+
+def _shuffled(draws: Shuffles, weight: Floats, y: Floats, x: Floats) -> Moments:
+    weighted, guess = weight * y, x.take(draws.prediction_orders.T, axis=1)
+    of_gold = _total(weight), _total(weighted), _total(weighted * y)
+    xy = (weighted.take(draws.gold_orders, axis=1) @ guess).reshape(len(y), -1)
+    if (weight == 1).all():
+        return Moments(*of_gold, _total(x), _total(x * x), xy)
+    masks = weight.take(draws.gold_orders, axis=1)
     sum_x = (masks @ guess).reshape(len(y), -1)
     sum_xx = (masks @ np.square(guess, out=guess)).reshape(len(y), -1)
-    return Moments(total(mask), total(y), total(y * y), sum_x, sum_xx, xy)
+    return Moments(*of_gold, sum_x, sum_xx, xy)
 
 
-def squared_errors(
-    draws: Draws, observed: Mask, y: Floats, x: Floats, *, per_row: bool
-) -> tuple[Floats, Floats]:
-    """The count of cells and their mean squared error: for each draw, or for each row and draw."""
-    if isinstance(draws, Weights):
-        terms = np.array([observed, np.square((x - y) * observed)])
-        n, total = (terms if per_row else terms.sum(axis=1)) @ draws.counts
-        return n, total / np.maximum(n, 1)
-    axis = 1 if per_row else None
-    origin = y.sum(axis, keepdims=True) / np.maximum(observed.sum(axis, keepdims=True), 1)
-    y, x = (y - origin) * observed, x - origin
-    sums = _shuffled_rows(draws, observed.astype(float), y, x) if per_row else pooled(draws, observed, y, x)
-    return sums.n, np.maximum(sums.xx - 2 * sums.xy + sums.yy, 0) / np.maximum(sums.n, 1)
+def correlation(batch: Batch, found: Moments) -> Floats:
+    """Pearson's r. It is 0 for a constant prediction. A group with a constant gold is left out."""
+    share = 1 / np.maximum(found.n, ROUNDING)
+    mean_y = found.y * share
+    gold_spread = found.yy - found.y * mean_y
+    spread = found.xx - found.x * found.x * share
+    np.putmask(spread, spread <= ROUNDING * found.xx, np.inf)
+    constant = gold_spread <= ROUNDING * found.yy
+    np.putmask(gold_spread, constant, np.inf if batch.pooled else np.nan)
+    r = found.xy - found.x * mean_y
+    spread *= gold_spread
+    r /= np.sqrt(spread, out=spread)
+    return r

@@ -8,16 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout_scoring.metrics.trial import Trial
-from heldout_scoring.sampling.draws import BLOCK, Draws, Integers, Shuffles, Weights, blocks
+from heldout_scoring.metrics.moments import sums
+from heldout_scoring.metrics.order import by_level, predicted_levels
+from heldout_scoring.sampling.batches import Batch, Paired, kept
+from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks
 from heldout_scoring.table import Floats
 
-# Up to here, a matrix product over units is quicker than a running sum over cells.
+# Up to here, a matrix product over units is quicker than a running sum over cases.
 FEW_UNITS = 400
+# A curve with more steps is drawn with about this many, and moved to its exact area. The steps that are
+# merged lie so close together that a draw changes them all alike.
+MAX_STEPS, MERGED_STEPS = 2_000, 600
 
 
-class Steps(NamedTuple):
-    """(step, draw) arrays: a step goes from t0 true of n0 called to t1 of n1. It may be empty in a draw."""
+class CurveSteps(NamedTuple):
+    """A step goes from t0 true of n0 called to t1 of n1. It may be empty in a draw."""
 
     t0: Floats
     t1: Floats
@@ -27,94 +32,145 @@ class Steps(NamedTuple):
     negatives: Floats
 
 
-def area(gain: Callable[[Steps], Floats], trial: Trial, draws: Draws) -> Floats:
-    """The sum of each step's gain, over the number of positives."""
-    truth = trial.truth
-    per_unit = np.array([truth.filled.sum(axis=0), truth.observed.sum(axis=0)])
-    if isinstance(draws, Weights):
-        positives, cells = per_unit @ draws.counts
-        counts = _weighted_counts(trial, draws)
-    else:
-        positives, cells = np.repeat(per_unit.sum(axis=1, keepdims=True), len(draws), axis=1)
-        counts = _shuffled_counts(trial, draws)
-    total = np.zeros(len(draws))
-    for part, (t0, t1, n0, n1) in counts:
-        total[part] += gain(Steps(t0, t1, n0, n1, positives[part], cells[part] - positives[part])).sum(axis=0)
-    return total / positives
-
-
+# The area that a step adds, times the number of positives.
+Gain = Callable[[CurveSteps], Floats]
+# For some of the draws: t0, t1, n0 and n1 as (step, draw) arrays.
 Counts = Iterator[tuple[slice, tuple[Floats, Floats, Floats, Floats]]]
 
 
-def _weighted_counts(trial: Trial, draws: Weights) -> Counts:
-    observed = trial.truth.observed
-    units = np.nonzero(observed)[1]
-    levels, positive = trial.levels[observed], trial.truth.values[observed] == 1
+def area(gain: Gain, paired: Paired, draws: Draws) -> Floats:
+    """The sum of each step's gain, over the number of positives. It is undefined without both classes."""
+    batch = paired.batch
+    counted = draws if isinstance(draws, Weights) else ONCE
+    positives, negatives = sums(batch, counted, *_class_weights(batch))
+    positives = np.where((positives > 0) & (negatives > 0), positives, np.nan)
+    if draws is ONCE:
+        groups, steps = _own_steps(paired)
+        return np.bincount(groups, gain(steps), len(positives))[:, None] / positives
+    total = np.zeros((len(positives), len(draws)))
+    for group, levels in enumerate(predicted_levels(paired)):
+        sizes = [np.broadcast_to(size[group], len(draws)) for size in (positives, negatives)]
+        if isinstance(draws, Shuffles):
+            total[group] = _gained(gain, _shuffled_counts(batch, group, levels, draws), *sizes)
+        else:
+            total[group] = _drawn_area(gain, paired, group, draws, sizes)
+    return total
+
+
+def follows_positives(batch: Batch) -> int | None:
+    """The effort of a shuffle on a grid, where only the positives and the empty places are followed."""
+    if not batch.width or not batch.pooled or batch.grouping.case_weights is not None:
+        return None
+    return int(np.count_nonzero(batch.gold) + np.count_nonzero(~batch.present))
+
+
+@kept
+def _class_weights(batch: Batch) -> tuple[Floats, Floats]:
+    positive = batch.weight * batch.gold
+    return positive, batch.weight - positive
+
+
+@kept
+def _own_steps(paired: Paired) -> tuple[Integers, CurveSteps]:
+    """The steps of the test set itself, for all groups in one list, and the group of each."""
+    levels = predicted_levels(paired)
+    true, called = (by_level(levels, w) for w in (_class_weights(paired.batch)[0], paired.batch.weight))
+    at = np.flatnonzero(true)
+    t, n, groups = true.cumsum(axis=1), called.cumsum(axis=1), at // true.shape[1]
+    t1, n1, positives = t.take(at), n.take(at), t[groups, -1]
+    steps = CurveSteps(t1 - true.take(at), t1, n1 - called.take(at), n1, positives, n[groups, -1] - positives)
+    return groups, steps
+
+
+def _gained(gain: Gain, counts: Counts, positives: Floats, negatives: Floats) -> Floats:
+    total = np.zeros(len(positives))
+    for part, found in counts:
+        total[part] += gain(CurveSteps(*found, positives[part], negatives[part])).sum(axis=0)
+    return total / positives
+
+
+def _drawn_area(gain: Gain, paired: Paired, group: int, draws: Weights, sizes: list[Floats]) -> Floats:
+    batch = paired.batch
+    levels, (true, false) = predicted_levels(paired)[group], (w[group] for w in _class_weights(batch))
     holds_positive = np.zeros(levels.max() + 1, dtype=bool)
-    holds_positive[levels[positive]] = True
-    # Stretch 2s holds the cells between steps s - 1 and s, and stretch 2s + 1 the cells of step s.
-    stretches = (2 * np.cumsum(holds_positive) - holds_positive)[levels]
-    steps = int(holds_positive.sum())
-    if len(draws) == 1:
-        weights = draws.counts[units, 0]
-        called, true = (
-            np.bincount(stretches, w, minlength=2 * steps + 1).cumsum()[:-1, None]
-            for w in (weights, weights * positive)
-        )
-        yield slice(None), (true[::2], true[1::2], called[::2], called[1::2])
-        return
-    order = np.argsort(stretches)
-    count = _by_product if len(draws.counts) <= FEW_UNITS else _by_running_sum
-    yield from count(stretches[order], units[order], positive[order], steps, draws.counts)
+    holds_positive[levels[true > 0]] = True
+    # Stretch 2s holds the cases between steps s - 1 and s, and stretch 2s + 1 the cases of step s.
+    stretch_of_level, steps = 2 * np.cumsum(holds_positive) - holds_positive, int(holds_positive.sum())
+    if merged := steps > MAX_STEPS:
+        stretch_of_level, steps = _merged(stretch_of_level, np.bincount(levels))
+    few_units = merged or len(draws.counts) <= FEW_UNITS
+    tally = (_by_product if few_units else _by_running_sum)(
+        stretch_of_level[levels], batch.unit[group], true, batch.weight[group], steps, len(draws.counts)
+    )
+    found = _gained(gain, tally(draws.counts), *sizes)
+    if merged:
+        whole = _gained(gain, tally(np.ones((len(draws.counts), 1))), true.sum()[None], false.sum()[None])
+        found += area(gain, paired, ONCE)[group] - whole
+    return found
+
+
+def _merged(stretch_of_level: Integers, cases_at_level: Integers) -> tuple[Integers, int]:
+    """Steps with equal shares of the old ones, and finer at the top, where precision changes fastest."""
+    last, cases = stretch_of_level[-1], cases_at_level.cumsum()
+    by_steps = np.searchsorted(stretch_of_level, np.linspace(0, last, MERGED_STEPS // 2))
+    by_cases = np.searchsorted(cases, np.geomspace(1, cases[-1], MERGED_STEPS // 2))
+    starts = np.zeros(len(cases) + 1, dtype=bool)
+    starts[[0, *by_steps, *by_cases]] = True
+    step_of_level = np.cumsum(starts[:-1]) - 1
+    return 2 * step_of_level + 1, int(step_of_level[-1]) + 1
 
 
 def _by_product(
-    stretches: Integers, units: Integers, positive: np.ndarray, steps: int, weights: Floats
-) -> Counts:
-    width = len(weights)
-    called, true = np.zeros((1, width)), np.zeros((1, width))
-    for chunk in blocks(steps, 1, 256):
-        size = chunk.stop - chunk.start
-        cells = slice(*np.searchsorted(stretches, [2 * chunk.start, 2 * chunk.stop]))
-        slots = (stretches[cells] - 2 * chunk.start) * width + units[cells]
-        new_called = np.bincount(slots, minlength=2 * size * width).reshape(-1, width)
-        new_true = np.bincount(slots[positive[cells]], minlength=2 * size * width).reshape(-1, width)[1::2]
-        called = called[-1] + new_called.cumsum(axis=0)
-        true = np.concatenate([true[-1:], true[-1] + new_true.cumsum(axis=0)])
-        running = np.concatenate([called[::2], called[1::2], true])
-        for part in blocks(weights.shape[1], size, BLOCK // 2):
-            n0, n1, t = np.split(running @ weights[:, part], [size, 2 * size])
-            yield part, (t[:-1], t[1:], n0, n1)
+    stretches: Integers, units: Integers, true: Floats, weight: Floats, steps: int, width: int
+) -> Callable[[Floats], Counts]:
+    slots, size = stretches * width + units, (2 * steps + 1) * width
+    called = np.bincount(slots, weight, size).reshape(-1, width).cumsum(axis=0)
+    found = np.bincount(slots, true, size).reshape(-1, width).cumsum(axis=0)[::2]
+
+    def tally(counts: Floats) -> Counts:
+        for chunk in blocks(steps, 1, 256):
+            own, length = called[2 * chunk.start : 2 * chunk.stop], chunk.stop - chunk.start
+            running = np.concatenate([own[::2], own[1::2], found[chunk.start : chunk.stop + 1]])
+            for part in blocks(counts.shape[1], length, BLOCK // 2):
+                n0, n1, t = np.split(running @ counts[:, part], [length, 2 * length])
+                yield part, (t[:-1], t[1:], n0, n1)
+
+    return tally
 
 
 def _by_running_sum(
-    stretches: Integers, units: Integers, positive: np.ndarray, steps: int, weights: Floats
-) -> Counts:
-    def running(cell_units: Integers, ends: Integers, part: slice) -> Floats:
-        drawn = np.ascontiguousarray(weights[:, part].T)
-        sums = np.zeros((len(drawn), len(cell_units) + 1))
-        np.cumsum(drawn.take(cell_units, axis=1), axis=1, out=sums[:, 1:])
-        return sums.take(ends, axis=1).T
+    stretches: Integers, units: Integers, true: Floats, weight: Floats, steps: int, width: int
+) -> Callable[[Floats], Counts]:
+    order = np.argsort(stretches)
+    positives = order[true[order] > 0]
+    called_ends = np.searchsorted(stretches[order], np.arange(2 * steps), side="right")
+    true_ends = np.searchsorted(stretches[positives], 2 * np.arange(steps + 1))
 
-    called_ends = np.searchsorted(stretches, np.arange(2 * steps), side="right")
-    true_ends = np.searchsorted(stretches[positive], 2 * np.arange(steps + 1))
-    for part in blocks(weights.shape[1], len(units)):
-        called, true = running(units, called_ends, part), running(units[positive], true_ends, part)
-        yield part, (true[:-1], true[1:], called[::2], called[1::2])
+    def running(drawn: Floats, cases: Integers, ends: Integers) -> Floats:
+        found = np.zeros((len(drawn), len(cases) + 1))
+        np.cumsum(drawn.take(units[cases], axis=1) * weight[cases], axis=1, out=found[:, 1:])
+        return found.take(ends, axis=1).T
+
+    def tally(counts: Floats) -> Counts:
+        for part in blocks(counts.shape[1], len(units)):
+            drawn = np.ascontiguousarray(counts[:, part].T)
+            called, t = running(drawn, order, called_ends), running(drawn, positives, true_ends)
+            yield part, (t[:-1], t[1:], called[::2], called[1::2])
+
+    return tally
 
 
-def _shuffled_counts(trial: Trial, draws: Shuffles) -> Counts:
-    """Follow the positives and the empty cells through each shuffle; the other cells are the remainder."""
-    truth = trial.truth
-    positives = int(truth.filled.sum())
-    rows, units = np.concatenate([np.nonzero(truth.filled), np.nonzero(~truth.observed)], axis=1)
-    levels = trial.levels.ravel().astype(np.int32)
+def _shuffled_counts(batch: Batch, group: int, levels: Integers, draws: Shuffles) -> Counts:
+    """Follow the positives and the empty places through each shuffle; the others are the remainder."""
+    followed = np.concatenate([np.flatnonzero(batch.gold[group]), np.flatnonzero(~batch.present[group])])
+    positives, units = int(np.count_nonzero(batch.gold[group])), followed % batch.width
+    slot_starts, small_levels = followed - units, levels.astype(np.int32)
     called = np.bincount(levels).cumsum().astype(float)
     before = np.concatenate([[0.0], called[:-1]])
     places = np.arange(positives, dtype=float)[:, None]
     start = 0
-    for met in draws.partners(units, max(len(units), truth.values.shape[1])):
-        met_levels = levels.take(met + rows * truth.values.shape[1])
+    for met in draws.partners(units, max(len(units), batch.width)):
+        met_levels = small_levels.take(met + slot_starts)
         hit = np.ascontiguousarray(np.sort(met_levels[:, :positives], axis=1).T, dtype=np.intp)
         n0, n1 = before.take(hit), called.take(hit)
         if len(units) > positives:

@@ -10,7 +10,6 @@ from typing import Annotated, Final, Literal
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.gold import Kind
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.about import About
 from heldout_scoring.results import Role
@@ -38,7 +37,7 @@ class Listed(BaseModel):
 class Manifest(BaseModel):
     format: Literal["heldout-report-1", "heldout-report-2"]
     versions: dict[str, str]
-    kind: Kind
+    kind: str
     plan: Plan
     full: bool
     public: bool

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from heldout_scoring.display import words
 from heldout_scoring.display.procedures import dream_false_alarms
 from heldout_scoring.display.words import count, level, listing, number, plain
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.references import REFERENCES, Citations, Reference
 from heldout_scoring.results import Analysis
@@ -55,7 +55,7 @@ def methods(analysis: Analysis, plan: Plan, version: str) -> Methods:
 
 
 def _scoring(analysis: Analysis, plan: Plan, cite: Citations) -> str:
-    metrics, names = metrics_for(analysis["kind"]), analysis["metrics"]
+    metrics, names = KINDS[analysis["kind"]].metrics, analysis["metrics"]
     defined = [
         DEFINITIONS[name].format_map(cite) if name in DEFINITIONS else words.score_label(analysis, name)
         for name in names
@@ -72,7 +72,7 @@ def _scoring(analysis: Analysis, plan: Plan, cite: Citations) -> str:
         )
         text += f" The metrics were {'; '.join(defined[:-1])}; and {defined[-1]}."
         text += f" The total was {words.total_formula(analysis)}, and entries were ranked by {rule}."
-    if any(name in metrics and metrics[name].per_row for name in names):
+    if any(name in metrics and metrics[name].per for name in names):
         text += (
             f" Rows that were constant or had fewer than {plan.min_observed} observed values were left out "
             "of the means over rows, for all entries."

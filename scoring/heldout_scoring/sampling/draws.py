@@ -1,7 +1,7 @@
-"""The two ways to redraw a test set. Both act on matrices whose columns are the resampling units.
+"""The two ways to redraw a test set. Both act on whole units.
 
-`Weights` repeats units (the bootstrap; weight 1 everywhere is the test set itself). `Shuffles` pairs the
-gold's units with other units of the prediction (the permutation test).
+`Weights` repeats units: that is the bootstrap. `Shuffles` pairs the gold's units with other units of the
+prediction: that is the permutation test.
 """
 
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ from heldout_scoring.table import Floats
 
 Integers = NDArray[np.intp]
 
+# Independent streams of the plan's seed.
+BOOTSTRAP, SHUFFLES, CROWDS, DESIGN, DEALING = range(5)
 # Working arrays of about this many numbers stay in the processor's cache.
 BLOCK = 1 << 15
 
@@ -32,27 +34,17 @@ class Weights:
 
     counts: Floats
 
-    @classmethod
-    def once(cls, units: int) -> Self:
-        return cls(np.ones((units, 1)))
-
     def __len__(self) -> int:
         return self.counts.shape[1]
 
     @cached_property
     def single(self) -> NDArray[np.float32]:
-        return self.counts.astype(np.float32)
+        """The counts in single precision, which halves the work of a matrix product."""
+        return np.ascontiguousarray(self.counts, dtype=np.float32)
 
-    def stacks(self, gold: NDArray, prediction: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-        """The drawn matrices themselves, a few draws at a time, as (draw, row, unit) arrays."""
-        if len(self) == 1 and (self.counts == 1).all():
-            yield gold[None], prediction[None]
-            return
-        equal_sizes = np.ptp(self.counts.sum(axis=0)) == 0
-        for part in blocks(len(self), gold.size, BLOCK if equal_sizes else 1):
-            counts = self.counts[:, part].T.astype(np.intp)
-            units = np.repeat(np.indices(counts.shape)[1], counts.ravel()).reshape(len(counts), -1)
-            yield gold[:, units].swapaxes(0, 1), prediction[:, units].swapaxes(0, 1)
+
+# The test set as it is, with every case once. A point score is this one draw.
+ONCE = Weights(np.ones((1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +69,10 @@ class Shuffles:
         return len(self.gold_orders) * len(self.prediction_orders)
 
     def partners(self, units: Integers, width: int) -> Iterator[Integers]:
-        """The prediction unit that meets each of these gold units, as (shuffle, unit) arrays."""
+        """The prediction unit that meets each of these gold units, as (shuffle, unit) arrays.
+
+        Each array holds as many shuffles as fit a working array, at `width` numbers a shuffle.
+        """
         side = len(self.prediction_orders)
         for gold_part in blocks(len(self.gold_orders), width * side):
             orders = self.gold_orders[gold_part]
@@ -86,10 +81,6 @@ class Shuffles:
             for part in blocks(side, width):
                 met = self.prediction_orders[part].take(places[:, units], axis=1)
                 yield met.swapaxes(0, 1).reshape(-1, len(units))
-
-    def stacks(self, gold: NDArray, prediction: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-        for met in self.partners(np.arange(gold.shape[1]), gold.size):
-            yield np.broadcast_to(gold, (len(met), *gold.shape)), prediction[:, met].swapaxes(0, 1)
 
 
 Draws = Weights | Shuffles

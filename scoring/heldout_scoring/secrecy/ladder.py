@@ -5,24 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics import Metric, metrics_for
 from heldout_scoring.plan import Plan
-from heldout_scoring.scores import resolve
+from heldout_scoring.scorer import Scorer, scorer_for
+from heldout_scoring.simulation import difference_deviation
 
 DEFAULT_UPLOADS = 10
 # The default step, in standard errors of the difference between two entries. It shows about 95% of the
 # gains of two standard errors, which are the smallest that a test could call real.
 STEP_IN_ERRORS = 0.2
-# That standard error is about one of these, divided by the root of the gold's effective size.
-# `benchmarks.secrecy` measures it.
-CERTAINTY_NOISE = 0.32
-CORRELATION_NOISE = 0.7
-ROW_NRMSE_NOISE = 0.15
-# In units of the gold's spread.
-ERROR_NOISE = 0.7
 # A smaller gold gets the step of this size, since a wider one would hide most of a score's range.
 SMALLEST_SIZE = 15
 
@@ -54,10 +45,10 @@ class Ladder:
 
 def default_step(gold: Gold, plan: Plan) -> float:
     """For the part that teams hear of. It is 1, 2 or 5 times a power of ten, so it tells little of it."""
-    known = metrics_for(gold.kind)
-    size, spread = _size_and_spread(gold)
-    noise = sum(_noise(known[name], gold, spread) for name in plan.metrics or resolve(plan, gold).metrics)
-    step = STEP_IN_ERRORS * noise / math.sqrt(max(size, SMALLEST_SIZE))
+    scorer = scorer_for(gold, plan)
+    if scorer not in _errors:
+        _errors[scorer] = _difference_error(scorer)
+    step = STEP_IN_ERRORS * _errors[scorer]
     round_steps = (float(f"{digit}e{-_place_of(step)}") for digit in (1, 2, 5, 10))
     return min(round_steps, key=lambda near: abs(math.log(near / step)))
 
@@ -71,32 +62,15 @@ def _place_of(step: float) -> int:
     return -math.floor(math.log10(step))
 
 
-def _noise(metric: Metric, gold: Gold, spread: float) -> float:
-    if gold.kind == "certainty":
-        return CERTAINTY_NOISE
-    if metric.bounded:
-        return CORRELATION_NOISE * (metric.bounds[1] - metric.bounds[0]) / 2
-    return ROW_NRMSE_NOISE if metric.name == "row_nrmse" else ERROR_NOISE * spread
+# Kept for as long as the gold is in use, because pages ask for the step.
+_errors: WeakKeyDictionary[Scorer, float] = WeakKeyDictionary()
 
 
-_measured: WeakKeyDictionary[Gold, tuple[int, float]] = WeakKeyDictionary()
-
-
-def _size_and_spread(gold: Gold) -> tuple[int, float]:
-    """Kept for as long as the gold is in use, because pages ask for the step."""
-    if gold not in _measured:
-        _measured[gold] = _measure(gold)
-    return _measured[gold]
-
-
-def _measure(gold: Gold) -> tuple[int, float]:
-    values = gold.table.values
-    observed = ~np.isnan(values)
-    if gold.kind == "certainty":
-        # The rarer class sets the noise: a network of a million pairs may have only a hundred edges.
-        return int(min(np.count_nonzero(values == 0), np.count_nonzero(values == 1))), 1.0
-    # Entries differ in what they get right within a row. The rows' levels are mostly known to all.
-    rows = values[observed.sum(axis=1) > 1]
-    varied = rows[np.nanmax(rows, axis=1) > np.nanmin(rows, axis=1)]
-    variance = np.nanvar(varied, axis=1, ddof=1).mean() if varied.size else np.nanvar(values)
-    return int(observed.sum()), math.sqrt(variance) or 1.0
+def _difference_error(scorer: Scorer) -> float:
+    """The standard error of the difference in total between two teams."""
+    size, spread = scorer.rules.size_and_spread(scorer.table)
+    noises = [metric.noise(spread) for metric in scorer.metrics if metric.noise]
+    if len(noises) < len(scorer.metrics):
+        # A formula that no simulated team can move gets the step of a score between 0 and 1.
+        noises = [difference_deviation(scorer) * math.sqrt(size) or 1.0]
+    return sum(noises) / math.sqrt(max(size, SMALLEST_SIZE))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from harness.data import improver_gold, numbered_table
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import Plan
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import draw_split
@@ -105,5 +105,5 @@ def test_an_errors_step_has_the_golds_scale_whatever_the_levels_of_its_rows(powe
 def test_every_regression_metric_has_a_step_on_any_gold(values):
     gold = Gold("regression", numbered_table(values))
 
-    for metrics in [(), *((name,) for name in metrics_for("regression"))]:
+    for metrics in [(), *((name,) for name in KINDS["regression"].metrics)]:
         assert 0 < default_step(gold, Plan(metrics=metrics)) < 1

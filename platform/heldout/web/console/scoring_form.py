@@ -1,7 +1,7 @@
 """The form for a task's gold standard and scoring plan."""
 
 from dataclasses import asdict, fields
-from typing import Any, get_args
+from typing import Any
 
 from django import forms
 
@@ -9,8 +9,7 @@ from heldout.challenges.evaluations import Scoring, has_entries, scoring_of
 from heldout.challenges.models import Task
 from heldout.web.console.fields import LinesField, explained
 from heldout.web.forms import EditForm
-from heldout_scoring.gold import Kind
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import kind_named
 from heldout_scoring.plan import Plan
 
 KINDS = {
@@ -68,8 +67,8 @@ class ScoringForm(EditForm):
         self.correcting = has_entries(task)
         if not self.correcting:
             del self.fields["reason"]
-        for kind in get_args(Kind):
-            metrics = metrics_for(kind).items()
+        for kind in KINDS:
+            metrics = kind_named(kind).metrics.items()
             self.fields[f"{kind}_metrics"] = forms.MultipleChoiceField(
                 label="Ranking metrics",
                 required=False,

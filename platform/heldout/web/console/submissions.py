@@ -15,7 +15,7 @@ from heldout.submissions.entries import final_entries
 from heldout.submissions.models import Submission
 from heldout.web.console.base import of_task, searched, show
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 
 
 @of_task
@@ -28,7 +28,7 @@ def submission_list(request: SignedInRequest, task: Task) -> HttpResponse:
     uploads = uploads.filter(team=team) if team else uploads
     page = paginate(request, uploads.filter(phase__in=chosen).select_related("team", "phase").reverse())
     finals = {pk for phase in chosen if phase.ranked for pk in final_entries(phase).values()}
-    scores, known = exact_scores(task, page), metrics_for(task.current.kind)
+    scores, known = exact_scores(task, page), KINDS[task.current.kind].metrics
     metrics = task.current.plan.metrics if len(task.current.plan.metrics) > 1 else ()
     rows = []
     for upload in page:

@@ -1,7 +1,7 @@
 """The versions of a task's gold and scoring, and the correction that is pending."""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from django.http import HttpResponse
@@ -15,8 +15,7 @@ from heldout.editions import publication
 from heldout.editions.changes import changes_by_phase
 from heldout.web.console.base import confirmed, of_task, show, url
 from heldout.web.shortcuts import SignedInRequest, paginate
-from heldout_scoring.gold import Kind
-from heldout_scoring.metrics import metrics_for
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.table import Table
 
 RANK_RULES = {"sum": "The sum of ", "mean_rank": "The mean rank on "}
@@ -63,7 +62,7 @@ def correction_discard(request: SignedInRequest, task: Task, number: int) -> Htt
 
 
 def facts_of(version: Evaluation) -> dict[str, str]:
-    plan, known = version.plan, metrics_for(cast(Kind, version.kind))
+    plan, known = version.plan, KINDS[version.kind].metrics
     rule = RANK_RULES[plan.rank_rule] if len(plan.metrics) > 1 else ""
     tests = [f"Level {plan.alpha}", f"seed {plan.seed}", plan.unit and f"by {plan.unit}"]
     tests.append(f"{plan.resamples:,} resamples" if plan.resamples else None)

@@ -1,0 +1,37 @@
+"""The kinds of task. Each is one module behind `Kind`, and all that depends on a kind asks that."""
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.kinds.certainty import Certainty
+from heldout_scoring.kinds.classes import Classes
+from heldout_scoring.kinds.kind import GoldOptions, Kind
+from heldout_scoring.kinds.regression import Regression
+from heldout_scoring.kinds.survival import Survival
+from heldout_scoring.metrics.installed import installed_metric
+from heldout_scoring.metrics.metric import Metric
+
+__all__ = ["KINDS", "GoldOptions", "Kind", "kind_named", "metric_named", "register"]
+
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (Certainty(), Regression(), Classes(), Survival())}
+
+
+def register(kind: Kind) -> Kind:
+    """Adds a kind. Every process that scores or shows its tasks must do so."""
+    KINDS[kind.name] = kind
+    return kind
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise InvalidInput(
+            Fault(f"There is no kind of task named {name}.", f"Choose from {', '.join(KINDS)}.")
+        )
+    return KINDS[name]
+
+
+def metric_named(kind: Kind, name: str) -> Metric:
+    """A built-in metric, or else an installed one."""
+    metric = kind.metrics.get(name) or installed_metric(name, kind.name)
+    if metric is None:
+        cause = f"A {kind.name} task has no metric {name}."
+        raise InvalidInput(Fault(cause, f"Choose from {', '.join(kind.metrics)}."))
+    return metric

@@ -1,0 +1,96 @@
+"""From what a plan says of a metric to the metric that it means."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.kinds import Kind, metric_named
+from heldout_scoring.metrics.formula import formula_metric
+from heldout_scoring.metrics.metric import Metric, Parameter
+from heldout_scoring.plan import MetricSpec
+
+# A board has fields of these names beside its scores.
+RESERVED = frozenset({"total", "rank", "name", "role", "standing", "mean_rank"})
+MAX_LISTED = 20
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,59}")
+
+
+def bind(kind: Kind, named: str | MetricSpec) -> Metric:
+    """The direction of a formula that states none is still to be settled."""
+    spec = MetricSpec(named, named) if isinstance(named, str) else named
+    if spec.name in RESERVED or not (isinstance(named, str) or spec.version or _NAME.fullmatch(spec.name)):
+        remedy = "Name it with up to 60 letters, digits and underscores, starting with a letter."
+        raise InvalidInput(Fault(f"A metric cannot be named {spec.name!r}.", remedy))
+    if spec.formula is not None and spec.metric is not None:
+        raise InvalidInput(Fault(f"{spec} has both a metric and a formula.", "Keep one of them."))
+    if spec.formula is not None:
+        metric = formula_metric(spec.name, spec.formula, kind.terms)
+        metric = replace(metric, higher_is_better=spec.higher_is_better is not False)
+    else:
+        metric = metric_named(kind, spec.metric or spec.name)
+        _check_known(metric, spec)
+        if metric.foreign:
+            metric = replace(metric, noise=kind.installed_noise(metric))
+    arguments = _arguments(metric, spec.parameters)
+    if (spec.name, spec.per, spec.weights, spec.label, arguments) == (metric.name, None, None, None, {}):
+        return metric
+    per = spec.per or metric.per
+    label = metric.label + (f" per {spec.per}" if spec.per else "")
+    choices = [f"{name} = {value}" for name, value in arguments.items()]
+    choices += [f"taken per {spec.per} and averaged"] if spec.per else []
+    if spec.weights is not None:
+        choices += [f"weighted by {spec.weights}" if isinstance(spec.weights, str) else "with stated weights"]
+    is_own_name = spec.formula is not None or spec.name not in (
+        metric.name,
+        MetricSpec("", metric.name, per=spec.per).name,
+    )
+    return replace(
+        metric,
+        name=spec.name,
+        label=spec.label or (spec.name if is_own_name else label),
+        description=metric.description + (f" ({'; '.join(choices)})" if choices else ""),
+        arguments=arguments,
+        per=per,
+        weights=spec.weights,
+        # The measured noise holds only for the metric as it is built in.
+        noise=metric.noise if (per, spec.weights) == (metric.per, None) else None,
+    )
+
+
+def _check_known(metric: Metric, spec: MetricSpec) -> None:
+    if spec.higher_is_better not in (None, metric.higher_is_better):
+        better = "higher" if metric.higher_is_better else "lower"
+        raise InvalidInput(Fault(f"For {metric.name}, {better} is better.", "Leave out higher_is_better."))
+    if spec.version not in (None, metric.version):
+        cause = (
+            f"The plan holds {metric.name} from {spec.version}, but {metric.version or 'none'} is installed."
+        )
+        raise InvalidInput(Fault(cause, "Install that version again, or correct the plan."))
+    if metric.foreign and isinstance(spec.weights, str) and spec.per is None:
+        cause = f"The installed metric {metric.name} takes no weights."
+        raise InvalidInput(Fault(cause, "Its function can read them from its parameter `cases`."))
+
+
+def _arguments(metric: Metric, given: Mapping[str, Any]) -> dict[str, Any]:
+    if unknown := sorted(given.keys() - metric.parameters.keys()):
+        remedy = f"Choose from {', '.join(metric.parameters)}." if metric.parameters else "Leave it out."
+        raise InvalidInput(Fault(f"{metric.name} has no parameter {unknown[0]}.", remedy))
+    chosen = {}
+    for name, parameter in metric.parameters.items():
+        value = given.get(name, parameter.default)
+        if value is not None or parameter.required:
+            chosen[name] = _checked(value, parameter, f"{metric.name} needs the parameter {name}")
+    return chosen
+
+
+def _checked(value: Any, parameter: Parameter, need: str) -> Any:
+    numbers = list(value) if isinstance(value, list | tuple) else [value]
+    fit = all(isinstance(n, int | float) and math.isfinite(n) and 0 < n <= parameter.highest for n in numbers)
+    if not fit or not 1 <= len(numbers) <= (MAX_LISTED if parameter.many else 1):
+        what = f"up to {MAX_LISTED} numbers" if parameter.many else "a number"
+        limit = f" and up to {parameter.highest:g}" if math.isfinite(parameter.highest) else ""
+        raise InvalidInput(Fault(f"{need}: {what} above 0{limit}.", parameter.description))
+    return numbers if parameter.many else numbers[0]

@@ -1,0 +1,150 @@
+"""Each case is positive or not, and teams say how certain they are that it is."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.kinds.kind import GoldOptions, Kind, Measure, as_quantiles, by_name, fault_at
+from heldout_scoring.metrics import calls, correlations, curves
+from heldout_scoring.metrics.metric import CALL_THRESHOLD, Metric
+from heldout_scoring.plan import Plan
+from heldout_scoring.sampling.units import Units
+from heldout_scoring.table import Floats, Mask, Table, Template, number_text
+
+# `benchmarks.secrecy` measures it.
+NOISE = 0.32
+
+_USUAL = [
+    replace(metric, noise=lambda spread: NOISE)
+    for metric in (
+        curves.AUPR,
+        calls.PCC,
+        calls.BAC,
+        curves.AUROC,
+        curves.AUPR_TRAPEZOID,
+        curves.AVERAGE_PRECISION,
+    )
+]
+
+
+class Certainty(Kind):
+    name, label, target = "certainty", "Yes or no", "binary"
+    description = "Each case is positive or not, such as a site that responds or an edge of a network."
+    prediction_help = "Say how certain you are that each case is positive: the higher, the more certain."
+    options = ("threshold", "direction", "positive")
+    metrics = by_name(
+        *_USUAL,
+        *(calls.MCC, calls.F1, calls.BRIER, calls.LOG_LOSS),
+        *(curves.PARTIAL_AUROC, curves.PRECISION_AT_K, correlations.PEARSON),
+    )
+    figures = ("precision-recall", "roc", "calibration", "certainties-head-to-head", "certainties-heatmap")
+    shared_scale = True
+
+    def suits(self, table: Table, options: GoldOptions) -> bool:
+        stated = options.threshold is not None or options.positive is not None
+        return stated or (not table.labels and not options.classes and _plain_labels(table.values))
+
+    def build(self, table: Table, options: GoldOptions) -> Table:
+        if options.threshold is not None and options.positive is not None:
+            raise InvalidInput(Fault("Both a threshold and a positive label are given.", "Keep one of them."))
+        if options.positive is not None or table.labels:
+            positive = table.values == _code_of(table, options.positive)
+        elif options.threshold is not None:
+            positive = _beyond(table, options.threshold, options.direction)
+        elif _plain_labels(table.values):
+            positive = table.values == 1
+        else:
+            others = ~np.isin(table.values, (0, 1)) & ~np.isnan(table.values)
+            remedy = (
+                "Give a threshold above which a cell is positive, name it as a code for a missing value, "
+                "or choose the regression kind."
+            )
+            raise fault_at(table, others, "The gold standard holds {}, which is neither 0 nor 1.", remedy)
+        return replace(table, values=np.where(np.isnan(table.values), np.nan, positive), labels=())
+
+    def check(self, table: Table) -> None:
+        if (lowest := np.nanmin(table.values)) == np.nanmax(table.values):
+            label = "positive" if lowest else "negative"
+            raise InvalidInput(Fault(f"Every gold cell is {label}.", "Scoring needs both classes."))
+
+    def template(self, table: Table, *, order_only: bool) -> Template:
+        return replace(super().template(table, order_only=order_only), certainties=not order_only)
+
+    def summary(self, table: Table) -> dict[str, int]:
+        return {"Positives": self.positives(table), "Negatives": int(np.count_nonzero(table.values == 0))}
+
+    def positives(self, table: Table) -> int:
+        return int(np.count_nonzero(table.values == 1))
+
+    def default_metrics(self, table: Table, plan: Plan) -> Sequence[str]:
+        return [metric.name for metric in _USUAL[:3]]
+
+    def usual_metrics(self, table: Table, plan: Plan) -> Sequence[str]:
+        return [metric.name for metric in _USUAL]
+
+    def information(self, truth: Floats) -> Floats:
+        return truth
+
+    def needed(self, truth: Floats) -> list[Mask]:
+        return [truth == 0, truth == 1]
+
+    def scarcity(self, units: Units) -> str:
+        return f"All positives lie in {np.count_nonzero(units.information)} of {units.count:,} {units.name}s"
+
+    def size_and_spread(self, table: Table) -> tuple[int, float]:
+        # The rarer class sets the noise: a network of a million pairs may have only a hundred edges.
+        return min(self.summary(table).values()), 1.0
+
+    def installed_noise(self, metric: Metric) -> Callable[[float], float]:
+        return lambda spread: NOISE
+
+    def simulate(self, table: Table, errors: Floats, *, skill: float = 1.0, by_row: bool = False) -> Floats:
+        """A fair team has an AUROC near 0.85."""
+        return 1 / (1 + np.exp(1.25 - 1.5 * skill * np.nan_to_num(table.values) - errors))
+
+    def comparable(self, values: Floats) -> Floats:
+        """Where only the order is scored, a team may use any scale, and must not outweigh others by it."""
+        return values if values.min() >= 0 and values.max() <= 1 else as_quantiles(values)
+
+    def difficulty_measure(self, length: int, plan: Plan) -> Measure:
+        return "wrong_calls"
+
+    def misses(self, ideal: Floats, values: Floats) -> Floats:
+        return np.abs((values >= CALL_THRESHOLD) - ideal)
+
+
+def _plain_labels(values: Floats) -> bool:
+    """Whether they are 0 and 1, or -1 and 1."""
+    rest = values[(values != 1) & ~np.isnan(values)]
+    return bool((rest == 0).all() or (rest == -1).all())
+
+
+def _code_of(table: Table, positive: str | None) -> float:
+    codes = np.unique(table.values[~np.isnan(table.values)]).tolist()
+    names = [table.labels[int(code)] if table.labels else number_text(code) for code in codes]
+    # An exact match comes before one in another letter case.
+    for spelled in (str, str.casefold):
+        for name, code in zip(names, codes, strict=True):
+            if positive is not None and spelled(name) == spelled(str(positive).strip()):
+                return code
+    cause = "The gold holds text labels." if positive is None else f"The gold has no label {positive}."
+    raise InvalidInput(Fault(cause, f"Name the positive label: one of {', '.join(names[:10])}."))
+
+
+def _beyond(table: Table, threshold: float, direction: str | None) -> Mask:
+    if not math.isfinite(threshold):
+        raise InvalidInput("The threshold must be a number.")
+    values = table.values
+    found = {"above": values > threshold, "below": values < threshold, "either": np.abs(values) > threshold}
+    if direction is None and (doubtful := found["above"] != found["either"]).any():
+        remedy = (
+            "Choose the direction in which a value is positive: above, below or either. "
+            "If it means that nothing was measured, name it as a code for a missing value."
+        )
+        raise fault_at(table, doubtful, "The gold holds {}, so the threshold's direction matters.", remedy)
+    if direction is not None and direction not in found:
+        raise InvalidInput("The direction must be above, below or either.")
+    return found[direction or "above"]

@@ -1,0 +1,179 @@
+"""What a kind of task must say about itself. Nothing outside this package asks which kind a task has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.metrics.formula import Terms
+from heldout_scoring.metrics.metric import Metric
+from heldout_scoring.plan import Plan
+from heldout_scoring.rowwise import midranks
+from heldout_scoring.sampling.units import Units
+from heldout_scoring.table import Floats, Mask, Table, Template
+
+Direction = Literal["above", "below", "either"]
+Measure = Literal["wrong_calls", "pearson", "absolute_error"]
+
+
+@dataclass(frozen=True)
+class GoldOptions:
+    """How a table's values become the truth. A kind names those that apply to it in `options`."""
+
+    threshold: float | None = None
+    direction: Direction | None = None
+    positive: str | None = None
+    classes: Sequence[str] | None = None
+    ordered: bool | None = None
+
+
+class Kind(ABC):
+    """The defaults suit a kind in which each cell is a case, and a prediction holds one number for it.
+
+    A `table` is the gold as `build` gave it, or a part of that. `values` are a prediction in the shape of
+    its template, and `truth` is what `truth` gave, with one entry for each case.
+    """
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    description: ClassVar[str]
+    # Tells teams what to upload.
+    prediction_help: ClassVar[str]
+    # What a learner has to predict, in scikit-learn's words where it has one.
+    target: ClassVar[str]
+    # The roles of the gold's value columns.
+    roles: ClassVar[tuple[str, ...]] = ("values",)
+    options: ClassVar[tuple[str, ...]] = ()
+    metrics: ClassVar[Mapping[str, Metric]]
+    # By their names in `heldout_scoring.report`: the figures that show a prediction against the gold.
+    figures: ClassVar[tuple[str, ...]] = ()
+    terms: ClassVar[Terms] = {"gold": lambda gold, pred: gold, "pred": lambda gold, pred: pred}
+    # For a methods text: what is special about how its crowd is merged.
+    merging: ClassVar[str] = ""
+    # Whether all teams' values lie on one bounded scale, as probabilities do.
+    shared_scale: ClassVar[bool] = False
+
+    # The gold and the template
+
+    def suits(self, table: Table, options: GoldOptions) -> bool:
+        """Whether a gold whose kind is not stated has this one. The first kind that says so is taken."""
+        return False
+
+    def build(self, table: Table, options: GoldOptions) -> Table:
+        """The gold as it is scored and stored."""
+        if table.labels:
+            cause = f"A {self.name} gold holds numbers, but this one holds the text {table.labels[0]}."
+            raise InvalidInput(Fault(cause, "Name it as a code for a missing value, or choose another kind."))
+        return table
+
+    def check(self, table: Table) -> None:  # noqa: B027
+        """Raises InvalidInput for a gold, or a part of one, that cannot be scored."""
+
+    def truth(self, table: Table) -> Floats:
+        """As `Cases` takes it."""
+        return table.values
+
+    def template(self, table: Table, *, order_only: bool) -> Template:
+        """`order_only` says that the plan's metrics use only the order of a prediction's values."""
+        return Template(table.rows, table.columns, False, table.listed, keys=table.keys, across=table.across)
+
+    def by_cell(self, values: Floats) -> Floats:
+        """A prediction with one entry for each cell of the truth."""
+        return values.ravel()
+
+    def summary(self, table: Table) -> dict[str, int]:
+        """Counts that an organizer should know, by their label."""
+        return {}
+
+    def positives(self, table: Table) -> int | None:
+        return None
+
+    # Metrics
+
+    @abstractmethod
+    def default_metrics(self, table: Table, plan: Plan) -> Sequence[str]:
+        """Those that rank if the plan names none."""
+
+    def usual_metrics(self, table: Table, plan: Plan) -> Sequence[str]:
+        """Those that every score holds, besides the plan's own."""
+        return self.default_metrics(table, plan)
+
+    def objection(self, metric: Metric, table: Table, plan: Plan) -> str | None:
+        """Why one of `metrics` cannot score this gold."""
+        return None
+
+    # Resampling and the ladder
+
+    def information(self, truth: Floats) -> Floats | None:
+        """How much each case tells of a score, if cases differ in that."""
+        return None
+
+    def needed(self, truth: Floats) -> list[Mask]:
+        """Sets of cases of which every bootstrap draw must hold one."""
+        return []
+
+    def scarcity(self, units: Units) -> str:
+        """The start of a sentence on why there are too few effective units."""
+        if units.information is None:
+            return f"The gold has only {units.count} {units.name}s"
+        return f"Most of what the gold tells lies in a few of its {units.count:,} {units.name}s"
+
+    def size_and_spread(self, table: Table) -> tuple[int, float]:
+        """What the `noise` of its metrics is measured against."""
+        return int(np.count_nonzero(~np.isnan(self.ideal(table)))), 1.0
+
+    def installed_noise(self, metric: Metric) -> Callable[[float], float] | None:
+        """The `noise` of an installed metric, which would be slow to simulate."""
+        return None
+
+    # Simulated teams
+
+    def ideal(self, table: Table) -> Floats:
+        """A perfect prediction, with NaN where the gold has no value."""
+        return table.values
+
+    def chance(self, table: Table, *, by_row: bool) -> Floats:
+        """The best prediction without skill. `by_row` says that rows are scored one by one."""
+        ideal = self.ideal(table)
+        return np.broadcast_to(np.nanmean(ideal, 1 if by_row else None, keepdims=True), ideal.shape)
+
+    @abstractmethod
+    def simulate(self, table: Table, errors: Floats, *, skill: float = 1.0, by_row: bool = False) -> Floats:
+        """A valid prediction, from standard normal errors of its shape. Skill 1 is fair, and 0 none."""
+
+    # The crowd, and what entries say together
+
+    def comparable(self, values: Floats) -> Floats:
+        """One team's prediction, on a scale on which it can be averaged with the others'."""
+        return values
+
+    def valid(self, merged: Floats) -> Floats:
+        """A merge of comparable predictions, as a prediction."""
+        return merged
+
+    def difficulty_measure(self, length: int, plan: Plan) -> Measure:
+        """What says how hard a row or a column of this length was."""
+        return "absolute_error"
+
+    def misses(self, ideal: Floats, values: Floats) -> Floats:
+        """The error in each cell under that measure, with NaN for a cell that does not count."""
+        return np.abs(values - ideal)
+
+
+def by_name(*metrics: Metric) -> dict[str, Metric]:
+    return {metric.name: metric for metric in metrics}
+
+
+def as_quantiles(values: Floats) -> Floats:
+    """Each value's place among them all, between 0 and 1."""
+    return ((midranks(values.ravel()) - 0.5) / values.size).reshape(values.shape)
+
+
+def fault_at(table: Table, wrong: Mask, cause: str, remedy: str) -> InvalidInput:
+    """For the first wrong cell, whose value takes the place of {} in the cause."""
+    row, column = np.argwhere(wrong)[0]
+    value = f"{table.values[row, column]:g}"
+    return InvalidInput(Fault(cause.format(value), remedy, row=table.rows[row], column=table.columns[column]))

@@ -1,0 +1,227 @@
+"""Metrics of how well a prediction rises and falls with the gold."""
+
+from functools import partial
+
+import numpy as np
+
+from heldout_scoring.metrics.metric import CORRELATION, Metric
+from heldout_scoring.metrics.moments import Moments, correlation, moments, on_grid, sums
+from heldout_scoring.metrics.order import gold_levels, lead_over_others, predicted_levels, row_offsets
+from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, somers_d
+from heldout_scoring.rowwise import center_rows, tied_places
+from heldout_scoring.sampling.batches import Batch, Paired, kept
+from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks
+from heldout_scoring.table import Floats, Mask
+
+# A larger group is drawn to first order, like those of `pairs`, instead of being ranked again in each draw.
+MAX_RERANKED = 5_000
+
+
+def pearson(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
+    """The covariance over the product of the standard deviations (Pearson 1895). 0 for a constant prediction.
+
+    >>> round(pearson(np.array([1, 2, 3]), np.array([1, 3, 2])), 4)
+    0.5
+    """
+    if np.ptp(gold) == 0 or np.ptp(pred) == 0:
+        return 0.0 if np.ptp(gold) else np.nan
+    spreads = np.cov(gold - gold[0], pred - pred[0], aweights=weight, ddof=0)
+    return float(spreads[0, 1] / np.sqrt(spreads[0, 0] * spreads[1, 1]))
+
+
+def fast_pearson(paired: Paired, draws: Draws) -> Floats:
+    batch = paired.batch
+    return correlation(batch, moments(batch, draws, _centered_gold, _centered_pred(paired), centered=True))
+
+
+@kept
+def _centered_gold(batch: Batch) -> Floats:
+    return _centered(batch.gold, batch.present) * batch.present
+
+
+@kept
+def _centered_pred(paired: Paired) -> Floats:
+    return _centered(paired.pred, paired.batch.present)
+
+
+def _centered(values: Floats, present: Mask) -> Floats:
+    if len(values) > 1:
+        return center_rows(values, present)
+    # In one long group, the median of a sample serves as well.
+    known = values[present]
+    sample = np.sort(known[:: 1 + known.size // 1000])
+    return (values - sample[sample.size // 2]) / (np.ptp(known) or 1.0)
+
+
+def spearman(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
+    """Pearson's r between the ranks, where tied values share their mean rank (Spearman 1904).
+
+    >>> round(spearman(np.array([1, 2, 30]), np.array([1, 3, 2])), 4)
+    0.5
+    """
+    counts = np.ones(len(gold)) if weight is None else weight
+    gold_ranks, predicted_ranks = (np.sign(values[:, None] - values) @ counts for values in (gold, pred))
+    return pearson(gold_ranks, predicted_ranks, weight)
+
+
+def _fast_spearman(paired: Paired, draws: Draws) -> Floats:
+    batch, levels = paired.batch, predicted_levels(paired)
+    if isinstance(draws, Weights) and draws is not ONCE and levels.shape[1] <= MAX_RERANKED:
+        return _reranked(batch, draws, levels)
+    y, x = _gold_ranks(batch), lead_over_others(levels, batch.weight)
+    found = moments(batch, draws if isinstance(draws, Shuffles) else ONCE, _gold_ranks, x)
+    r = correlation(batch, found)
+    if draws is ONCE or isinstance(draws, Shuffles):
+        return r
+    # A case changes each sum by its own term, and by what it adds to the ranks of all the others.
+    gold_moved, pred_moved = (
+        partial(lambda own, ranks: lead_over_others(own, batch.weight * ranks), own)
+        for own in (gold_levels(batch), levels)
+    )
+    influence = (x * y - gold_moved(x) - pred_moved(y)) / np.sqrt(found.xx * found.yy)
+    influence -= r / 2 * ((y * y - 2 * gold_moved(y)) / found.yy + (x * x - 2 * pred_moved(x)) / found.xx)
+    return r + sums(batch, draws, np.nan_to_num(influence * batch.weight, posinf=0, neginf=0))[0]
+
+
+@kept
+def _gold_ranks(batch: Batch) -> Floats:
+    return lead_over_others(gold_levels(batch), batch.weight)
+
+
+def _keeps_ranks(batch: Batch) -> int | None:
+    """On a grid without gaps, a shuffle moves the ranks with the values."""
+    return 0 if batch.width and (batch.weight == 1).all() else None
+
+
+def _reranked(batch: Batch, draws: Weights, levels: Integers) -> Floats:
+    """Ranks by running sums of the counts, as (place, group, draw) arrays in the order of the values."""
+    found = np.zeros((3, len(levels), len(draws)))
+    for groups in blocks(len(levels), levels.shape[1], BLOCK // 64):
+        gold, pred = (_Ranker(batch, groups, own[groups]) for own in (gold_levels(batch), levels))
+        # Where each place of the gold's order stands in the prediction's.
+        across = np.argsort(pred.order.ravel())[gold.order]
+        for part in blocks(len(draws), across.size, 4 * BLOCK):
+            counts = np.ascontiguousarray(draws.single[:, part])
+            (drawn, y), x = gold.ranks(counts), pred.ranks(counts)[1]
+            x = x.reshape(across.size, -1).take(across, axis=0)
+            weighted_y, weighted_x = drawn * y, drawn * x
+            for total, pair in zip(found, ((weighted_y, y), (weighted_x, x), (weighted_x, y)), strict=True):
+                total[groups, part] = np.einsum("pgd,pgd->gd", *pair)
+    zero = np.zeros((1, 1))
+    return correlation(batch, Moments(zero + 1, zero, found[0], zero, found[1], found[2]))
+
+
+class _Ranker:
+    def __init__(self, batch: Batch, groups: slice, levels: Integers) -> None:
+        self.order = (np.argsort(levels, axis=1) + row_offsets(*levels.shape)).T
+        self._units = batch.unit[groups].take(self.order)
+        weights = batch.weight[groups].take(self.order).astype(np.float32)[..., None]
+        self._weights = None if (weights == 1).all() else weights
+        first, last = (edge.T.astype(np.intp) for edge in tied_places(np.sort(levels, axis=1)))
+        within = np.arange(len(levels))
+        self._ties = (
+            None
+            if (first == last).all()
+            else ((first - 1) * len(levels) + within, last * len(levels) + within)
+        )
+
+    def ranks(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How often each place is drawn, and twice its rank less the mean rank."""
+        drawn = counts.take(self._units, axis=0)
+        if self._weights is not None:
+            drawn *= self._weights
+        running = np.zeros((len(drawn) + 1, *drawn.shape[1:]), dtype=np.float32)
+        np.cumsum(drawn, axis=0, out=running[1:])
+        if self._ties is None:
+            ranks = running[:-1] + running[1:]
+        else:
+            flat = running.reshape(-1, running.shape[2])
+            ranks = flat.take(self._ties[0], axis=0) + flat.take(self._ties[1], axis=0)
+        ranks -= running[-1]
+        return drawn, ranks
+
+
+def kendall(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
+    """Tau-b (Kendall 1945): concordant less discordant pairs, over the root of the product of the numbers
+    of pairs that the gold and the prediction do not tie.
+
+    >>> round(kendall(np.array([1, 2, 3]), np.array([1, 3, 2])), 4)
+    0.3333
+    """
+    both = (plain_somers_d(_falling(-a), b, weight) for a, b in ((gold, pred), (pred, gold)))
+    return float(_geometric_mean(*map(np.array, both)))
+
+
+def _fast_kendall(paired: Paired, draws: Weights) -> Floats:
+    batch = paired.batch
+    y, x = gold_levels(batch), predicted_levels(paired)
+    found = _geometric_mean(somers_d(batch, draws, _falling(y), x), somers_d(batch, draws, _falling(x), y))
+    return np.nan_to_num(found) if batch.pooled else found
+
+
+def _falling(levels: np.ndarray) -> PairOrder:
+    return PairOrder(levels, levels, np.ones(levels.shape))
+
+
+def _geometric_mean(by_gold: Floats, by_pred: Floats) -> Floats:
+    """Of the two Somers' D. A constant prediction has no D of its own, and gets 0."""
+    return np.sign(by_gold) * np.sqrt(np.abs(by_gold * np.nan_to_num(by_pred)))
+
+
+def cosine(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
+    """sum(gold * pred) / sqrt(sum(gold²) * sum(pred²)), as in Salton's vector model (1975).
+
+    It is 0 for a prediction of zeros.
+
+    >>> cosine(np.array([3, 4]), np.array([4, 3]))
+    0.96
+    """
+    xy, yy, xx = (np.average(a * b, weights=weight) for a, b in ((gold, pred), (gold, gold), (pred, pred)))
+    return float(_cosine(xy, yy, xx))
+
+
+def _fast_cosine(paired: Paired, draws: Draws) -> Floats:
+    found = moments(paired.batch, draws, plain_gold, paired.pred)
+    return _cosine(found.xy, found.yy, found.xx)
+
+
+def _cosine(xy: Floats, yy: Floats, xx: Floats) -> Floats:
+    return xy / np.sqrt(np.where(yy > 0, yy, np.nan)) / np.sqrt(np.where(xx > 0, xx, np.inf))
+
+
+def plain_gold(batch: Batch) -> Floats:
+    return batch.gold
+
+
+_correlation = partial(Metric, bounds=CORRELATION, needs_spread=True, scale_free=True)
+
+PEARSON = _correlation(
+    "pearson", "Pearson", "Pearson's linear correlation.", pearson, fast_pearson, shuffle_effort=on_grid
+)
+SPEARMAN = _correlation(
+    "spearman",
+    "Spearman",
+    "Spearman's rank correlation.",
+    spearman,
+    _fast_spearman,
+    shuffle_effort=_keeps_ranks,
+    order_only=True,
+)
+KENDALL = _correlation(
+    "kendall",
+    "Kendall",
+    "Kendall's rank correlation, tau-b.",
+    kendall,
+    _fast_kendall,
+    case_cost=2 * PAIR_COST,
+    order_only=True,
+)
+COSINE = Metric(
+    "cosine",
+    "Cosine",
+    "The cosine of the angle between the prediction and the gold.",
+    cosine,
+    _fast_cosine,
+    CORRELATION,
+    shuffle_effort=on_grid,
+)

@@ -1,0 +1,116 @@
+"""From a prediction to each metric's score in each draw: group by group, and then their mean."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from heldout_scoring.metrics.metric import Metric
+from heldout_scoring.metrics.moments import for_all_entries, sums
+from heldout_scoring.sampling.batches import Batch, Grouping, Paired
+from heldout_scoring.sampling.draws import ONCE, Draws, Shuffles, Weights
+from heldout_scoring.table import LARGEST_VALUE, Floats, Mask
+
+
+class Evaluator:
+    """For the metrics that share one grouping. `pred` holds a prediction for every cell of the gold."""
+
+    def __init__(self, grouping: Grouping, min_observed: int) -> None:
+        self.grouping = grouping
+        self._least = min_observed if grouping.per is not None else 0
+
+    def by_group(self, metrics: Sequence[Metric], pred: Floats) -> Floats:
+        """Point scores, as a (metric, group) array with NaN where there is none."""
+        scores = np.full((len(metrics), len(self.grouping.names)), np.nan)
+        for batch in self.grouping.plain:
+            paired = Paired(batch, pred.take(batch.cells, axis=0))
+            for row, metric in zip(scores, metrics, strict=True):
+                found = metric.over(paired, ONCE)
+                row[batch.groups] = np.where(self._counts(metric, batch, ONCE, found), found, np.nan)[:, 0]
+        return clipped(metrics, scores)
+
+    def mean(self, by_group: Floats) -> float:
+        scored = ~np.isnan(by_group)
+        weights = self.grouping.group_weights[scored]
+        return float(by_group[scored] @ weights / weights.sum()) if scored.any() else np.nan
+
+    def over(self, metrics: Sequence[Metric], pred: Floats, parts: Sequence[Draws]) -> Floats:
+        """The mean over the groups, as a (metric, draw) array with NaN where no group has a score."""
+        grouping = self.grouping
+        if isinstance(parts[0], Weights) and grouping.unit_of_group is not None:
+            return self._of_repeated_groups(metrics, pred, parts)  # type: ignore[arg-type]
+        edges = np.cumsum([0, *map(len, parts)])
+        totals, weights = np.zeros((2, len(metrics), edges[-1]))
+        for batch in grouping.arranged:
+            paired = Paired(batch, pred.take(batch.cells, axis=0))
+            for draws, start in zip(parts, edges, strict=False):
+                for index, at, found in self._scores(metrics, paired, pred, draws):
+                    counts = self._counts(metrics[index], batch, draws, found)
+                    own = grouping.group_weights[batch.groups].astype(found.dtype)
+                    place = index, slice(start + at, start + at + found.shape[1])
+                    complete = counts.all()
+                    totals[place] += own @ (found if complete else np.where(counts, found, 0))
+                    weights[place] += own.sum() if complete else own @ counts
+        with np.errstate(invalid="ignore"):
+            return clipped(metrics, totals / weights)
+
+    def _scores(
+        self, metrics: Sequence[Metric], paired: Paired, pred: Floats, draws: Draws
+    ) -> Iterator[tuple[int, int, Floats]]:
+        """A metric's position, the first of some draws, and its (group, draw) scores in those."""
+        batch, stacked = paired.batch, []
+        for index, metric in enumerate(metrics):
+            if isinstance(draws, Shuffles) and metric.effort(batch) is None:
+                stacked.append(index)
+            else:
+                yield index, 0, metric.over(paired, draws)
+        if stacked and isinstance(draws, Shuffles):
+            for start, shuffled in _as_groups(batch, pred, draws):
+                for index in stacked:
+                    yield index, start, metrics[index].over(shuffled, ONCE).reshape(-1, len(batch.groups)).T
+
+    def _counts(self, metric: Metric, batch: Batch, draws: Draws, found: Floats) -> Mask:
+        counts = np.isfinite(found)
+        if metric.needs_spread and self._least:
+            counts &= for_all_entries(batch, draws, Evaluator, lambda: self._large_enough(batch, draws))
+        return counts
+
+    def _large_enough(self, batch: Batch, draws: Draws) -> Mask:
+        """A group needs enough cases in the gold itself, and again in the draw."""
+        enough = self.grouping.sizes[batch.groups, None] >= self._least
+        if draws is ONCE or isinstance(draws, Shuffles):
+            return enough
+        return enough & (sums(batch, draws, batch.present.astype(np.float32))[0] >= self._least)
+
+    def _of_repeated_groups(
+        self, metrics: Sequence[Metric], pred: Floats, parts: Sequence[Weights]
+    ) -> Floats:
+        scores, units = self.by_group(metrics, pred), self.grouping.unit_of_group
+        weights = self.grouping.group_weights * ~np.isnan(scores)
+        terms = np.concatenate([weights * np.nan_to_num(scores), weights])
+        by_unit = np.array([np.bincount(units, term, len(parts[0].counts)) for term in terms])  # type: ignore[arg-type]
+        totals, drawn = np.split(np.concatenate([by_unit @ part.counts for part in parts], axis=1), 2)
+        with np.errstate(invalid="ignore"):
+            return totals / drawn
+
+    def shuffle_effort(self, metric: Metric) -> int:
+        """How many cases one shuffle visits."""
+        efforts = ((metric.effort(batch), batch) for batch in self.grouping.arranged)
+        return sum(
+            metric.case_cost * batch.cells.size if effort is None else effort for effort, batch in efforts
+        )
+
+
+def _as_groups(batch: Batch, pred: Floats, shuffles: Shuffles) -> Iterator[tuple[int, Paired]]:
+    """A few shuffles at a time, each as further groups, so that a point score can score them all."""
+    grid, start = batch.grouping.units.grid, 0
+    slots = grid.slot_of_cell[batch.cells]
+    for partners in shuffles.partners(np.arange(grid.width), batch.cells.size):
+        met = grid.cell_at(slots, partners.take(batch.unit, axis=1)).reshape(-1, slots.shape[1])
+        yield start, Paired(batch.repeated(len(partners)), pred.take(met, axis=0))
+        start += len(partners)
+
+
+def clipped(metrics: Sequence[Metric], scores: Floats) -> Floats:
+    """Rounding can carry a score past its bounds, and a formula can give one too large to square."""
+    low, high = np.clip([metric.bounds for metric in metrics], -LARGEST_VALUE, LARGEST_VALUE).T
+    return np.clip(scores, low[:, None], high[:, None])

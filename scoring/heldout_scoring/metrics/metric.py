@@ -1,0 +1,103 @@
+"""A metric: a plain definition over cases, with an optional fast path over draws."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import inf, isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heldout_scoring.sampling.batches import Batch, Paired
+from heldout_scoring.sampling.draws import ONCE, Draws, Weights
+from heldout_scoring.table import LARGEST_VALUE, Floats
+
+# A certainty of this or more calls a positive.
+CALL_THRESHOLD = 0.5
+CORRELATION = (-1.0, 1.0)
+NOT_NEGATIVE = (0.0, inf)
+UNBOUNDED = (-inf, inf)
+
+
+class Parameter(NamedTuple):
+    """A choice that a metric offers. It lies above 0, and is at most `highest`."""
+
+    description: str
+    default: float | None = None
+    highest: float = inf
+    required: bool = False
+    # Whether it is a list of numbers.
+    many: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    label: str
+    description: str
+    # (gold, pred, weight, **arguments) -> the score of these cases, or NaN if it is undefined.
+    definition: Callable[..., float]
+    # (paired, draws, **arguments) -> the same for every group and draw at once, as a (group, draw) array.
+    fast: Callable[..., Floats] | None = None
+    bounds: tuple[float, float] = (0.0, 1.0)
+    higher_is_better: bool = True
+    # If `fast` takes shuffles too: how many cases it visits for one, or None for a batch that it cannot.
+    shuffle_effort: Callable[[Batch], int | None] | None = None
+    # Else each shuffle is scored in full, and a case takes about this many times as long as in a sum.
+    case_cost: int = 1
+    # Whether only the order of a prediction's values matters.
+    order_only: bool = False
+    # Whether their level and scale do not matter.
+    scale_free: bool = False
+    # Whether a group needs the plan's `min_observed` cases.
+    needs_spread: bool = False
+    # Whether the definition is not ours, so that it may be undefined for a poor prediction.
+    foreign: bool = False
+    # From the gold's spread: the standard error of the difference between two teams, times the root of the
+    # gold's size. It sets the ladder's step. Without it, that error is simulated.
+    noise: Callable[[float], float] | None = None
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    # For a definition that also takes `cases`: the keys and extras of those cases, by name.
+    columns: Callable[[Batch], Mapping[str, Any]] | None = None
+
+    # The rest is what a plan chose.
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    per: str | None = None
+    weights: str | Mapping[str, float] | None = None
+    formula: str | None = None
+    version: str | None = None
+
+    @property
+    def bounded(self) -> bool:
+        return all(map(isfinite, self.bounds))
+
+    @property
+    def worst(self) -> float:
+        """What an undefined score counts as, so that it ranks last."""
+        return float(np.clip(self.bounds[not self.higher_is_better], -LARGEST_VALUE, LARGEST_VALUE))
+
+    def effort(self, batch: Batch) -> int | None:
+        return self.shuffle_effort(batch) if self.shuffle_effort else None
+
+    def over(self, paired: Paired, draws: Draws) -> Floats:
+        """The score of each group in each draw. It is not finite where undefined."""
+        with np.errstate(all="ignore"):
+            if self.fast:
+                return self.fast(paired, draws, **self.arguments)
+            assert isinstance(draws, Weights), "Without a fast path, shuffles come as groups."
+            return self.by_definition(paired, draws)
+
+    def by_definition(self, paired: Paired, draws: Weights) -> Floats:
+        batch = paired.batch
+        columns = self.columns(batch) if self.columns else None
+        scores = np.full((len(batch.groups), len(draws)), np.nan)
+        for group, present in enumerate(batch.present):
+            places = np.flatnonzero(present)
+            for draw, counts in enumerate(draws.counts.T):
+                times = 1 if draws is ONCE else counts[batch.unit[group, places]].astype(np.intp)
+                drawn = group, np.repeat(places, times)
+                more = {} if columns is None else {"cases": {n: c[drawn] for n, c in columns.items()}}
+                if len(drawn[1]):
+                    scores[group, draw] = self.definition(
+                        batch.gold[drawn], paired.pred[drawn], batch.weight[drawn], **self.arguments, **more
+                    )
+        return scores

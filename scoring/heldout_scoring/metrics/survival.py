@@ -1,0 +1,125 @@
+"""Metrics of how well a risk sorts the early events before the later ones.
+
+A case's gold is its time, whether the event was seen, and its censoring weight: one over the chance of not
+being censored by that time. The weights are estimated once, on all cases that are scored together.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from heldout_scoring.metrics.metric import Metric, Parameter
+from heldout_scoring.metrics.order import levels_of, predicted_levels
+from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, somers_d
+from heldout_scoring.sampling.batches import Batch, Paired, kept
+from heldout_scoring.sampling.draws import Weights
+from heldout_scoring.table import Floats
+
+
+def with_censoring_weights(time: Floats, event: Floats) -> Floats:
+    """By Kaplan and Meier's estimate for censoring. At equal times, events come before censoring."""
+    at = np.unique(time, return_inverse=True)[1]
+    leaving, censored = np.bincount(at), np.bincount(at, 1 - event)
+    exposed = len(time) - leaving.cumsum() + censored
+    uncensored = np.cumprod(1 - censored / np.maximum(exposed, 1))[at]
+    return np.stack([time, event, 1 / np.where(uncensored > 0, uncensored, inf)], axis=-1)
+
+
+def concordance(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
+    """Harrell's C (1982): of the pairs in which one case has its event while the other lasts, the share in
+    which that case has the higher risk. Equal risks count a half.
+
+    >>> gold = with_censoring_weights(np.array([1, 2, 3]), np.array([1, 1, 0]))
+    >>> round(concordance(gold, np.array([3, 1, 2])), 4)
+    0.6667
+    """
+    return (1 + plain_somers_d(_by_time(gold), pred, weight)) / 2
+
+
+def _by_time(gold: Floats) -> PairOrder:
+    """One who is censored at the time of another's event has outlasted it."""
+    time, event = gold[..., 0], gold[..., 1]
+    ends = 2 * levels_of(np.atleast_2d(-time)).reshape(time.shape)
+    return PairOrder(ends, ends + (event == 0), event)
+
+
+def concordance_ipcw(gold: Floats, pred: Floats, weight: Floats | None = None, *, tau: float = inf) -> float:
+    """Uno's C (2011): Harrell's, for the events before tau, each weighted by its censoring weight squared.
+
+    >>> gold = with_censoring_weights(np.array([1, 2, 3, 4]), np.array([1, 0, 1, 0]))
+    >>> round(concordance_ipcw(gold, np.array([4, 3, 1, 2])), 4)
+    0.5714
+    """
+    return (1 + plain_somers_d(_before(_by_time(gold), gold, tau), pred, weight)) / 2
+
+
+def _before(order: PairOrder, gold: Floats, tau: float) -> PairOrder:
+    return order._replace(leads=order.leads * (gold[..., 0] < tau) * gold[..., 2] ** 2)
+
+
+def time_auc(gold: Floats, pred: Floats, weight: Floats | None = None, *, times: Sequence[float]) -> float:
+    """The mean, over the given times, of the AUROC between the cases with an event by then and those that
+    last longer. Events count by their censoring weight (Uno and others 2007).
+
+    >>> gold = with_censoring_weights(np.array([1, 2, 3, 4]), np.array([1, 0, 1, 0]))
+    >>> round(time_auc(gold, np.array([4, 3, 1, 2]), times=[1, 3]), 4)
+    0.7
+    """
+    return float(1 + np.mean([plain_somers_d(_at(gold, time), pred, weight) for time in times])) / 2
+
+
+def _at(gold: Floats, time: float) -> PairOrder:
+    lasting = gold[..., 0] > time
+    return PairOrder(
+        np.zeros(lasting.shape, np.intp), lasting.astype(np.intp), ~lasting * gold[..., 1] * gold[..., 2]
+    )
+
+
+@kept
+def _batch_by_time(batch: Batch) -> PairOrder:
+    return _by_time(batch.gold)
+
+
+def _share(paired: Paired, draws: Weights, order: PairOrder) -> Floats:
+    return (1 + somers_d(paired.batch, draws, order, predicted_levels(paired))) / 2
+
+
+def _fast_concordance(paired: Paired, draws: Weights) -> Floats:
+    return _share(paired, draws, _batch_by_time(paired.batch))
+
+
+def _fast_ipcw(paired: Paired, draws: Weights, *, tau: float = inf) -> Floats:
+    return _share(paired, draws, _before(_batch_by_time(paired.batch), paired.batch.gold, tau))
+
+
+def _fast_time_auc(paired: Paired, draws: Weights, *, times: Sequence[float]) -> Floats:
+    return np.mean([_share(paired, draws, _at(paired.batch.gold, time)) for time in times], axis=0)
+
+
+_of_order = partial(Metric, order_only=True, case_cost=PAIR_COST)
+
+CONCORDANCE = _of_order(
+    "concordance",
+    "Concordance",
+    "Harrell's C: how often the case with the earlier event has the higher risk.",
+    concordance,
+    _fast_concordance,
+)
+CONCORDANCE_IPCW = _of_order(
+    "concordance_ipcw",
+    "Uno's concordance",
+    "Concordance, weighted so that it does not depend on how many cases were censored.",
+    concordance_ipcw,
+    _fast_ipcw,
+    parameters={"tau": Parameter("Only events before this time count. Empty for all.")},
+)
+TIME_AUC = _of_order(
+    "time_auc",
+    "Time-dependent AUC",
+    "The AUROC for having the event by a given time, averaged over the times.",
+    time_auc,
+    _fast_time_auc,
+    parameters={"times": Parameter("The times at which cases are compared.", required=True, many=True)},
+)

@@ -1,0 +1,194 @@
+"""Cases as metrics get them: a few groups at a time, with one group in each row of an array.
+
+A metric over all cases has one group, so every metric can be taken per group with no code of its own.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.sampling.cases import Cases
+from heldout_scoring.sampling.draws import BLOCK, Integers
+from heldout_scoring.sampling.units import Units
+from heldout_scoring.table import Floats, Mask
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kept(compute: F) -> F:
+    """Keeps the result with the first argument, a `Batch` or a `Paired`, for as long as that lives.
+
+    So a metric owns its caches, and metrics that call the same function share the work.
+    """
+
+    @wraps(compute)
+    def cached(owner: "Batch | Paired", *arguments: Any) -> Any:
+        key = (compute, *arguments)
+        if key not in owner.cache:
+            owner.cache[key] = compute(owner, *arguments)
+        return owner.cache[key]
+
+    return cast(F, cached)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """(group, place) arrays. Places without a case have weight 0 and gold 0."""
+
+    grouping: "Grouping"
+    groups: Integers
+    cells: Integers
+    present: Mask
+    # If not 0, the places are the rows of the units' grid, each this long. Shuffles are then fast.
+    width: int = 0
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def pooled(self) -> bool:
+        return self.grouping.per is None
+
+    @cached_property
+    def gold(self) -> Floats:
+        gold = self.grouping.cases.truth.take(self.cells, axis=0)
+        gold[~self.present] = 0
+        return gold
+
+    @cached_property
+    def weight(self) -> Floats:
+        weights = self.grouping.case_weights
+        return self.present.astype(float) if weights is None else weights[self.cells] * self.present
+
+    @cached_property
+    def unit(self) -> Integers:
+        """Each place's row in the counts of a draw."""
+        if self.width:
+            return np.broadcast_to(np.arange(self.cells.shape[1]) % self.width, self.cells.shape)
+        return self.grouping.units.drawn_of_cell[self.cells]
+
+    @kept
+    def repeated(self, times: int) -> "Batch":
+        """Its groups several times over, so that several shuffles can be scored as one batch."""
+        cells, present = (np.tile(array, (times, 1)) for array in (self.cells, self.present))
+        return replace(self, groups=np.tile(self.groups, times), cells=cells, present=present, cache={})
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """A batch, and a finite prediction for each of its places. Class probabilities add a last axis."""
+
+    batch: Batch
+    pred: Floats
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+
+def padded(codes: Integers, draws: int = 1) -> Iterator[tuple[Integers, Integers, Mask]]:
+    """Groups of about equal size together: their codes, their members' positions, and which are real."""
+    sizes = np.bincount(codes)
+    members = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    rising = np.argsort(sizes, kind="stable")
+    rising = rising[sizes[rising] > 0]
+    lengths, done = sizes[rising], 0
+    while done < len(rising):
+        alike = int(np.searchsorted(lengths, 2 * lengths[done], side="right"))
+        groups = rising[done : min(alike, done + _groups_at_once(lengths[done], draws))]
+        places, size = np.arange(sizes[groups[-1]]), sizes[groups, None]
+        yield groups, members[starts[groups, None] + np.minimum(places, size - 1)], places < size
+        done += len(groups)
+
+
+def _groups_at_once(places: int, draws: int) -> int:
+    return max(1, 2 * BLOCK // max(2 * places, draws))
+
+
+class Grouping:
+    """The cases in the groups of one metric, with their weights.
+
+    A weight counts within its group, and a group weighs as much as its cases do on average. So weights
+    that are equal within each group are the groups' weights.
+    """
+
+    def __init__(
+        self, units: Units, per: str | None, weights: str | Mapping[str, float] | None, draws: int
+    ) -> None:
+        self.units, self.cases, self.per, self._draws = units, units.cases, per, draws
+        self.names: Sequence[str] = ("",)
+        self.of_cell = np.zeros(len(self.cases.observed), dtype=np.intp)
+        if per is not None:
+            self.of_cell, self.names = self.cases.codes(per)
+        self.counted, self.case_weights = self.cases.observed, None
+        self.group_weights = np.ones(len(self.names))
+        if weights is not None:
+            self._weigh(_weights_by_cell(self.cases, weights, self.of_cell, self.names))
+
+    def _weigh(self, weights: Floats) -> None:
+        self.counted = self.cases.observed & (weights > 0)
+        if weights.min() < 0 or not np.isfinite(weights).all() or not self.counted.any():
+            raise InvalidInput("Weights must be numbers of 0 or more, and not all 0.")
+        weights = weights / weights.max()
+        totals = np.bincount(self.of_cell[self.counted], weights[self.counted], len(self.names))
+        self.group_weights = totals / np.maximum(self.sizes, 1)
+        within = np.divide(weights, self.group_weights[self.of_cell], 0 * weights, where=self.counted)
+        if not np.allclose(within[self.counted], 1, rtol=1e-12, atol=0):
+            self.case_weights = within
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.of_cell[self.counted], minlength=len(self.names))
+
+    @cached_property
+    def plain(self) -> list[Batch]:
+        """For point scores."""
+        return self._packed(draws=1)
+
+    def _packed(self, draws: int) -> list[Batch]:
+        cells = np.flatnonzero(self.counted)
+        if self.per is None:
+            return [Batch(self, np.zeros(1, np.intp), cells[None], np.ones((1, len(cells)), bool))]
+        return [
+            Batch(self, groups, cells[at], real) for groups, at, real in padded(self.of_cell[cells], draws)
+        ]
+
+    @cached_property
+    def arranged(self) -> list[Batch]:
+        """For draws: on the units' grid if that is all one group, or one group in each slot."""
+        grid = self.units.grid
+        if not grid.is_compact:
+            return self._packed(self._draws)
+        present = grid.at_home & self.counted[grid.cells]
+        if self.per is None:
+            return [
+                Batch(
+                    self, np.zeros(1, np.intp), grid.cells.reshape(1, -1), present.reshape(1, -1), grid.width
+                )
+            ]
+        of_place = self.of_cell[grid.cells]
+        if grid.height != len(self.names) or (of_place != np.arange(grid.height)[:, None]).any():
+            return self._packed(self._draws)
+        # By size, so that a few sparse groups do not keep every batch off its shortcuts.
+        rising = np.argsort(self.sizes, kind="stable")[np.count_nonzero(self.sizes == 0) :]
+        parts = np.split(rising, range(0, len(rising), _groups_at_once(grid.width, self._draws))[1:])
+        return [Batch(self, groups, grid.cells[groups], present[groups], grid.width) for groups in parts]
+
+    @cached_property
+    def unit_of_group(self) -> Integers | None:
+        """If each group lies within one thing that is drawn, that one. A draw then only repeats groups."""
+        groups, drawn = self.of_cell[self.counted], self.units.drawn_of_cell[self.counted]
+        homes = np.zeros(len(self.names), dtype=np.intp)
+        homes[groups] = drawn
+        return homes if self.per is not None and (homes[groups] == drawn).all() else None
+
+
+def _weights_by_cell(
+    cases: Cases, weights: str | Mapping[str, float], codes: Integers, names: Sequence[str]
+) -> Floats:
+    if isinstance(weights, str):
+        return cases.numbers(weights)
+    if missing := [name for name in names if name not in weights]:
+        cause = f"The group {missing[0]} has no weight." if missing[0] else "Weights by name need groups."
+        raise InvalidInput(Fault(cause, "Take the metric per group, and give each group a weight."))
+    return np.array([weights[name] for name in names], dtype=float)[codes]

@@ -1,0 +1,85 @@
+"""A gold table as cases: the single things to predict."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.sampling.draws import Integers
+from heldout_scoring.table import CORNER, Floats, Table
+
+
+def axis_of(table: Table, name: str) -> str | None:
+    """Whether a name stands for the table's rows, its columns or its cells. None for another column."""
+    if table.keys == (name,):
+        return "row"
+    if name == table.across:
+        return "column"
+    if name in table.keys or name in table.extras:
+        return None
+    if name in ("row", "column", "cell"):
+        return name
+    known = ", ".join(filter(None, ["row", "column", *table.keys, table.across, *table.extras]))
+    raise InvalidInput(Fault(f"The gold has no key or extra column {name}.", f"Choose from {known}."))
+
+
+class Cases:
+    """The cells of a table, numbered row by row. Those that hold a truth are the cases.
+
+    `truth` has the shape (rows, cells in a row), with one more axis if a truth has several parts, as a
+    survival time does. NaN marks a cell that is not scored.
+    """
+
+    def __init__(self, table: Table, truth: Floats) -> None:
+        self.table = table
+        self.shape: tuple[int, int] = truth.shape[:2]  # type: ignore[assignment]
+        self.truth = truth.reshape(-1, *truth.shape[2:])
+        self.observed = ~np.isnan(self.truth if truth.ndim == 2 else self.truth[:, 0])
+
+    @cached_property
+    def cells(self) -> Integers:
+        return np.flatnonzero(self.observed)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def codes(self, name: str) -> tuple[Integers, Sequence[str]]:
+        """For every cell, its place among the distinct values of an axis, a key or an extra; and those."""
+        rows, width = self.shape
+        axis = axis_of(self.table, name)
+        if axis == "column":
+            return np.tile(np.arange(width), rows), self.table.columns[:width]
+        if axis == "cell":
+            raise InvalidInput(Fault("A single cell is no group.", "Name row, column, a key or an extra."))
+        codes, names = (np.arange(rows), self.table.rows) if axis else self.table.codes(name)
+        if not axis and "" in names:
+            raise self._gap(name, int(np.argmax(codes == names.index(""))))
+        return np.repeat(codes, width), names
+
+    def numbers(self, name: str) -> Floats:
+        """An extra column's number for every cell."""
+        extra = self.table.extras.get(name)
+        if extra is None or extra.dtype == object:
+            numeric = [name for name, extra in self.table.extras.items() if extra.dtype != object]
+            remedy = f"Choose from {', '.join(numeric)}." if numeric else "Give a column the role extra."
+            raise InvalidInput(Fault(f"The gold has no extra column of numbers named {name}.", remedy))
+        if not np.isfinite(extra).all():
+            raise self._gap(name, int(np.argmin(np.isfinite(extra))))
+        return np.repeat(extra.astype(float), self.shape[1])
+
+    @cached_property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Every key and extra, for every cell."""
+        table, (rows, width) = self.table, self.shape
+        by_row = {name: table.column(name) for name in table.keys} or {CORNER: np.array(table.rows)}
+        found = {name: np.repeat(values, width) for name, values in (by_row | dict(table.extras)).items()}
+        if width > 1:
+            found[table.across or "column"] = np.tile(np.array(table.columns, dtype=object), rows)
+        return found
+
+    def _gap(self, name: str, row: int) -> InvalidInput:
+        cause = f"The plan uses the column {name}, which is empty here."
+        return InvalidInput(Fault(cause, "Fill it in for every case.", row=self.table.rows[row], column=name))

@@ -1,0 +1,148 @@
+"""What is independent. The bootstrap, the shuffles, the folds and the split all keep a unit whole."""
+
+from functools import cached_property
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.sampling.cases import Cases, axis_of
+from heldout_scoring.sampling.draws import DEALING, Integers
+from heldout_scoring.table import Floats, Mask
+
+MIN_COLUMN_UNITS = 4
+# More units than this are dealt at random into bundles, which are then drawn in their place. Bundles of
+# independent units are independent too, and a draw costs the same however many cases they hold.
+MAX_DRAWN, BUNDLES = 1_000, 400
+# A grid of units may have this many places for each case, before its empty places cost more than it saves.
+MAX_GRID_WASTE = 4
+
+
+def unit_name(cases: Cases, named: str | None) -> str:
+    """The plan's unit. An axis gives way to the default in a part that has only one of it."""
+    rows, columns = cases.shape
+    if named is not None:
+        axis = axis_of(cases.table, named)
+        if axis is None or {"row": rows, "column": columns, "cell": len(cases)}[axis] > 1:
+            return named
+    return "column" if columns >= MIN_COLUMN_UNITS or rows == 1 else "row"
+
+
+class Units:
+    """Maps cases to independent units.
+
+    `information` says how much each case tells of a score, where cases differ in that: of a certainty
+    gold, the few positives tell nearly everything.
+    """
+
+    def __init__(self, cases: Cases, named: str | None, seed: int, information: Floats | None) -> None:
+        self.cases, self.name, self._seed = cases, unit_name(cases, named), seed
+        self._axis, self._information = axis_of(cases.table, self.name), information
+        rows, columns = cases.shape
+        counts = {"row": rows, "column": columns, "cell": len(cases)}
+        self.count = counts[self._axis] if self._axis else len(cases.codes(self.name)[1])
+        if self.count < 2:
+            cause = f"All cases have the same {self.name}, so there is only one independent unit."
+            raise InvalidInput(Fault(cause, "Choose another unit."))
+        # How many things a draw chooses among.
+        self.drawn = self.count if self.count <= MAX_DRAWN else BUNDLES
+
+    @cached_property
+    def of_cell(self) -> Integers:
+        if self._axis == "cell":
+            return (np.cumsum(self.cases.observed) - 1) * self.cases.observed
+        return self.cases.codes(self.name)[0]
+
+    @property
+    def of_case(self) -> Integers:
+        return self.of_cell[self.cases.cells]
+
+    @cached_property
+    def information(self) -> Floats | None:
+        """By unit. None where the units count alike, as the rows or columns of a matrix of numbers do."""
+        if self._information is None and self._is_crossed:
+            return None
+        return np.bincount(self.of_case, self._information, self.count).astype(float)
+
+    @cached_property
+    def effective(self) -> float:
+        """Kish's count: so many equal units would tell as much. It is at most the number that is drawn."""
+        if self.information is None:
+            return float(self.drawn)
+        return min(_kish(self.information), self.drawn)
+
+    @cached_property
+    def effective_cases(self) -> float:
+        return len(self.cases) if self._information is None else _kish(self._information)
+
+    @cached_property
+    def _place(self) -> Integers:
+        """Each unit's place in the deal. Place p goes to bundle p % drawn, as cards go round a table."""
+        if self.drawn == self.count:
+            return np.arange(self.count)
+        return np.random.default_rng([self._seed, DEALING]).permutation(self.count)
+
+    @cached_property
+    def drawn_of_cell(self) -> Integers:
+        return (self._place % self.drawn)[self.of_cell]
+
+    @property
+    def _is_crossed(self) -> bool:
+        """Whether every unit has the same cells, so that a shuffle can keep a cell in its row or column."""
+        listed = self.cases.table.listed
+        return self._axis in ("row", "column") and (listed is None or bool(listed.mean() >= 0.5))
+
+    @cached_property
+    def grid(self) -> "Grid":
+        members = np.arange(len(self.of_cell)) if self._is_crossed else self.cases.cells
+        return Grid(members, self._place[self.of_cell[members]], self)
+
+
+def _kish(amounts: Floats) -> float:
+    return float(amounts.sum() ** 2 / np.square(amounts).sum())
+
+
+class Grid:
+    """The cells laid out in slots, with one column for each thing that is drawn.
+
+    A shuffle brings a case together with the prediction in the same slot of another column. A unit with
+    too few cells for its slots starts again with its first.
+    """
+
+    def __init__(self, members: Integers, places: Integers, units: Units) -> None:
+        self._units, self.width = units, units.drawn
+        # NumPy sorts small whole numbers much faster.
+        order = np.argsort(places.astype(np.min_scalar_type(units.count)), kind="stable")
+        self._members, self._sizes = members[order], np.bincount(places)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        # Each round of the deal gives every column one unit, and takes as many slots as its largest.
+        heights = np.maximum.reduceat(self._sizes, np.arange(0, units.count, self.width))
+        tops = np.cumsum(heights) - heights
+        self.height = int(heights.sum())
+        self._round = np.repeat(np.arange(len(heights)), heights)
+        self._depth = np.arange(self.height) - tops[self._round]
+        dealt = places[order]
+        self.slot_of_cell = np.zeros(len(units.of_cell), dtype=np.intp)
+        self.slot_of_cell[self._members] = (
+            tops[dealt // self.width] + np.arange(len(order)) - self._starts[dealt]
+        )
+        self.is_compact = self.height * self.width <= MAX_GRID_WASTE * len(units.cases)
+
+    def cell_at(self, slots: Integers, columns: Integers) -> Integers:
+        if self.is_compact:
+            return self.cells.take(slots * self.width + columns)
+        return self._locate(slots, columns)
+
+    def _locate(self, slots: Integers, columns: Integers) -> Integers:
+        place = (self._round[slots] * self.width + columns) % len(self._sizes)
+        return self._members[self._starts[place] + self._depth[slots] % self._sizes[place]]
+
+    @cached_property
+    def cells(self) -> Integers:
+        """The whole (slot, column) grid, for one that is compact."""
+        return self._locate(np.arange(self.height)[:, None], np.arange(self.width))
+
+    @cached_property
+    def at_home(self) -> Mask:
+        """Where a cell stands in its own place, and not to fill another's."""
+        own_slot = self.slot_of_cell[self.cells] == np.arange(self.height)[:, None]
+        return own_slot & (self._units.drawn_of_cell[self.cells] == np.arange(self.width))

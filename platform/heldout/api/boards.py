@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from heldout.api.base import Resource
 from heldout.api.schema import TSV, file_reply, less_hidden, schema_of
 from heldout.api.serializers import ReasonSerializer, described
-from heldout.api.submissions import ExactQuery
+from heldout.api.submissions import ExactQuery, RoundQuery
 from heldout.boards.snapshots import Member, published_snapshot
 from heldout.challenges.access import is_organizer
 from heldout.challenges.models import Part, Phase
@@ -167,10 +167,10 @@ class TaskResults(Resource):
         }
         return reply
 
-    @extend_schema(responses=file_reply(TSV))
+    @extend_schema(parameters=[RoundQuery], responses=file_reply(TSV))
     def gold(self, request: Request, **path: str) -> FileResponse:
         """The gold standard as scored: for organizers, and for all once it is released."""
-        content = visibility.gold_download(self.viewer, self.task)
+        content = visibility.gold_download(self.viewer, self.task, self.query(RoundQuery).get("round"))
         if content is None:
             raise Http404
         return download(content, f"{self.task.slug}-gold.tsv", TSV)

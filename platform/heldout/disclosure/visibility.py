@@ -25,6 +25,7 @@ from heldout.challenges.access import audit, is_organizer
 from heldout.challenges.gold import gold_of, ladder_of
 from heldout.challenges.models import Part, Phase, Task
 from heldout.challenges.phases import has_closed
+from heldout.challenges.rounds import round_for
 from heldout.disclosure.projection import Detail, Standings, project, project_entry
 from heldout.jobs.models import Status
 from heldout.results.models import Edition, Score, Snapshot
@@ -174,12 +175,16 @@ def may_see_gold(viewer: Viewer, task: Task) -> bool:
     return task.gold_released is not None or is_organizer(viewer, task.challenge)
 
 
-def gold_download(viewer: Viewer, task: Task) -> bytes | None:
-    """The gold as scored, or None for those who may not have it."""
+def gold_download(viewer: Viewer, task: Task, round: str | None = None) -> bytes | None:
+    """The gold as scored, by default of the latest round. None for those who may not have it."""
     if not may_see_gold(viewer, task):
         return None
-    audit(viewer, task.challenge, "gold downloaded", task.current)
-    return write_table(gold_of(task.current).table)
+    round = round_for(viewer, task, round)
+    evaluation = task.current.of_round(round)
+    if evaluation.awaited:
+        return None
+    audit(viewer, task.challenge, "gold downloaded", f"{evaluation}, round {round}" if round else evaluation)
+    return write_table(gold_of(evaluation).table)
 
 
 def _ranked_to_come(task: Task) -> bool:

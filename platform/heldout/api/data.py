@@ -25,7 +25,7 @@ from heldout.common.errors import Conflict
 class DataFileSerializer(Record):
     class Meta:
         model = DataFile
-        fields = ["id", "name", "role", "description", "size", "sha256", "url"]
+        fields = ["id", "name", "role", "round", "description", "size", "sha256", "url"]
         read_only_fields = ["size", "sha256"]
         extra_kwargs = {"url": {"help_text": "Empty for a stored file, and until you may get the data."}}
 
@@ -40,7 +40,7 @@ class NewDataFileSerializer(Record):
 
     class Meta:
         model = DataFile
-        fields = ["file", "url", "name", "role", "description", "sha256", "size"]
+        fields = ["file", "url", "name", "role", "round", "description", "sha256", "size"]
         extra_kwargs = {
             "name": {"required": False, "help_text": "By default that of the upload."},
             "sha256": {"help_text": "A link needs it. A file that does not match it is refused."},

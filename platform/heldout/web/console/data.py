@@ -22,11 +22,12 @@ def data(request: SignedInRequest, task: Task) -> HttpResponse:
     add_link = partial(data_files.data_file_add, actor=request.user, data_file=link_form.instance)
     if accepted(request, link_form, add_link, "The link is added."):
         return redirect(request.path)
-    form = DataUploadForm(None if linking else posted(request), request.FILES or None)
+    form = DataUploadForm(None if linking else posted(request), request.FILES or None, task=task)
     if form.is_valid():
         for file in form.cleaned_data["uploads"]:
+            data_file = DataFile(task=task, round=form.cleaned_data.get("round", ""))
             try:
-                data_files.data_file_add(actor=request.user, data_file=DataFile(task=task), file=file)
+                data_files.data_file_add(actor=request.user, data_file=data_file, file=file)
             except (InvalidInput, Refusal) as error:
                 form.add_error(None, f"{file.name} was not added. {error}")
         if not form.errors:

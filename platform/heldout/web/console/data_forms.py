@@ -4,23 +4,31 @@ from typing import Any
 
 from django import forms
 
-from heldout.challenges.models import DataFile
+from heldout.challenges.models import DataFile, Task
 from heldout.web.console.fields import FilesField, explained
 from heldout.web.console.forms import RowForm
+from heldout.web.console.phase_forms import round_field_add
 from heldout_baselines.proteomics.catalogue import ROLES
+
+HELD_BACK = "A round’s files are held back until its first phase opens."
 
 
 class DataUploadForm(forms.Form):
     uploads = FilesField()
 
+    def __init__(self, *args: Any, task: Task) -> None:
+        super().__init__(*args)
+        round_field_add(self, task, HELD_BACK)
+
 
 class DataLinkForm(forms.ModelForm):
     class Meta:
         model = DataFile
-        fields = ["name", "url", "sha256", "size", "description"]
+        fields = ["name", "url", "sha256", "size", "description", "round"]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        round_field_add(self, self.instance.task, HELD_BACK)
         self.fields["url"].required = self.fields["sha256"].required = True
         self.fields["sha256"].help_text = "So that teams can tell whether they got the right file."
 
@@ -28,10 +36,11 @@ class DataLinkForm(forms.ModelForm):
 class DataFileForm(RowForm):
     class Meta:
         model = DataFile
-        fields = ["name", "url", "description", "role"]
+        fields = ["name", "url", "description", "round", "role"]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        round_field_add(self, self.instance.task, HELD_BACK, self.instance.round)
         if self.instance.url:
             # No baseline can be fitted on a link, and data that is kept elsewhere may move.
             del self.fields["role"]

@@ -1,12 +1,18 @@
 """An upload's feedback, laid out for a page. What is hidden was taken out before it gets here."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from heldout.challenges.gold import commitment_of, ladder_of
 from heldout.challenges.models import Task
 from heldout.disclosure.visibility import UploadFeedback
 from heldout.submissions.models import Submission
-from heldout_scoring.kinds import KINDS
+from heldout_scoring.display.procedures import WINNER_RULES
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.kinds import kind_named
+from heldout_scoring.kinds.binding import bind
 from heldout_scoring.metrics.metric import Metric
 from heldout_scoring.secrecy.ladder import Ladder
 
@@ -22,23 +28,46 @@ class Figure:
 
 
 def metrics_of(task: Task) -> dict[str, Metric]:
-    return KINDS[task.current.kind].metrics
+    """By name: those that the task's plan names, then its kind's own. No other task's are among them."""
+    kind, plan, named = kind_named(task.current.kind), task.current.plan, {}
+    for spec in (*plan.metrics, *plan.tie_break, *plan.reported):
+        # An installed metric may be gone or broken, which must not take the task's pages down.
+        with suppress(InvalidInput):
+            named[str(spec)] = bind(kind, spec)
+    return named | {name: metric for name, metric in kind.metrics.items() if name not in named}
+
+
+def plan_shown(task: Task) -> dict[str, Any] | None:
+    """The metrics that decide, for the task's page. None while they are secret."""
+    if commitment_of(task).metrics is None:
+        return None
+    plan, metrics = task.current.plan, metrics_of(task)
+
+    def described(specs: Iterable[object]) -> list[object]:
+        return [metrics.get(name) or {"label": name} for name in map(str, specs)]
+
+    return {
+        "ranking": described(plan.metrics),
+        "tie_break": described(plan.tie_break),
+        "by_sum": plan.rank_rule == "sum",
+        "winner_rule": WINNER_RULES[plan.winner_rule],
+    }
 
 
 def figures_of(task: Task, feedback: UploadFeedback) -> list[Figure]:
     """The total, then the ranking metrics, then the others."""
     scores, tests = feedback.scores or {}, feedback.tests or {}
     labels = {"total": "Total"} | {name: metric.label for name, metric in metrics_of(task).items()}
-    ranked = ["total", *(commitment_of(task).metrics or ())]
+    ranked = ["total", *map(str, commitment_of(task).metrics or ())]
     return [
         Figure(
-            labels[name],
+            labels.get(name, name),
             scores[name],
             tests.get("interval", {}).get(name),
             name in ranked,
             tests.get("vs_random", {}).get(name, {}).get("p_adjusted"),
         )
-        for name in dict.fromkeys([*ranked, *labels])
+        for name in dict.fromkeys([*ranked, *labels, *scores])
         if name in scores
     ]
 

@@ -21,10 +21,12 @@ from heldout.common.errors import Refusal
 from heldout.disclosure.visibility import gold_download
 from heldout.submissions.intake import prediction_check, submission_create
 from heldout.web.guidance import next_step
-from heldout.web.scores import metrics_of
+from heldout.web.scores import plan_shown
 from heldout.web.shortcuts import SignedInRequest, cleaned, fetch_task
 from heldout.web.upload_forms import UploadForm
 from heldout_scoring.errors import InvalidInput, TooLarge
+from heldout_scoring.kinds import kind_named
+from heldout_scoring.writing import key_names
 
 
 @require_safe
@@ -102,7 +104,7 @@ def _file_name(task: Task, round: str, what: str) -> str:
 def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
     step, room = next_step(request.user, task)
     round = round_for(request.user, task, None)
-    commitment, metrics = commitment_of(task), metrics_of(task)
+    template = template_of(task, round)
     return {
         "task": task,
         "tab": "task",
@@ -115,9 +117,11 @@ def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
         "has_data": may_get_data(request.user, task.challenge),
         "form": UploadForm(initial={"note": request.POST.get("note")}),
         "max_bytes": settings.MAX_UPLOAD_BYTES,
-        "template": template_of(task, round),
+        "template": template,
+        "header": [*key_names(template), *template.columns],
         "round": round,
         "awaited": task.current.of_round(round).awaited,
-        "commitment": commitment,
-        "metrics": [metrics[name] for name in commitment.metrics or ()],
+        "commitment": commitment_of(task),
+        "prediction_help": kind_named(task.current.kind).prediction_help,
+        "plan": plan_shown(task),
     }

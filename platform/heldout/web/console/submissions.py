@@ -14,8 +14,8 @@ from heldout.results.models import Score
 from heldout.submissions.entries import final_entries
 from heldout.submissions.models import Submission
 from heldout.web.console.base import of_task, searched, show
+from heldout.web.scores import metrics_of
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate
-from heldout_scoring.kinds import KINDS
 
 
 @of_task
@@ -28,15 +28,15 @@ def submission_list(request: SignedInRequest, task: Task) -> HttpResponse:
     uploads = uploads.filter(team=team) if team else uploads
     page = paginate(request, uploads.filter(phase__in=chosen).select_related("team", "phase").reverse())
     finals = {pk for phase in chosen if phase.ranked for pk in final_entries(phase).values()}
-    scores, known = exact_scores(task, page), KINDS[task.current.kind].metrics
-    metrics = task.current.plan.metrics if len(task.current.plan.metrics) > 1 else ()
+    scores, known = exact_scores(task, page), metrics_of(task)
+    metrics = task.current.plan.names if len(task.current.plan.names) > 1 else ()
     rows = []
     for upload in page:
         deciding = scores[upload.pk].get(upload.phase.parts[-1], {})
         live = scores[upload.pk].get("live", {}).get("total")
         values = [deciding.get(name) for name in ("total", *metrics)]
         rows.append({"upload": upload, "final": upload.pk in finals, "live": live, "scores": values})
-    labels = [known[name].label for name in metrics]
+    labels = [known[name].label if name in known else name for name in metrics]
     return show(request, "submissions", task, page=page, rows=rows, phases=phases, team=team, labels=labels)
 
 

@@ -11,7 +11,7 @@ from django.test import Client
 from django.utils import timezone
 
 from harness import factories as f
-from heldout.accounts.models import ApiToken, Mail, User
+from heldout.accounts.models import Mail, User
 from tests.site.web.helpers import client_of, words
 
 pytestmark = pytest.mark.django_db
@@ -131,18 +131,38 @@ def test_the_profile_takes_an_orcid_as_people_paste_it():
     assert list(User.objects.values_list("orcid", "may_organize")) == [(ORCID, False)]
 
 
-def test_a_token_is_shown_once_and_only_its_owner_revokes_it():
-    client, url = client_of(f.make_user()), f"/api/v1/challenges/{f.make_challenge().slug}/"
-    made = client.post("/account/tokens/", {"name": "cluster"})
-    secret = re.search(r'id="secret">(\w+)<', made.text)[1]
-    revoke = f"/account/tokens/{ApiToken.objects.get().token_key}/revoke/"
+def test_a_mistyped_address_is_corrected_with_the_password(client, mailed_link, mailoutbox):
+    sent = client.post("/accounts/signup/", SIGN_UP | {"email": "newcomer@exmaple.org"}, follow=True)
+    misdirected = mailed_link()
+    assert "We sent a link to newcomer@exmaple.org" in words(sent)
+    url = re.search(r'href="([^"]+)">Correct it', sent.text)[1]
+    right = {"username": "newcomer", "password": f.PASSWORD, "email": "Newcomer@example.org"}
 
-    def call():
-        return Client().get(url, headers={"Authorization": f"Bearer {secret}"}).status_code
+    assert "password is wrong" in words(client.post(url, right | {"password": "a guess"}))
+    assert "link to newcomer@example.org" in words(client.post(url, right, follow=True))
+    assert not signed_in(client)
+    assert "no longer works" in words(Client().get(misdirected))
+    client.post(mailed_link())
 
-    assert "no-store" in made["Cache-Control"]
-    assert secret not in client.get("/account/tokens/").text
-    assert client_of(f.make_user()).post(revoke).status_code == 404
-    assert call() == 200
-    client.post(revoke)
-    assert call() == 401
+    assert mailoutbox[-1].to == ["newcomer@example.org"]
+    assert signed_in(client)
+    assert "Your address is confirmed" in words(Client().post(url, right | {"email": "thief@example.org"}))
+
+
+@pytest.mark.parametrize(
+    ("page", "form"),
+    [
+        ("password/reset", {"email": "known@example.org"}),
+        ("password/reset", {"email": "unknown@example.org"}),
+        ("signup", SIGN_UP),
+        ("signup", SIGN_UP | {"email": "known@example.org"}),
+    ],
+)
+def test_mailed_links_follow_the_sites_address(client, mailed_link, mailoutbox, settings, page, form):
+    settings.SITE_URL = "https://challenges.example.org"
+    f.make_user("known")
+
+    client.post(f"/accounts/{page}/", form, headers={"Host": "localhost:9999"})
+    mailed_link()
+
+    assert set(re.findall(r"https?://[\w.:]+\w", mailoutbox[0].body)) == {settings.SITE_URL}

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
+from typing import cast
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError
-from django.db.models import Model, TextField
+from django.db.models import BooleanField, Field, JSONField, Model, TextField
+from django.utils.text import capfirst
 
 from heldout.common.errors import Conflict
 from heldout_scoring.errors import InvalidInput
@@ -23,9 +25,9 @@ def save_valid(instance: Model) -> None:
     except ValidationError as error:
         raise InvalidInput(
             *(
-                message if field == NON_FIELD_ERRORS else f"{field.replace('_', ' ').capitalize()}: {message}"
-                for field, messages in error.message_dict.items()
-                for message in messages
+                _fault(instance, name, fault)
+                for name, faults_of_field in error.error_dict.items()
+                for fault in faults_of_field
             )
         ) from error
     try:
@@ -47,9 +49,23 @@ def _unstorable(instance: Model) -> Iterator[tuple[str, str]]:
                 yield field.name, f"Give a year from {YEARS[0]} to {YEARS[-1]}."
 
 
+def _fault(instance: Model, name: str, fault: ValidationError) -> str:
+    if fault.code in ("unique", "unique_together") and fault.params:
+        label = _label(instance, fault.params["unique_check"][-1])
+        return f"Another {instance._meta.verbose_name} has this {label}. Choose another."
+    text = " ".join(fault.messages)
+    return text if name == NON_FIELD_ERRORS else f"{capfirst(_label(instance, name))}: {text}"
+
+
+def _label(instance: Model, name: str) -> str:
+    return str(getattr(instance._meta.get_field(name), "verbose_name", name))
+
+
 class Changes(dict[str, str]):
+    """By the name of each changed field, the change in words."""
+
     def __str__(self) -> str:
-        return "; ".join(f"{name.replace('_', ' ')} {change}" for name, change in self.items())
+        return "; ".join(self.values())
 
 
 def changes(instance: Model) -> Changes:
@@ -57,7 +73,43 @@ def changes(instance: Model) -> Changes:
     stored = type(instance)._default_manager.get(pk=instance.pk)
     changed = Changes()
     for field in instance._meta.concrete_fields:
-        old, new = field.value_from_object(stored), field.value_from_object(instance)
-        if old != new:
-            changed[field.name] = "edited" if isinstance(field, TextField) else f"from {old} to {new}"
+        if field.value_from_object(stored) == field.value_from_object(instance):
+            continue
+        label = capfirst(field.verbose_name)
+        if isinstance(field, BooleanField):
+            changed[field.name] = f"“{label}” switched {'on' if field.value_from_object(instance) else 'off'}"
+        elif isinstance(field, TextField | JSONField):
+            changed[field.name] = f"{label} edited"
+        else:
+            changed[field.name] = f"{label} from {_shown(stored, field)} to {_shown(instance, field)}"
     return changed
+
+
+def _shown(instance: Model, field: Field) -> str:
+    value = getattr(instance, field.name)
+    if value in (None, ""):
+        return "none"
+    if isinstance(value, datetime):
+        # This runs before validation, and a change of zone can overrun the calendar's ends.
+        zone = (_zone_of(instance) if value.year in YEARS else value.tzinfo) or UTC
+        return zoned(value, zone)
+    # A choice's label may go on to explain it after a colon.
+    return (
+        str(dict(field.flatchoices)[value]).partition(":")[0]
+        if value in dict(field.flatchoices)
+        else str(value)
+    )
+
+
+def zoned(time: datetime, zone: tzinfo) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d at %H:%M} ({zone})"
+
+
+def _zone_of(instance: Model) -> tzinfo | None:
+    """That of the challenge to which the row belongs, however many rows lie between them."""
+    if zone := getattr(instance, "zone", None):
+        return cast(tzinfo, zone)
+    owners = (
+        getattr(instance, f.name) for f in instance._meta.concrete_fields if f.is_relation and not f.null
+    )
+    return next(filter(None, map(_zone_of, owners)), None)

@@ -2,8 +2,6 @@ from allauth.account.adapter import get_adapter
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
-from heldout.accounts.messages import mail_send as mail_send
-from heldout.accounts.messages import message_send
 from heldout.accounts.models import ApiToken, User
 from heldout.common.errors import LimitReached
 from heldout_scoring.errors import InvalidInput
@@ -33,6 +31,3 @@ def token_create(*, user: User, name: str) -> tuple[ApiToken, str]:
     if not 0 < len(name.strip()) <= 100:
         raise InvalidInput("Give the token a name of up to 100 characters.")
     return ApiToken.objects.create(user=user, expiry=None, name=name.strip())
-
-
-mail_queue = message_send

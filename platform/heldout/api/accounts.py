@@ -1,14 +1,16 @@
-"""The caller's own account and tokens."""
+"""The caller's own account, messages and tokens."""
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.mixins import DestroyModelMixin, ListModelMixin
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from heldout.accounts.models import ApiToken, User
+from heldout.accounts.messages import messages_mark_read
+from heldout.accounts.models import ApiToken, Message, User
 from heldout.accounts.services import token_create, user_authenticate
 from heldout.api.base import Resource
 from heldout.api.serializers import KnownFields, Record
@@ -46,6 +48,12 @@ class NewTokenSerializer(TokenSerializer):
         fields = [*TokenSerializer.Meta.fields, "token"]
 
 
+class MessageSerializer(Record):
+    class Meta:
+        model = Message
+        fields = ["id", "sent", "subject", "body", "path", "read"]
+
+
 class Account(Resource):
     topic = "account"
     permission_classes = [IsAuthenticated]
@@ -63,6 +71,25 @@ class Account(Resource):
         """Change how reports name you."""
         save_valid(self.edited(self.actor))
         return self.reply(self.actor)
+
+
+class Messages(ListModelMixin, Resource):
+    """What the site and the organizers told you, the latest first."""
+
+    topic = "account"
+    permission_classes = [IsAuthenticated]
+    serializer_class = MessageSerializer
+    queryset = Message.objects.none()
+
+    def get_queryset(self) -> QuerySet[Message]:
+        return self.actor.inbox.all()
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def read(self, request: Request, id: int) -> Response:
+        """Mark it as read."""
+        messages_mark_read(user=self.actor, messages=[self.get_object()])
+        return self.reply(self.get_object())
 
 
 class Tokens(ListModelMixin, DestroyModelMixin, Resource):

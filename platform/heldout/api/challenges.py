@@ -29,10 +29,17 @@ class ChallengeSerializer(Record):
         model = Challenge
         fields = [
             *("slug", "title", "summary", "description", "rules", "forum_url", "visibility", "time_zone"),
-            *("requires_approval", "simulated", "created"),
+            *("requires_approval", "asks_affiliation", "reminder_hours", "simulated", "created"),
         ]
         # Whether a name is taken is told only to those who may create a challenge.
         extra_kwargs: dict = {"slug": {"validators": []}}
+
+
+class ImportedSerializer(ChallengeSerializer):
+    notices = serializers.ListField(child=serializers.CharField(), help_text="What did not arrive as it was.")
+
+    class Meta(ChallengeSerializer.Meta):
+        fields = [*ChallengeSerializer.Meta.fields, "notices"]
 
 
 class OrganizerSerializer(KnownFields):
@@ -96,17 +103,19 @@ class Challenges(ListModelMixin, RetrieveModelMixin, Resource):
     @action(detail=True)
     def archive(self, request: Request, **path: str) -> StreamingHttpResponse:
         """The whole challenge as a zip, the gold standard included."""
-        return archive_download(actor=self.actor, challenge=self.challenge)
+        return archive_download(challenge=self.challenge, actor=self.actor)
 
 
 class Archives(Resource):
     topic = "challenges"
     serializer_class = ChallengeSerializer
 
-    @extend_schema(request=FileSerializer)
+    @extend_schema(request=FileSerializer, responses={201: ImportedSerializer})
     def create(self, request: Request) -> Response:
-        """Create a challenge from an archive."""
-        return self.reply(archive_import(actor=self.actor, **self.body(FileSerializer)), 201)
+        """Create a challenge from an archive. Unless you are the site's operator, its teams arrive empty."""
+        notices: list[str] = []
+        challenge = archive_import(actor=self.actor, say=notices.append, **self.body(FileSerializer))
+        return Response(ChallengeSerializer(challenge).data | {"notices": notices}, 201)
 
 
 class Organizers(ListModelMixin, Resource):
@@ -170,7 +179,7 @@ class Announcements(ListModelMixin, Resource):
         return self.challenge.announcements.all()
 
     def create(self, request: Request, **path: str) -> Response:
-        """Post an announcement, and mail it to the participants."""
+        """Post an announcement, and tell the participants."""
         announcement = self.edited(Announcement(challenge=self.challenge))
         return self.reply(content.announcement_post(actor=self.actor, announcement=announcement), 201)
 

@@ -1,33 +1,27 @@
-"""Registrations, teams, invitations and consortia. Others' teams show only on the boards, by public name."""
+"""Teams, invitations and consortia. Others' teams show only on the boards, by public name."""
+
+from contextlib import suppress
 
 from django.conf import settings
 from django.db.models import Prefetch, Q, QuerySet
-from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
-from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from heldout.api.base import Resource, no_content
+from heldout.accounts.services import user_find
+from heldout.api.base import no_content
+from heldout.api.people import OwnPlace as OwnPlace
+from heldout.api.people import PeopleResource
 from heldout.api.serializers import KnownFields, ReasonSerializer, Record
-from heldout.challenges import teams
-from heldout.challenges.access import registration_of, teams_of
-from heldout.challenges.models import Challenge, ConsortiumLink, Invitation, Membership, Registration, Team
-
-
-class RegistrationSerializer(Record):
-    username = serializers.CharField(source="user.username", read_only=True)
-    full_name = serializers.CharField(source="user.full_name", read_only=True)
-    affiliation = serializers.CharField(source="user.affiliation", read_only=True)
-
-    class Meta:
-        model = Registration
-        fields = ["id", "username", "full_name", "affiliation", "status", "accepted_rules", "named"]
-        read_only_fields = ["status", "accepted_rules"]
+from heldout.challenges import invitations, teams
+from heldout.challenges.access import teams_of
+from heldout.challenges.models import Challenge, ConsortiumLink, Invitation, Membership, Team
+from heldout.common.errors import Refusal
+from heldout.submissions import joining
 
 
 class TeamSerializer(Record):
@@ -48,6 +42,14 @@ class InvitationSerializer(serializers.Serializer):
     team = serializers.CharField(allow_null=True, help_text="Null for an invitation to the challenge itself.")
     invitee = serializers.CharField(source="__str__")
     created = serializers.DateTimeField()
+    accepted = serializers.BooleanField(help_text="The invitee waits for the team to agree to the cost.")
+    cost = serializers.SerializerMethodField(help_text="The uploads that the team would lose by agreeing.")
+
+    def get_cost(self, invitation: Invitation) -> int | None:
+        if invitation.accepted and invitation.user and invitation.team:
+            with suppress(Refusal):
+                return joining.joining_cost(invitation.user, invitation.team).uploads
+        return None
 
     def get_link(self, invitation: Invitation) -> str:
         return settings.SITE_URL + invitation.get_absolute_url()
@@ -64,6 +66,18 @@ class InviteSerializer(KnownFields):
     )
 
 
+class MemberSerializer(KnownFields):
+    invitee = serializers.CharField(help_text="A username or an address.")
+
+
+class RemovalSerializer(KnownFields):
+    username = serializers.CharField()
+
+
+class AgreementSerializer(KnownFields):
+    uploads = serializers.IntegerField(min_value=0, help_text="The most that the team agrees to lose.")
+
+
 class ConsortiumSerializer(KnownFields):
     name = serializers.CharField()
     teams = serializers.ListField(child=serializers.IntegerField(), default=list, help_text="To invite.")
@@ -78,63 +92,10 @@ class LinkSerializer(KnownFields):
     accepted = serializers.BooleanField(read_only=True)
 
 
-class PeopleResource(Resource):
-    topic = "teams"
-    permission_classes = [IsAuthenticated]
-
-
-class OwnPlace(PeopleResource):
-    open_actions = {"registration", "register", "leave"}
-    serializer_class = RegistrationSerializer
-
-    def registration(self, request: Request, **path: str) -> Response:
-        """Your registration, and whether it is approved."""
-        if registration := registration_of(self.actor, self.challenge):
-            return self.reply(registration)
-        raise Http404
-
-    def register(self, request: Request, **path: str) -> Response:
-        """Accept the challenge's rules. Again, it changes only `named`."""
-        return self.reply(teams.registration_create(user=self.actor, challenge=self.challenge, **self.body()))
-
-    def leave(self, request: Request, **path: str) -> Response:
-        """Leave your team. It keeps its submissions."""
-        teams.team_leave(user=self.actor, challenge=self.challenge)
-        return no_content()
-
-
-class Registrations(ListModelMixin, PeopleResource):
-    """Everyone who has accepted the rules."""
-
-    serializer_class = RegistrationSerializer
-    queryset = Registration.objects.none()
-
-    def get_queryset(self) -> QuerySet[Registration]:
-        return self.challenge.registrations.select_related("user")
-
-    @extend_schema(request=None)
-    @action(["POST"], detail=True)
-    def approve(self, request: Request, **path: str) -> Response:
-        """Let this person take part."""
-        return self._decide(approved=True)
-
-    @extend_schema(request=None)
-    @action(["POST"], detail=True)
-    def reject(self, request: Request, **path: str) -> Response:
-        """Turn this person away, and take them off their team."""
-        return self._decide(approved=False)
-
-    def _decide(self, *, approved: bool) -> Response:
-        registration = self.get_object()
-        return self.reply(
-            teams.registration_decide(actor=self.actor, registration=registration, approved=approved)
-        )
-
-
 class Teams(ListModelMixin, RetrieveModelMixin, PeopleResource):
     """Your team and its consortium. Organizers get every team."""
 
-    open_actions = {"list", "retrieve", "create", "partial_update"}
+    open_actions = {"list", "retrieve", "create", "partial_update", "remove_member"}
     serializer_class = TeamSerializer
     queryset = Team.objects.none()
 
@@ -152,6 +113,27 @@ class Teams(ListModelMixin, RetrieveModelMixin, PeopleResource):
         names = {"name": team.name, "alias": team.alias} | self.body()
         return self.reply(teams.team_rename(actor=self.actor, team=team, **names))
 
+    @extend_schema(request=MemberSerializer, responses={200: TeamSerializer, 202: InvitationSerializer})
+    @action(["POST"], detail=True, url_path="add-member")
+    def add_member(self, request: Request, **path: str) -> Response:
+        """Put someone on it. If they have yet to register, or the team must agree, you get an invitation."""
+        invitation = joining.member_add(
+            actor=self.actor, team=self.get_object(), **self.body(MemberSerializer)
+        )
+        return (
+            Response(InvitationSerializer(invitation).data, 202)
+            if invitation
+            else self.reply(self.get_object())
+        )
+
+    @extend_schema(request=RemovalSerializer)
+    @action(["POST"], detail=True, url_path="remove-member")
+    def remove_member(self, request: Request, **path: str) -> Response:
+        """Take someone off it. Members can remove those who joined after them, and organizers anyone."""
+        team, user = self.get_object(), user_find(self.body(RemovalSerializer)["username"])
+        teams.member_remove(actor=self.actor, team=team, user=user)
+        return self.reply(self.get_object())
+
     @extend_schema(request=ReasonSerializer)
     @action(["POST"], detail=True)
     def disqualify(self, request: Request, **path: str) -> Response:
@@ -168,14 +150,14 @@ class Teams(ListModelMixin, RetrieveModelMixin, PeopleResource):
 
 
 class SentInvitations(ListModelMixin, PeopleResource):
-    """Your team's open invitations or, for organizers, those to the challenge."""
+    """Your team's open invitations or, for organizers, their own."""
 
     open_actions = {"list", "create"}
     serializer_class = InvitationSerializer
     queryset = Invitation.objects.none()
 
     def get_queryset(self) -> QuerySet[Invitation]:
-        organized = Q(team=None, challenge__in=Challenge.objects.organized_by(self.actor))
+        organized = Q(from_organizers=True, challenge__in=Challenge.objects.organized_by(self.actor))
         sent = self.challenge.invitations.filter(organized | Q(team__in=teams_of(self.actor)))
         return sent.select_related("team", "user")
 
@@ -184,7 +166,7 @@ class SentInvitations(ListModelMixin, PeopleResource):
         """Invite someone."""
         challenge, body = self.challenge, self.body(InviteSerializer)
         team = None if body["team"] is None else self.team(body["team"])
-        invitation = teams.invitation_create(
+        invitation = invitations.invitation_create(
             actor=self.actor, challenge=challenge, team=team, invitee=body["invitee"]
         )
         return self.reply(invitation, 201)
@@ -200,16 +182,26 @@ class Invitations(ListModelMixin, PeopleResource):
     def get_queryset(self) -> QuerySet[Invitation]:
         return self.actor.invitations.select_related("challenge", "team")
 
-    @extend_schema(request=None, responses={204: None})
+    @extend_schema(request=None, responses={202: InvitationSerializer, 204: None})
     @action(["POST"], detail=True)
     def accept(self, request: Request, token: str) -> Response:
-        """Accept it. To join a team, register for the challenge first."""
-        teams.invitation_accept(user=self.actor, invitation=get_object_or_404(Invitation, token=token))
+        """Accept it. To join a team, register for the challenge first. With 202, you are not on it yet."""
+        still_open = joining.invitation_accept(
+            user=self.actor, invitation=get_object_or_404(Invitation, token=token)
+        )
+        return self.reply(still_open, 202) if still_open and still_open.team else no_content()
+
+    @extend_schema(request=AgreementSerializer, responses={204: None})
+    @action(["POST"], detail=True)
+    def admit(self, request: Request, token: str) -> Response:
+        """Agree, for your team, to the uploads that a newcomer costs it."""
+        invitation = get_object_or_404(Invitation, team__in=teams_of(self.actor), token=token)
+        joining.joiner_admit(actor=self.actor, invitation=invitation, **self.body(AgreementSerializer))
         return no_content()
 
     def destroy(self, request: Request, token: str) -> Response:
         """Decline it, or cancel one that you sent."""
-        teams.invitation_delete(actor=self.actor, invitation=get_object_or_404(Invitation, token=token))
+        invitations.invitation_delete(actor=self.actor, invitation=get_object_or_404(Invitation, token=token))
         return no_content()
 
 

@@ -1,20 +1,27 @@
 """A challenge's teams and people, into and out of its YAML. Passwords, tokens and invitations stay behind."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, count
+from typing import Any
 
-from django.db.models import Q
-
-from heldout.accounts.models import User
+from heldout.accounts.addresses import confirmed_holders, holders
+from heldout.accounts.models import Message, User
 from heldout.archive.rows import named, row_from, spec_from
-from heldout.archive.spec import MembershipSpec, PersonSpec, TeamSpec
-from heldout.challenges.access import OPERATOR
+from heldout.archive.spec import ChallengeSpec, LetterSpec, MembershipSpec, PersonSpec, QuestionSpec, TeamSpec
+from heldout.challenges.access import OPERATOR, Actor
+from heldout.challenges.accounts import stand_in_create
 from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Registration, Team
+from heldout.challenges.models.letters import Letter
+from heldout.challenges.models.people import Question
+from heldout.challenges.registrations import question_save, valid_answers
 from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import InvalidInput
+
+REGISTRATION_FIELDS = ("status", "accepted_rules", "named", "shares_address", "answers")
 
 
-def team_specs(challenge: Challenge) -> list[TeamSpec]:
+def _team_specs(challenge: Challenge) -> list[TeamSpec]:
     return [
         spec_from(
             TeamSpec,
@@ -27,16 +34,44 @@ def team_specs(challenge: Challenge) -> list[TeamSpec]:
     ]
 
 
-def person_specs(challenge: Challenge) -> list[PersonSpec]:
-    organizers = set(challenge.organizers.all())
-    users = User.objects.filter(Q(registrations__challenge=challenge) | Q(organized_challenges=challenge))
-    people = {
-        u.pk: spec_from(PersonSpec, u, organizer=u in organizers) for u in users.distinct().order_by("pk")
+def people_fields(challenge: Challenge) -> dict[str, Any]:
+    """This module's part of a ChallengeSpec."""
+    return {
+        "teams": _team_specs(challenge),
+        "people": _person_specs(challenge),
+        "former_organizers": sorted(challenge.former_organizers.values_list("username", flat=True)),
+        "questions": [spec_from(QuestionSpec, question) for question in challenge.questions.all()],
+        "letters": [
+            spec_from(
+                LetterSpec, letter, recipients=sorted(letter.recipients.values_list("username", flat=True))
+            )
+            for letter in challenge.letters.reverse()
+        ],
     }
-    for registration in challenge.registrations.values("user", "status", "accepted_rules", "named"):
-        pk = registration["user"]
-        people[pk] = people[pk].model_copy(update={k: v for k, v in registration.items() if k != "user"})
-    for membership in challenge.memberships.select_related("team"):
+
+
+def _person_specs(challenge: Challenge) -> list[PersonSpec]:
+    organizers = set(challenge.organizers.all())
+    registered = {
+        row.pop("user"): row for row in challenge.registrations.values("user", *REGISTRATION_FIELDS)
+    }
+    memberships = list(challenge.memberships.select_related("team", "user"))
+    users = {
+        *organizers,
+        *User.objects.filter(registrations__challenge=challenge),
+        *(m.user for m in memberships),
+    }
+    people = {
+        user.pk: spec_from(
+            PersonSpec,
+            user,
+            organizer=user in organizers,
+            deleted=user not in organizers and user.pk not in registered,
+            **registered.get(user.pk, {}),
+        )
+        for user in sorted(users, key=lambda user: user.pk)
+    }
+    for membership in memberships:
         people[membership.user_id].memberships.append(
             spec_from(MembershipSpec, membership, team=membership.team.public_name)
         )
@@ -61,44 +96,116 @@ def teams_restore(challenge: Challenge, specs: list[TeamSpec]) -> dict[str, Team
     return teams
 
 
-def people_restore(
-    challenge: Challenge, specs: list[PersonSpec], teams: Mapping[str, Team]
+def people_import(
+    actor: Actor,
+    challenge: Challenge,
+    spec: ChallengeSpec,
+    teams: Mapping[str, Team],
+    say: Callable[[str], None],
 ) -> dict[str, User]:
-    users = {}
-    for spec in specs:
-        user = users[spec.username] = _account(spec)
-        if spec.organizer:
-            challenge.organizers.add(user)
-        if spec.status:
-            save_valid(row_from(Registration, spec, challenge.zone, challenge=challenge, user=user))
-        elif spec.memberships:
-            raise InvalidInput(f"{spec.username} is on a team, and so needs a status.")
-        previous = None
-        for membership in spec.memberships:
-            team = named(teams, membership.team, "team")
-            previous = row_from(
-                Membership,
-                membership,
-                challenge.zone,
-                challenge=challenge,
-                team=team,
-                user=user,
-                previous=previous,
-            )
-            save_valid(previous)
-            if previous.previous and previous.previous.left is None:
-                raise InvalidInput(f"{spec.username} is on two teams at once.")
+    """The accounts, by the usernames that the file gives them."""
+    for question in spec.questions:
+        question_save(actor=actor, question=row_from(Question, question, None, challenge=challenge))
+    users: dict[str, User] = {}
+    # Only the operator may make accounts, or enrol people who did not ask for it.
+    if not isinstance(actor, User) or actor.is_superuser:
+        for person in spec.people:
+            users[person.username] = user = _account(person, users, say)
+            _enrol(challenge, person, user, teams)
+    elif left_out := sum(not person.deleted for person in spec.people):
+        say(
+            f"The archive's people ({left_out}) were left out: only the site's operator can import them. "
+            "So its teams are empty. Put people on each under Teams."
+        )
+    for name in _former_organizers(spec):
+        if former := users.get(name) or User.objects.filter(username=name).first():
+            challenge.former_organizers.add(former)
+    for letter in spec.letters:
+        _letter_restore(challenge, letter, users)
     return users
 
 
-def _account(spec: PersonSpec) -> User:
+def _enrol(challenge: Challenge, spec: PersonSpec, user: User, teams: Mapping[str, Team]) -> None:
+    if spec.organizer:
+        challenge.organizers.add(user)
+    if spec.status:
+        answers = valid_answers(challenge, spec.answers)
+        save_valid(
+            row_from(Registration, spec, challenge.zone, challenge=challenge, user=user, answers=answers)
+        )
+    elif spec.memberships and not spec.deleted:
+        raise InvalidInput(f"{spec.username} is on a team, and so needs a status.")
+    previous = None
+    for membership in spec.memberships:
+        if previous and previous.left is None:
+            raise InvalidInput(f"{spec.username} is on two teams at once.")
+        place = {"challenge": challenge, "team": named(teams, membership.team, "team"), "user": user}
+        previous = row_from(Membership, membership, challenge.zone, previous=previous, **place)
+        save_valid(previous)
+
+
+def _account(spec: PersonSpec, earlier: Mapping[str, User], say: Callable[[str], None]) -> User:
     """A new account has no password. Its owner sets one through "Forgot password"."""
-    user = User.objects.filter(username__iexact=spec.username).first()
+    if spec.username in earlier:
+        raise InvalidInput(f"The challenge file lists {spec.username} twice.")
+    if spec.deleted:
+        return stand_in_create()
+    user = next((match for match in _same_person(spec) if match not in earlier.values()), None)
     if user is None:
-        user = row_from(User, spec, None)
+        user = row_from(User, spec, None, username=_free_username(spec.username))
         user.set_unusable_password()
         save_valid(user)
-    elif spec.email and user.email.casefold() != spec.email.casefold():
-        cause = f"The username {spec.username} belongs to someone with another address on this site."
-        raise InvalidInput(Fault(cause, "Change it in the challenge file."))
+    if user.username != spec.username:
+        say(f"The archive's {spec.username} has the username {user} on this site.")
     return user
+
+
+def _same_person(spec: PersonSpec) -> Iterator[User]:
+    """The accounts that are this person's. A username alone proves nothing: most sites have an admin."""
+    namesakes = User.objects.filter(username__iexact=spec.username)
+    if not spec.email:
+        yield from namesakes
+        return
+    yield from holders(spec.email) & namesakes
+    yield from confirmed_holders(spec.email)
+    # An earlier import made these, and only the address's owner can get into them.
+    unused = User.objects.filter(email__iexact=spec.email, last_login=None).order_by("pk")
+    yield from (user for user in unused if not user.has_usable_password())
+
+
+def _free_username(wanted: str) -> str:
+    names = chain([wanted], (f"{wanted[:140]}-{number}" for number in count(2)))
+    return next(name for name in names if not User.objects.filter(username__iexact=name).exists())
+
+
+def _former_organizers(spec: ChallengeSpec) -> list[str]:
+    if spec.former_organizers is None:
+        # An archive of 0.1 names them only in its audit log.
+        return [event.detail for event in spec.audit if event.action == "organizer removed"]
+    return spec.former_organizers
+
+
+def _letter_restore(challenge: Challenge, spec: LetterSpec, users: Mapping[str, User]) -> None:
+    """It returns to each recipient's messages as read, and is not mailed again."""
+    letter = row_from(Letter, spec, challenge.zone, challenge=challenge)
+    save_valid(letter)
+    recipients = {users[name] for name in spec.recipients if name in users}
+    letter.recipients.set(recipients)
+    fields = {
+        "subject": letter.headline,
+        "body": letter.body,
+        "path": challenge.get_absolute_url(),
+        "sent": letter.sent,
+    }
+    Message.objects.bulk_create(Message(recipient=user, read=True, **fields) for user in recipients)
+
+
+team_specs, person_specs = _team_specs, _person_specs
+
+
+def people_restore(
+    challenge: Challenge, people: list[PersonSpec], teams: Mapping[str, Team]
+) -> dict[str, User]:
+    return people_import(
+        OPERATOR, challenge, ChallengeSpec(slug="", title="", people=people), teams, lambda _: None
+    )

@@ -18,7 +18,6 @@ OPERATOR: Final = Operator()
 Actor = User | Operator | None
 # The audit log's name for someone who is not signed in. No username has a space.
 VISITOR = "a visitor"
-ORGANIZER_REMOVED = "organizer removed"
 
 
 def is_organizer(viewer: Viewer, challenge: Challenge) -> bool:
@@ -26,7 +25,7 @@ def is_organizer(viewer: Viewer, challenge: Challenge) -> bool:
 
 
 def was_organizer(user: User, challenge: Challenge) -> bool:
-    return challenge.audit_events.filter(action=ORGANIZER_REMOVED, detail=user.username).exists()
+    return challenge.former_organizers.contains(user)
 
 
 def require_organizer(actor: Actor, challenge: Challenge) -> None:
@@ -65,7 +64,7 @@ def pages_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Page]:
 
 
 def memberships_of(user: User) -> QuerySet[Membership]:
-    """The current ones: at most one in each challenge."""
+    """The person's present memberships: at most one in each challenge."""
     return Membership.objects.filter(user=user, left=None)
 
 
@@ -75,7 +74,10 @@ def teams_of(viewer: Viewer) -> QuerySet[Team]:
 
 
 def acts_for(viewer: Viewer, team_field: str) -> Q:
-    """`teams_of` as a condition. Its subqueries are flat, because nested ones are slow to build."""
+    """A filter for rows whose `team_field` is one of `teams_of(viewer)`.
+
+    It spares a query within a query within a query, which Django is slow to build.
+    """
     if not viewer.is_authenticated:
         return Q(pk__in=[])
     own = memberships_of(viewer)
@@ -88,7 +90,7 @@ def team_of(viewer: Viewer, challenge: Challenge, *, consortium: bool = False) -
 
 
 def teams_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Team]:
-    """Those whose real name and members this person may know."""
+    """The teams whose real name and members this person may know."""
     teams = challenge.teams.all()
     return teams if is_organizer(viewer, challenge) else teams.filter(pk__in=teams_of(viewer))
 
@@ -104,7 +106,12 @@ def participants(challenge: Challenge) -> QuerySet[User]:
     )
 
 
+def name_of(actor: Actor) -> str:
+    """For records. The operator's is empty."""
+    return actor.username if isinstance(actor, User) else ""
+
+
 def audit(actor: Actor | AnonymousUser, challenge: Challenge, action: str, detail: object = "") -> None:
-    """Call it inside the transaction of the act."""
-    name = VISITOR if isinstance(actor, AnonymousUser) else actor.username if isinstance(actor, User) else ""
+    """Call it inside the transaction of the act, so that the act and its record stand or fall together."""
+    name = VISITOR if isinstance(actor, AnonymousUser) else name_of(actor)
     AuditEvent.objects.create(challenge=challenge, actor=name, action=action, detail=str(detail))

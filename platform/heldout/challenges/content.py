@@ -1,11 +1,11 @@
-"""Services for a challenge's settings, organizers, pages, announcements and data files."""
+"""Services for a challenge's settings, organizers, pages and announcements."""
 
 from django.db import transaction
+from django.urls import reverse
 
 from heldout.accounts.messages import message_send
 from heldout.accounts.models import User
 from heldout.challenges.access import (
-    ORGANIZER_REMOVED,
     Actor,
     audit,
     participants,
@@ -15,6 +15,7 @@ from heldout.challenges.access import (
 from heldout.challenges.gold import plan_commit
 from heldout.challenges.leaks import require_gold_apart
 from heldout.challenges.models import Announcement, Challenge, Page, Visibility
+from heldout.challenges.registrations import waiting_approve
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.common.records import changes, save_valid
 
@@ -54,6 +55,8 @@ def _challenge_save(actor: Actor, challenge: Challenge) -> Challenge:
         plan_commit(task.locked())
     if changed:
         audit(actor, challenge, "challenge changed", changed)
+    if "requires_approval" in changed and not challenge.requires_approval:
+        waiting_approve(actor=actor, challenge=challenge)
     return challenge
 
 
@@ -74,7 +77,10 @@ def organizer_add(*, actor: Actor, challenge: Challenge, user: User) -> None:
     challenge.organizers.add(user)
     audit(actor, challenge, "organizer added", user)
     message_send(
-        to=[user], subject=f"You organize {challenge}", body="You were made an organizer.", path="/console/"
+        to=[user],
+        subject=f"You organize {challenge}",
+        body="You were made an organizer.",
+        path=reverse("console:overview", args=[challenge.slug]),
     )
 
 
@@ -87,7 +93,8 @@ def organizer_remove(*, actor: Actor, challenge: Challenge, user: User) -> None:
     if not challenge.organizers.exclude(pk=user.pk).exists():
         raise Conflict("A challenge needs an organizer. Add another first.")
     challenge.organizers.remove(user)
-    audit(actor, challenge, ORGANIZER_REMOVED, user)
+    challenge.former_organizers.add(user)
+    audit(actor, challenge, "organizer removed", user)
 
 
 @transaction.atomic

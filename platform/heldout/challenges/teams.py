@@ -1,14 +1,13 @@
-"""Services for registrations, teams, invitations and consortia."""
+"""Services for teams and consortia."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Q
-from django.utils import timezone
 
-from heldout.accounts.messages import mail_queue, message_send
+from heldout.accounts.messages import message_send
 from heldout.accounts.models import User
-from heldout.accounts.services import user_find
 from heldout.challenges.access import (
     Actor,
     audit,
@@ -16,71 +15,28 @@ from heldout.challenges.access import (
     require_member,
     require_organizer,
     require_participant,
-    team_of,
-    was_organizer,
 )
-from heldout.challenges.models import (
-    Challenge,
-    ConsortiumLink,
-    Invitation,
-    Membership,
-    Phase,
-    Registration,
-    Team,
-    Visibility,
-)
-from heldout.challenges.phases import has_closed
+from heldout.challenges.invitations import invitation_create as invitation_create
+from heldout.challenges.invitations import invitation_delete as invitation_delete
+from heldout.challenges.memberships import membership_end, membership_start, team_tell
+from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Team
 from heldout.challenges.refresh import boards_refresh
-from heldout.common.errors import Conflict, LimitReached, NotAllowed
+from heldout.challenges.registrations import registration_create as registration_create
+from heldout.challenges.registrations import registration_decide as registration_decide
+from heldout.common.errors import Conflict, NotAllowed
 from heldout.common.records import save_valid
 from heldout_scoring.errors import InvalidInput
 
-# Invitations send mail, so a team's are bounded.
-MAX_OPEN_INVITATIONS = 50
-# The teams whose ladders one person may climb in a guarded phase.
-MAX_LADDERS = 2
+# What boards call the rows that are no team's: "Crowd (mean)", or "Kinase (competition winner)".
+RESERVED = re.compile(
+    r"^(crowd|baseline)\W*($|\(|(rank )?mean\W*$|median\W*$)|\((baseline|competition winner)\)$"
+)
 
 
-@transaction.atomic
-def registration_create(*, user: User, challenge: Challenge, named: bool = False) -> Registration:
-    """Accept the rules. Called again, it only changes whether the person agrees to be named."""
-    visible = Challenge.objects.visible_to(user).filter(pk=challenge.pk).exists()
-    if not visible or challenge.visibility == Visibility.DRAFT:
-        raise NotAllowed("This challenge is not open to you.")
-    _require_outsider(user, challenge)
-    invited = user.invitations.filter(challenge=challenge, team=None)
-    waits = challenge.requires_approval and not invited.exists()
-    status = Registration.Status.PENDING if waits else Registration.Status.APPROVED
-    registration, created = Registration.objects.update_or_create(
-        challenge=challenge,
-        user=user,
-        defaults={"named": named},
-        create_defaults={"named": named, "status": status},
-    )
-    invited.delete()
-    if created and waits:
-        body = f"{user} waits for your approval."
-        message_send(
-            to=challenge.organizers.all(), subject=f"{challenge}: a registration", body=body, path="/console/"
-        )
-    return registration
+def invitation_accept(**arguments):  # type: ignore[no-untyped-def]
+    from importlib import import_module
 
-
-@transaction.atomic
-def registration_decide(*, actor: Actor, registration: Registration, approved: bool) -> Registration:
-    challenge, user = registration.challenge, registration.user
-    require_organizer(actor, challenge)
-    challenge.lock()
-    registration.status = Registration.Status.APPROVED if approved else Registration.Status.REJECTED
-    registration.save(update_fields=["status"])
-    if not approved:
-        user.memberships.filter(challenge=challenge, left=None).update(left=timezone.now())
-    audit(actor, challenge, f"registration {registration.status}", user)
-    body = f"Your registration was {registration.status}."
-    message_send(
-        to=[user], subject=f"{challenge}: your registration", body=body, path=challenge.get_absolute_url()
-    )
-    return registration
+    return import_module("heldout.submissions.joining").invitation_accept(**arguments)
 
 
 @transaction.atomic
@@ -88,7 +44,9 @@ def team_create(*, actor: Actor, team: Team) -> Team:
     """The actor becomes its first member. The operator's teams, for imported entries, have none."""
     _team_save(team)
     if isinstance(actor, User):
-        _join(actor, team)
+        _require_unreserved(team.name, team.alias)
+        require_participant(actor, team.challenge)
+        membership_start(actor, team)
     return team
 
 
@@ -98,6 +56,7 @@ def team_rename(*, actor: Actor, team: Team, name: str, alias: str) -> Team:
         require_member(actor, team)
     team.challenge.lock()
     team.refresh_from_db()
+    _require_unreserved(*{name, alias} - {team.name, team.alias})
     old_name, team.name, team.alias = team.name, name, alias
     _team_save(team)
     audit(actor, team.challenge, "team renamed", f"{old_name} is {team.name}, shown as {team.public_name}")
@@ -106,10 +65,45 @@ def team_rename(*, actor: Actor, team: Team, name: str, alias: str) -> Team:
 
 
 @transaction.atomic
-def team_leave(*, user: User, challenge: Challenge) -> None:
-    """The team keeps its submissions, even if nobody is left on it."""
-    if not user.memberships.filter(challenge=challenge, left=None).update(left=timezone.now()):
+def team_leave(*, user: User, challenge: Challenge, unless_last: bool = False) -> None:
+    """Pass `unless_last` until the person has confirmed that the team may be left with nobody on it."""
+    challenge.lock()
+    membership = user.memberships.filter(challenge=challenge, left=None).first()
+    if membership is None:
         raise Conflict("You are not on a team here.")
+    if unless_last and membership.team.members().count() == 1:
+        raise Conflict(
+            "You are the team's last member. If you leave, nobody can upload for it or choose its final "
+            "entry, and only the organizers can put you back. Confirm that you abandon it."
+        )
+    membership_end(membership, f"{user} left the team.")
+
+
+@transaction.atomic
+def member_remove(*, actor: User, team: Team, user: User) -> None:
+    team.challenge.lock()
+    membership = team.memberships.filter(user=user, left=None).first()
+    if membership is None:
+        raise Conflict(f"{user} is not on this team.")
+    if membership not in removable(actor, team):
+        raise NotAllowed("You can remove only those who joined the team after you. Ask the organizers.")
+    membership_end(membership, f"{actor} removed {user} from the team.")
+    audit(actor, team.challenge, "member removed", f"{user} from {team}")
+    message_send(
+        to=[user],
+        subject=f"{team.challenge}: your team",
+        body=f"{actor} removed you from the team {team}. It keeps its submissions.",
+        path=team.challenge.get_absolute_url(),
+    )
+
+
+def removable(actor: User, team: Team) -> list[Membership]:
+    """Members can remove those who joined after them, so that no newcomer can take a team over."""
+    present = list(team.memberships.filter(left=None).order_by("joined", "pk"))
+    if is_organizer(actor, team.challenge):
+        return present
+    people = [membership.user_id for membership in present]
+    return present[people.index(actor.pk) + 1 :] if actor.pk in people else []
 
 
 @transaction.atomic
@@ -123,55 +117,9 @@ def team_reinstate(*, actor: Actor, team: Team, reason: str) -> Team:
 
 
 @transaction.atomic
-def invitation_create(
-    *, actor: Actor, challenge: Challenge, team: Team | None, invitee: str = ""
-) -> Invitation:
-    """Invite by username or by address. With neither, the link is for whoever first uses it."""
-    _require_inviter(actor, challenge, team)
-    if team and team.is_consortium:
-        raise Conflict("A consortium is made of teams, which the organizers invite.")
-    if team and team.invitations.count() >= MAX_OPEN_INVITATIONS:
-        raise LimitReached("Your team has many open invitations. Cancel some first.")
-    invitation = Invitation(challenge=challenge, team=team)
-    if "@" in invitee:
-        invitation.email = invitee.strip()
-    elif invitee.strip():
-        invitation.user = user_find(invitee)
-    save_valid(invitation)
-    if team is None:
-        audit(actor, challenge, "invitation sent", invitation)
-    subject, path = f"An invitation to {challenge}", invitation.get_absolute_url()
-    body = f"You are invited to {f'the team {team} in ' if team else ''}{challenge}."
-    if invitation.user:
-        message_send(to=[invitation.user], subject=subject, body=body, path=path)
-    else:
-        mail_queue(to=[invitation.email], subject=subject, body=body, path=path)
-    return invitation
-
-
-@transaction.atomic
-def invitation_accept(*, user: User, invitation: Invitation) -> None:
-    """A team's invitation needs a registration first. The organizers' invitation allows one."""
-    invitation.challenge.lock()
-    claimable = Invitation.objects.filter(Q(user=None) | Q(user=user), pk=invitation.pk)
-    if not claimable.update(user=user):
-        raise NotAllowed("This invitation is used up, or is for someone else.")
-    if invitation.team:
-        _join(user, invitation.team)
-        invitation.delete()
-
-
-@transaction.atomic
-def invitation_delete(*, actor: User, invitation: Invitation) -> None:
-    """Declined by the invitee, or cancelled by those who could send it."""
-    if invitation.user != actor:
-        _require_inviter(actor, invitation.challenge, invitation.team)
-    invitation.delete()
-
-
-@transaction.atomic
 def consortium_create(*, actor: Actor, challenge: Challenge, name: str, teams: Iterable[Team]) -> Team:
     require_organizer(actor, challenge)
+    _require_unreserved(name)
     consortium = Team(challenge=challenge, name=name, is_consortium=True)
     _team_save(consortium)
     audit(actor, challenge, "consortium created", consortium)
@@ -188,10 +136,7 @@ def consortium_invite(*, actor: Actor, consortium: Team, team: Team) -> Consorti
         raise InvalidInput("A consortium is made of this challenge's teams.")
     link, _ = ConsortiumLink.objects.get_or_create(consortium=consortium, team=team)
     audit(actor, challenge, "consortium invitation sent", link)
-    body = f"Your team is invited to the consortium {consortium}."
-    message_send(
-        to=team.members(), subject=f"{challenge}: a consortium", body=body, path=challenge.get_absolute_url()
-    )
+    team_tell(team, "a consortium", f"Your team is invited to the consortium {consortium}.")
     return link
 
 
@@ -210,53 +155,25 @@ def consortium_answer(*, actor: Actor, link: ConsortiumLink, accept: bool) -> No
         link.delete()
 
 
-def _require_inviter(actor: Actor, challenge: Challenge, team: Team | None) -> None:
-    if team:
-        require_member(actor, team)
-    else:
-        require_organizer(actor, challenge)
-
-
-def _require_outsider(user: User, challenge: Challenge) -> None:
-    if is_organizer(user, challenge):
-        raise NotAllowed("Organizers see the gold standard, so they cannot compete. Use another account.")
-
-
 def _team_save(team: Team) -> None:
+    """Only the names that others see must differ. To refuse a name behind an alias would confirm it."""
     team.challenge.lock()
     team.name, team.alias = " ".join(team.name.split()), " ".join(team.alias.split())
     others = team.challenge.teams.exclude(pk=team.pk).values_list("name", "alias")
-    taken = {name.casefold() for names in others for name in names if name}
-    for name in (team.name, team.alias):
-        if name.casefold() in taken:
-            raise InvalidInput(f"The name {name} is taken. Choose another.")
+    if team.public_name.casefold() in {(alias or name).casefold() for name, alias in others}:
+        raise InvalidInput(f"The name {team.public_name} is taken. Choose another.")
     save_valid(team)
 
 
-def _join(user: User, team: Team) -> None:
-    challenge = team.challenge
-    require_participant(user, challenge)
-    _require_outsider(user, challenge)
-    if was_organizer(user, challenge) and challenge.tasks.filter(gold_released=None).exists():
-        raise NotAllowed("You were an organizer here and could see the gold standard, so you cannot compete.")
-    if current := team_of(user, challenge):
-        raise Conflict(f"You are on the team {current}. Leave it first.")
-    previous = user.memberships.filter(challenge=challenge).last()
-    if previous and previous.team != team and previous.team.disqualification:
-        raise NotAllowed("Your last team here is disqualified. Ask the organizers to reinstate it.")
-    if previous:
-        _require_few_ladders(user, team)
-    Membership.objects.create(challenge=challenge, team=team, user=user, previous=previous)
-
-
-def _require_few_ladders(user: User, team: Team) -> None:
-    """A team's first upload always shows, so a new team for each upload would get round the ladder."""
-    for phase in Phase.objects.filter(task__challenge=team.challenge):
-        former = phase.submissions.filter(uploader=user).exclude(team=team).order_by().values("team")
-        if phase.guarded and not has_closed(phase) and former.distinct().count() >= MAX_LADDERS:
-            raise NotAllowed(
-                f"You have uploaded for {MAX_LADDERS} teams in {phase.task}, {phase}. "
-                "Until it closes, you can only go back to one of them."
+def _require_unreserved(*names: str) -> None:
+    for name in names:
+        # As it looks: without invisible characters, and with wide or styled letters as plain ones.
+        letters = (
+            letter for letter in unicodedata.normalize("NFKC", name) if unicodedata.category(letter) != "Cf"
+        )
+        if RESERVED.search(" ".join("".join(letters).casefold().split())):
+            raise InvalidInput(
+                f"On a board, {name} would pass for the crowd, a baseline or a winner. Choose another name."
             )
 
 
@@ -269,9 +186,6 @@ def _set_standing(actor: Actor, team: Team, standing: str, reason: str) -> Team:
     team.disqualification = reason.strip() if standing == "disqualified" else ""
     team.save(update_fields=["disqualification"])
     audit(actor, challenge, f"team {standing}", f"{team}: {reason}")
-    body = f"Your team {team} was {standing}. Reason: {reason}"
-    message_send(
-        to=team.members(), subject=f"{challenge}: {standing}", body=body, path=challenge.get_absolute_url()
-    )
+    team_tell(team, standing, f"Your team {team} was {standing}. Reason: {reason}")
     boards_refresh(challenge)
     return team

@@ -9,15 +9,18 @@ from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
 from django.utils.html import format_html
 
 from heldout.accounts.models import Mail, User
+from heldout.challenges.accounts import account_delete, stand_ins
 from heldout.challenges.content import challenge_update, organizer_add
 from heldout.challenges.models import AuditEvent, Challenge, Phase, Registration, Task, Team, Visibility
 from heldout.challenges.phases import phase_close
 from heldout.challenges.refresh import boards_refresh
-from heldout.challenges.teams import registration_decide
+from heldout.challenges.registrations import registration_decide
 from heldout.common.errors import Refusal
 from heldout.editions.publication import gold_release, task_publish
 from heldout.results.models import Edition, Score
@@ -30,17 +33,39 @@ admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-a
 admin.site.unregister(Group)
 
 
-def service_action(description: str, service: Callable[[User, Any], object]) -> Callable[..., None]:
-    def action(modeladmin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Any]) -> None:
+def service_action(
+    description: str, service: Callable[[User, Any], object], consequence: str = ""
+) -> Callable[..., HttpResponse | None]:
+    """With a `consequence`, the operator reads it and confirms first."""
+
+    def action(
+        modeladmin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Any]
+    ) -> HttpResponse | None:
+        if consequence and "confirmed" not in request.POST:
+            context = {
+                "title": f"{description}?",
+                "consequence": consequence,
+                "action": action.__name__,
+                "rows": [(row.pk, _in_full(row)) for row in rows],
+            }
+            return render(request, "admin/confirm_action.html", admin.site.each_context(request) | context)
         for row in rows:
             try:
                 service(cast(User, request.user), row)
                 messages.success(request, f"{row}: done.")
             except (InvalidInput, Refusal) as error:
                 messages.error(request, f"{row}: {error}")
+        return None
 
     action.__name__ = description.lower().replace(" ", "_")
     return admin.action(action, description=description)
+
+
+def _in_full(row: Challenge | Task | Phase) -> str:
+    """Tasks and phases of different challenges often share a title."""
+    if isinstance(row, Phase):
+        return f"{_in_full(row.task)}, {row}"
+    return f"{row.challenge}: {row}" if isinstance(row, Task) else str(row)
 
 
 class ReadOnly(admin.ModelAdmin):
@@ -84,13 +109,38 @@ class People(UserAdmin):
     ]
     actions = [service_action("Mark the address as verified", _address_verify)]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).exclude(pk__in=stand_ins())
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.is_superuser and obj != request.user
+
+    def get_deleted_objects(
+        self, objs: Any, request: HttpRequest
+    ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
+        """Django would list the rows that refer to the person, and refuse because they are read-only here."""
+        kept = "with their registrations and their name on results. Their teams keep every upload and rank."
+        own = ["Your own account, which only another operator can delete"] if request.user in objs else []
+        return [f"{user}, {kept}" for user in objs], {"accounts": len(objs)}, set(), own
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        account_delete(actor=cast(User, request.user), user=obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
+        for user in queryset:
+            self.delete_model(request, user)
+
 
 @admin.register(Challenge)
 class Challenges(ReadOnly):
     list_display = ["title", "slug", "visibility", "created", "console"]
     search_fields = ["title", "slug"]
     actions = [
-        service_action("Open to the public", _challenge_open),
+        service_action(
+            "Open to the public",
+            _challenge_open,
+            "Anyone can then see it, register and get its data files. Its scoring plans are sealed.",
+        ),
         service_action(
             "Become an organizer", lambda me, row: organizer_add(actor=me, challenge=row, user=me)
         ),
@@ -98,7 +148,9 @@ class Challenges(ReadOnly):
     ]
 
     def console(self, challenge: Challenge) -> str:
-        return format_html('<a href="/console/{}/">Edit in the console</a>', challenge.slug)
+        return format_html(
+            '<a href="{}">Edit in the console</a>', reverse("console:overview", args=[challenge.slug])
+        )
 
 
 @admin.register(Task)
@@ -106,8 +158,17 @@ class Tasks(ReadOnly):
     list_display = ["title", "challenge", "published", "gold_released"]
     list_filter = ["challenge"]
     actions = [
-        service_action("Publish the results", lambda me, task: task_publish(actor=me, task=task)),
-        service_action("Release the gold", lambda me, task: gold_release(actor=me, task=task)),
+        service_action(
+            "Publish the results",
+            lambda me, task: task_publish(actor=me, task=task),
+            "Everyone then sees the final ranks, and the teams are told. An edition cannot be withdrawn.",
+        ),
+        service_action(
+            "Release the gold",
+            lambda me, task: gold_release(actor=me, task=task),
+            "Everyone who can see the challenge gets the gold standard. "
+            "This cannot be undone, and no ranked phase can follow.",
+        ),
     ]
 
 
@@ -115,7 +176,13 @@ class Tasks(ReadOnly):
 class Phases(ReadOnly):
     list_display = ["title", "task", "feedback", "opens", "closes"]
     list_filter = ["task__challenge"]
-    actions = [service_action("Close now", lambda me, phase: phase_close(actor=me, phase=phase))]
+    actions = [
+        service_action(
+            "Close now",
+            lambda me, phase: phase_close(actor=me, phase=phase),
+            "It takes no more uploads, extensions included, and its final entries are fixed.",
+        )
+    ]
 
 
 @admin.register(Registration)

@@ -6,6 +6,7 @@ from allauth.account.adapter import get_adapter
 from allauth.account.authentication import get_authentication_records
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_required
 from django.core.cache import cache
 from django.http import HttpResponse
@@ -16,8 +17,9 @@ from django.views.decorators.http import require_POST, require_safe
 from heldout.accounts.messages import messages_mark_read
 from heldout.accounts.models import ApiToken
 from heldout.accounts.services import token_create
+from heldout.challenges.accounts import account_delete
 from heldout.web.forms import ProfileForm, TokenForm
-from heldout.web.shortcuts import SignedInRequest, errors_on, paginate, posted
+from heldout.web.shortcuts import SignedInRequest, errors_as_messages, errors_on, paginate, posted
 
 MESSAGES_PER_PAGE = 20
 FRESH_SECONDS = 300
@@ -49,7 +51,7 @@ def tokens(request: SignedInRequest) -> HttpResponse:
     """A new token's secret is in this one reply, and nowhere else: not even in the session."""
     form, secret, fresh = TokenForm(posted(request)), None, _signed_in_lately(request)
     if not fresh and request.method == "POST":
-        messages.error(request, "No token was made. Confirm that it is you first.")
+        messages.warning(request, "No token was made. Confirm that it is you first.")
     elif form.is_valid():
         with errors_on(form):
             if not cache.add(f"token-form:{form.cleaned_data['once']}", True, settings.SESSION_COOKIE_AGE):
@@ -76,6 +78,21 @@ def token_revoke(request: SignedInRequest, key: str) -> HttpResponse:
     token.delete()
     messages.success(request, f"The token {token} no longer works.")
     return redirect("web:tokens")
+
+
+@login_required
+def delete(request: SignedInRequest) -> HttpResponse:
+    fresh = _signed_in_lately(request)
+    if fresh and request.method == "POST":
+        with errors_as_messages(request):
+            account_delete(actor=request.user, user=request.user)
+            logout(request)
+            messages.success(request, "Your account is deleted.")
+            return redirect("web:home")
+    ways = get_adapter().get_reauthentication_methods(request.user)
+    return render(
+        request, "web/account_delete.html", {"fresh": fresh, "ways_to_confirm": ways, "tab": "profile"}
+    )
 
 
 def _signed_in_lately(request: SignedInRequest) -> bool:

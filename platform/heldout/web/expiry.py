@@ -29,7 +29,7 @@ SESSION_KEY = "kept_forms"
 # The field by which a form that is sent again names its kept copy.
 KEY_FIELD = "kept_form"
 # Anyone can send a form, so the database holds only so much. Past these, the reply itself holds the form.
-KEPT_EACH, KEPT_PER_MINUTE, KEPT_CHARACTERS = 5, 30, 100_000
+KEPT_EACH, KEPT_CHARACTERS, CHARACTERS_PER_MINUTE = 5, 100_000, 1_000_000
 
 
 class KeptForm(TypedDict):
@@ -89,7 +89,8 @@ def resume(request: HttpRequest, key: str) -> HttpResponse:
 
 def _keep(request: HttpRequest) -> HttpResponse:
     form = _form_of(request)
-    if len(repr(form)) > KEPT_CHARACTERS or count_this_minute("kept-forms") > KEPT_PER_MINUTE:
+    size = len(repr(form))
+    if size > KEPT_CHARACTERS or count_this_minute("kept-forms", size) > CHARACTERS_PER_MINUTE:
         return _offer(request, form, status=403)
     key, earlier = secrets.token_hex(8), list(request.session.get(SESSION_KEY, {}).items())
     request.session[SESSION_KEY] = dict([*earlier, (key, form)][-KEPT_EACH:])

@@ -8,7 +8,8 @@ from django import forms
 from django.utils.html import format_html
 
 from heldout.accounts.models import User
-from heldout.challenges.models import Team
+from heldout.challenges.models import Challenge, Registration, Team
+from heldout.challenges.registrations import ANSWER_LENGTH
 
 
 class EditForm(forms.Form):
@@ -42,7 +43,38 @@ class ConsentForm(forms.Form):
     )
 
 
-class JoinForm(ConsentForm):
+class AnswersForm(forms.Form):
+    """What this challenge's organizers ask of each person."""
+
+    def __init__(
+        self, *args: Any, challenge: Challenge, user: User, registration: Registration | None = None
+    ) -> None:
+        super().__init__(*args)
+        self.profile_fields = ["full_name", "affiliation"] if challenge.asks_affiliation else []
+        self.questions = {f"answer-{question.slug}": question for question in challenge.questions.all()}
+        given = registration.answers if registration else {}
+        asked = forms.fields_for_model(User, self.profile_fields)
+        for name, field in asked.items():
+            field.required, field.initial = True, getattr(user, name)
+        for name, question in self.questions.items():
+            asked[name] = forms.CharField(
+                label=question.title,
+                required=question.required,
+                max_length=ANSWER_LENGTH,
+                initial=given.get(question.slug),
+            )
+        self.fields = asked | self.fields
+
+    @property
+    def profile(self) -> dict[str, str]:
+        return {name: self.cleaned_data[name] for name in self.profile_fields}
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return {question.slug: self.cleaned_data[name] for name, question in self.questions.items()}
+
+
+class JoinForm(AnswersForm, ConsentForm):
     accept = forms.BooleanField(label="I accept the rules")
 
     field_order = ["accept", "named"]
@@ -62,6 +94,10 @@ class InviteForm(forms.Form):
         max_length=254,
         help_text="Leave it empty for a link that you pass on yourself. Each link admits one person.",
     )
+
+
+class AgreementForm(forms.Form):
+    uploads = forms.IntegerField(min_value=0)
 
 
 class OrcidField(forms.CharField):

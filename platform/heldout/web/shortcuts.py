@@ -26,13 +26,13 @@ class SignedInRequest(HttpRequest):
 
 
 def fetch_challenge(request: HttpRequest, slug: str) -> Challenge:
-    """With `.organizing`, which the layout reads."""
+    """It has `.organizing`, whether the viewer is one of its organizers, which the layout reads."""
     challenges = Challenge.objects.visible_to(request.user).annotate(organizing=_organizing(request, "pk"))
     return get_object_or_404(challenges, slug=slug)
 
 
 def fetch_task(request: HttpRequest, challenge: str, task: str, **annotations: Any) -> Task:
-    """With its challenge, its phases and `.organizing`. Few pages need its evaluation."""
+    """It comes with its challenge, its phases and `.organizing`. Its evaluation costs another query."""
     tasks = Task.objects.select_related("challenge").prefetch_related("phases")
     annotated = tasks.annotate(organizing=_organizing(request, "challenge"), **annotations)
     found = get_object_or_404(annotated, challenge__slug=challenge, slug=task)
@@ -54,7 +54,10 @@ def posted(request: HttpRequest) -> QueryDict | None:
 def cleaned(form: BaseForm) -> dict[str, Any]:
     """For a form that is not shown again: its errors are raised as a service's are."""
     if not form.is_valid():
-        raise InvalidInput(*(str(error) for errors in form.errors.values() for error in errors))
+        labels = {field.name: f"{field.label}: " for field in form}
+        raise InvalidInput(
+            *(f"{labels.get(name, '')}{error}" for name, errors in form.errors.items() for error in errors)
+        )
     return form.cleaned_data
 
 

@@ -1,9 +1,7 @@
-"""Joining a challenge, a team's page, and invitations."""
+"""Joining a challenge, and a team's page."""
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.views import redirect_to_login
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -12,8 +10,12 @@ from django.views.decorators.http import require_POST
 from heldout.accounts.models import User
 from heldout.challenges import teams
 from heldout.challenges.access import registration_of, team_of, teams_of
-from heldout.challenges.models import Challenge, ConsortiumLink, Invitation, Team, Visibility
-from heldout.web.forms import ConsentForm, InviteForm, JoinForm, TeamForm
+from heldout.challenges.invitations import invitation_create
+from heldout.challenges.models import ConsortiumLink, Invitation, Team
+from heldout.challenges.registrations import registration_create, unanswered
+from heldout.common.errors import Refusal
+from heldout.submissions.joining import joining_cost
+from heldout.web.forms import AnswersForm, ConsentForm, InviteForm, JoinForm, TeamForm
 from heldout.web.guidance import joining_step
 from heldout.web.shortcuts import (
     SignedInRequest,
@@ -27,19 +29,41 @@ from heldout.web.shortcuts import (
 
 @login_required
 def join(request: SignedInRequest, challenge: str) -> HttpResponse:
-    shown = fetch_challenge(request, challenge)
-    if registration_of(request.user, shown):
+    shown, user = fetch_challenge(request, challenge), request.user
+    if registration_of(user, shown):
         return redirect("web:team", challenge)
-    form = JoinForm(posted(request))
+    form = JoinForm(posted(request), challenge=shown, user=user)
     if form.is_valid():
         with errors_on(form):
-            teams.registration_create(user=request.user, challenge=shown, named=form.cleaned_data["named"])
+            registration_create(
+                user=user,
+                challenge=shown,
+                named=form.cleaned_data["named"],
+                answers=form.answers,
+                profile=form.profile,
+            )
             messages.success(request, "You accepted the rules.")
             onward = request.GET.get("next", "")
             if url_has_allowed_host_and_scheme(onward, allowed_hosts=None):
                 return HttpResponseRedirect(onward)
             return redirect("web:team", challenge)
     return render(request, "web/join.html", {"challenge": shown, "form": form, "tab": "rules"})
+
+
+@login_required
+def answers(request: SignedInRequest, challenge: str) -> HttpResponse:
+    shown, user = fetch_challenge(request, challenge), request.user
+    registration = registration_of(user, shown)
+    if registration is None:
+        return redirect("web:join", challenge)
+    form = AnswersForm(posted(request), challenge=shown, user=user, registration=registration)
+    if form.is_valid():
+        with errors_on(form):
+            registration_create(user=user, challenge=shown, answers=form.answers, profile=form.profile)
+            messages.success(request, "Your registration is saved.")
+            return redirect("web:team", challenge)
+    context = {"challenge": shown, "form": form, "registration": registration, "tab": "rules"}
+    return render(request, "web/answers.html", context)
 
 
 def team_page(request: HttpRequest, challenge: str) -> HttpResponse:
@@ -65,12 +89,17 @@ def team_page(request: HttpRequest, challenge: str) -> HttpResponse:
         "form": form,
         "consent_form": ConsentForm(initial={"named": registration.named}),
         "received": user.invitations.filter(challenge=shown, team__isnull=False).select_related("team"),
+        "unanswered": unanswered(registration),
         "moved": user.memberships.filter(challenge=shown).exists(),
     }
     if team:
+        sent = team.invitations.select_related("user")
         context |= {
+            "members": team.members(),
+            "removable": {membership.user_id for membership in teams.removable(user, team)},
             "invite_form": InviteForm(),
-            "sent": team.invitations.select_related("user"),
+            "sent": [invitation for invitation in sent if not invitation.accepted],
+            "joiners": [_joiner(invitation, team) for invitation in sent if invitation.accepted],
             "links": team.consortium_links.select_related("consortium"),
             "tasks": shown.tasks.visible_to(user),
         }
@@ -84,7 +113,7 @@ def invite(request: SignedInRequest, challenge: str) -> HttpResponse:
     team = get_object_or_404(teams_of(request.user), challenge=shown, is_consortium=False)
     with errors_as_messages(request):
         invitee = cleaned(InviteForm(request.POST))["invitee"]
-        teams.invitation_create(actor=request.user, challenge=shown, team=team, invitee=invitee)
+        invitation_create(actor=request.user, challenge=shown, team=team, invitee=invitee)
         messages.success(request, "The invitation is ready. Its link is listed under Members.")
     return redirect("web:team", challenge)
 
@@ -93,8 +122,21 @@ def invite(request: SignedInRequest, challenge: str) -> HttpResponse:
 @login_required
 def leave(request: SignedInRequest, challenge: str) -> HttpResponse:
     with errors_as_messages(request):
-        teams.team_leave(user=request.user, challenge=fetch_challenge(request, challenge))
+        shown, warned = fetch_challenge(request, challenge), "abandon" in request.POST
+        teams.team_leave(user=request.user, challenge=shown, unless_last=not warned)
         messages.success(request, "You left the team. It keeps its submissions.")
+    return redirect("web:team", challenge)
+
+
+@require_POST
+@login_required
+def remove(request: SignedInRequest, challenge: str, pk: int) -> HttpResponse:
+    shown = fetch_challenge(request, challenge)
+    team = get_object_or_404(teams_of(request.user), challenge=shown, is_consortium=False)
+    user = get_object_or_404(User.objects.filter(memberships__team=team).distinct(), pk=pk)
+    with errors_as_messages(request):
+        teams.member_remove(actor=request.user, team=team, user=user)
+        messages.success(request, f"{user} is off the team.")
     return redirect("web:team", challenge)
 
 
@@ -107,7 +149,7 @@ def consent(request: SignedInRequest, challenge: str) -> HttpResponse:
         return redirect("web:join", challenge)
     with errors_as_messages(request):
         named = cleaned(ConsentForm(request.POST))["named"]
-        teams.registration_create(user=request.user, challenge=shown, named=named)
+        registration_create(user=request.user, challenge=shown, named=named)
         messages.success(request, f"You {'agree' if named else 'do not agree'} to be named.")
     return redirect("web:team", challenge)
 
@@ -123,40 +165,10 @@ def consortium(request: SignedInRequest, challenge: str, pk: int) -> HttpRespons
     return redirect("web:team", challenge)
 
 
-def invitation_page(request: HttpRequest, token: str) -> HttpResponse:
-    user = request.user
-    invitation = Invitation.objects.select_related("challenge", "team").filter(token=token).first()
-    if invitation and not user.is_authenticated and (invitation.user_id or request.method == "POST"):
-        return redirect_to_login(request.path)
-    if invitation is None or invitation.user_id not in (None, user.pk):
-        return render(request, "web/invitation_gone.html", status=404)
-    challenge = invitation.challenge
-    if request.method == "POST" and isinstance(user, User):
-        with errors_as_messages(request):
-            teams.invitation_accept(user=user, invitation=invitation)
-            if invitation.team:
-                messages.success(request, f"You are on the team {invitation.team}.")
-                return redirect("web:team", challenge.slug)
-            if challenge.visibility != Visibility.DRAFT:
-                return redirect("web:join", challenge.slug)
-        return redirect(invitation)
-    context = {
-        "invitation": invitation,
-        "admitted": Challenge.objects.visible_to(user).filter(pk=challenge.pk).exists(),
-        "registration": registration_of(user, challenge),
-        "team": team_of(user, challenge),
-        "moved": isinstance(user, User) and user.memberships.filter(challenge=challenge).exists(),
-    }
-    return render(request, "web/invitation.html", context)
-
-
-@require_POST
-@login_required
-def invitation_remove(request: SignedInRequest, token: str) -> HttpResponse:
-    """Declined by the invitee, or cancelled by the team."""
-    own = Q(user=request.user) | Q(team__in=teams_of(request.user))
-    invitation = get_object_or_404(Invitation.objects.filter(own), token=token)
-    declined = invitation.user == request.user
-    teams.invitation_delete(actor=request.user, invitation=invitation)
-    messages.success(request, f"The invitation is {'declined' if declined else 'cancelled'}.")
-    return redirect("web:home") if declined else redirect("web:team", invitation.challenge.slug)
+def _joiner(invitation: Invitation, team: Team) -> dict[str, object]:
+    """Someone who waits for the team to agree, with what that costs now or with what has come in the way."""
+    assert invitation.user
+    try:
+        return {"invitation": invitation, "cost": joining_cost(invitation.user, team)}
+    except Refusal as refusal:
+        return {"invitation": invitation, "obstacle": str(refusal)}

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from heldout.web import account, challenges, submissions, tasks, teams, write_ups
+from heldout.web import account, challenges, invitations, submissions, tasks, teams, write_ups
 
 app_name = "web"
 
@@ -21,9 +21,11 @@ challenge_patterns: list[URLPattern | URLResolver] = [
     path("announcements/", challenges.announcements, name="announcements"),
     path("pages/<slug:slug>/", challenges.page, name="page"),
     path("join/", teams.join, name="join"),
+    path("registration/", teams.answers, name="answers"),
     path("team/", teams.team_page, name="team"),
     path("team/invite/", teams.invite, name="team_invite"),
     path("team/leave/", teams.leave, name="team_leave"),
+    path("team/members/<int:pk>/remove/", teams.remove, name="member_remove"),
     path("team/consent/", teams.consent, name="consent"),
     path("team/consortia/<int:pk>/", teams.consortium, name="consortium"),
     path("tasks/<slug:task>/", include(task_patterns)),
@@ -31,14 +33,16 @@ challenge_patterns: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", challenges.home, name="home"),
     path("challenges/<slug:challenge>/", include(challenge_patterns)),
-    path("invitations/<slug:token>/", teams.invitation_page, name="invitation"),
-    path("invitations/<slug:token>/delete/", teams.invitation_remove, name="invitation_delete"),
+    path("invitations/<slug:token>/", invitations.invitation_page, name="invitation"),
+    path("invitations/<slug:token>/delete/", invitations.remove, name="invitation_delete"),
+    path("invitations/<slug:token>/admit/", invitations.admit, name="invitation_admit"),
     path("submissions/<int:pk>/", submissions.submission_page, name="submission"),
     path("submissions/<int:pk>/file/", submissions.submitted_file, name="submission_file"),
     path("submissions/<int:pk>/note/", submissions.annotate, name="submission_note"),
     path("submissions/<int:pk>/withdraw/", submissions.withdraw, name="submission_withdraw"),
     path("submissions/<int:pk>/final/", submissions.choose_final, name="submission_final"),
     path("account/", account.profile, name="profile"),
+    path("account/delete/", account.delete, name="account_delete"),
     path("account/messages/", account.inbox, name="messages"),
     path("account/tokens/", account.tokens, name="tokens"),
     path("account/tokens/<slug:key>/revoke/", account.token_revoke, name="token_revoke"),

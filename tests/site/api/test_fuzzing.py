@@ -19,6 +19,7 @@ from schemathesis.specs.openapi import checks
 
 from harness import factories as make
 from heldout.challenges import content, data_files, teams
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import DataFile, Page
 from heldout_scoring.writing import write_table
 from tests.site.api.calling import Client, api_schema, token_of
@@ -77,7 +78,7 @@ def site():
     consortium = teams.consortium_create(
         actor=organizer, challenge=challenge, name="All", teams=[upload.team]
     )
-    invitation = teams.invitation_create(actor=member, challenge=challenge, team=upload.team)
+    invitation = invitation_create(actor=member, challenge=challenge, team=upload.team)
     make.work()
     names = {"challenge": challenge.slug, "task": task.slug, "phase": "main", "slug": "page"}
     names |= {"team": upload.team_id, "token": invitation.token, "kind": "baseline", "number": 1}

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from harness import factories as f
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.phases import phase_close, phase_delete, phase_save
 from heldout.common.errors import Conflict
 from heldout.editions import publication
@@ -16,14 +17,14 @@ pytestmark = pytest.mark.django_db
 def test_a_live_community_phase_can_be_called_off_after_publication():
     task = f.make_task()
     with_teams(task)
-    phase_close(actor=None, phase=task.phases.get())
+    phase_close(actor=OPERATOR, phase=task.phases.get())
     community = f.make_phase(task, "community", feedback="guarded", community=True, opens=timezone.now())
     f.work()
-    publication.task_publish(actor=None, task=task)
+    publication.task_publish(actor=OPERATOR, task=task)
     totals = [entry["scores"] for entry in board(task)["entries"]]
     assert publication.unpublished_phases(task) == [community]
 
-    phase_delete(actor=None, phase=community)
+    phase_delete(actor=OPERATOR, phase=community)
 
     assert [entry["scores"] for entry in board(moved(task))["entries"]] == totals
 
@@ -35,7 +36,7 @@ def test_no_ranked_phase_can_be_put_before_a_practice_that_has_begun():
     practice = f.make_phase(task, "practice", feedback="practice", opens=timezone.now())
     f.upload(member, task)
     opens, practice.opens = practice.opens, timezone.now()
-    phase_save(actor=None, phase=practice)
+    phase_save(actor=OPERATOR, phase=practice)
 
     with pytest.raises(Conflict, match="have practised"):
         f.make_phase(task, "community", community=True, opens=opens, closes=practice.opens)

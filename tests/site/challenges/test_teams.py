@@ -7,8 +7,11 @@ from heldout.accounts.models import Mail
 from heldout.challenges import teams
 from heldout.challenges.access import may_get_data, team_of
 from heldout.challenges.content import announcement_post, organizer_add, organizer_remove
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Announcement, AuditEvent, Challenge, Task, Team
+from heldout.challenges.registrations import registration_create, registration_decide
 from heldout.common.errors import Conflict, NotAllowed
+from heldout.submissions.joining import invitation_accept
 from heldout_scoring.errors import InvalidInput
 
 pytestmark = pytest.mark.django_db
@@ -34,34 +37,35 @@ def test_only_the_organizers_invitation_opens_an_invitation_only_challenge_and_o
         make_user(),
         make_user(),
     )
-    link = teams.invitation_create(actor=organizer_of(challenge), challenge=challenge, team=None)
+    link = invitation_create(actor=organizer_of(challenge), challenge=challenge, team=None)
 
-    teams.invitation_accept(user=guest, invitation=link)
+    invitation_accept(user=guest, invitation=link)
     with pytest.raises(NotAllowed):
-        teams.invitation_accept(user=other, invitation=link)
-    teams.registration_create(user=guest, challenge=challenge)
+        invitation_accept(user=other, invitation=link)
+    registration = registration_create(user=guest, challenge=challenge)
+    registration_decide(actor=organizer_of(challenge), registration=registration, approved=True)
     team = teams.team_create(actor=guest, team=Team(challenge=challenge, name="Guests"))
-    teams.invitation_create(actor=guest, challenge=challenge, team=team, invitee=other.username)
+    invitation_create(actor=guest, challenge=challenge, team=team, invitee=other.username)
 
     assert sees(guest, challenge)
     assert not sees(other, challenge)
     with pytest.raises(NotAllowed):
-        teams.registration_create(user=other, challenge=challenge)
+        registration_create(user=other, challenge=challenge)
 
 
 def test_data_and_teams_wait_for_approval_and_end_with_a_rejection():
     challenge, user = make_challenge(requires_approval=True), make_user()
-    registration = teams.registration_create(user=user, challenge=challenge)
+    registration = registration_create(user=user, challenge=challenge)
     assert not may_get_data(user, challenge)
     with pytest.raises(NotAllowed, match="yet to approve"):
         teams.team_create(actor=user, team=Team(challenge=challenge, name="Early"))
 
-    teams.registration_decide(actor=organizer_of(challenge), registration=registration, approved=True)
+    registration_decide(actor=organizer_of(challenge), registration=registration, approved=True)
     teams.team_create(actor=user, team=Team(challenge=challenge, name="Early"))
     assert may_get_data(user, challenge)
 
-    teams.registration_decide(actor=organizer_of(challenge), registration=registration, approved=False)
-    teams.registration_create(user=user, challenge=challenge)
+    registration_decide(actor=organizer_of(challenge), registration=registration, approved=False)
+    registration_create(user=user, challenge=challenge)
     assert not may_get_data(user, challenge)
     assert team_of(user, challenge) is None
 
@@ -82,7 +86,7 @@ def test_those_who_can_see_the_gold_cannot_compete():
     organizer = organizer_of(challenge)
 
     with pytest.raises(NotAllowed):
-        teams.registration_create(user=organizer, challenge=challenge)
+        registration_create(user=organizer, challenge=challenge)
     with pytest.raises(Conflict):
         organizer_add(actor=organizer, challenge=challenge, user=make_member(challenge))
     with pytest.raises(Conflict):

@@ -3,7 +3,8 @@ from allauth.account.models import EmailAddress
 from django.contrib import admin
 from django.urls import reverse
 
-from harness.factories import add_baseline, make_member, make_task, make_user, upload, work
+from harness.factories import add_baseline, make_challenge, make_member, make_task, make_user, upload, work
+from heldout.accounts.models import User
 from heldout.results.models import Score
 
 pytestmark = pytest.mark.django_db
@@ -15,9 +16,10 @@ def operator(client):
     return client
 
 
-def act(client, row, action):
+def act(client, row, action, confirmed=True):
     url = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_changelist")
-    return client.post(url, {"action": action, "_selected_action": row.pk}, follow=True)
+    fields = {"action": action, "_selected_action": row.pk} | ({"confirmed": "yes"} if confirmed else {})
+    return client.post(url, fields, follow=True)
 
 
 def test_the_operator_takes_a_task_from_open_to_released(operator):
@@ -62,3 +64,39 @@ def test_staff_who_are_not_superusers_see_no_scores(client):
     client.force_login(make_user(is_staff=True))
 
     assert client.get("/admin/results/score/").status_code == 403
+
+
+def test_nothing_opens_closes_or_becomes_public_before_the_operator_confirms(operator):
+    task = make_task(make_challenge(visibility="invitation"))
+    steps = [
+        (task.challenge, "open_to_the_public"),
+        (task.phases.get(), "close_now"),
+        (task, "publish_the_results"),
+        (task, "release_the_gold"),
+    ]
+    for row, action in steps:
+        acts = task.challenge.audit_events.count()
+        assert "Yes, go ahead" in act(operator, row, action, confirmed=False).text
+        assert task.challenge.audit_events.count() == acts
+        assert "done." in act(operator, row, action).text
+        if action == "open_to_the_public":
+            upload(make_member(task.challenge), task)
+        work()
+
+
+@pytest.mark.parametrize("in_bulk", [False, True])
+def test_the_operator_deletes_a_person_who_has_uploaded(operator, in_bulk):
+    task = make_task()
+    upload(member := make_member(task.challenge), task)
+    url = reverse("admin:accounts_user_changelist")
+    fields = {"action": "delete_selected", "_selected_action": member.pk}
+    if not in_bulk:
+        url, fields = reverse("admin:accounts_user_delete", args=[member.pk]), {}
+
+    asked = operator.post(url, fields) if in_bulk else operator.get(url)
+    assert "Their teams keep every upload" in asked.text
+    listed = operator.post(url, fields | {"post": "yes"}, follow=True)
+
+    assert not User.objects.filter(pk=member.pk).exists()
+    assert "deleted-" not in listed.text
+    assert task.submissions.get().uploader is None

@@ -12,10 +12,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from harness import factories as f
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.models import DataFile, Page, Task
 from heldout.challenges.phases import phase_close
-from heldout.challenges.teams import registration_create
+from heldout.challenges.registrations import registration_create
 from heldout.editions.publication import task_publish
 from heldout.web.guidance import state_of
 from tests.site.web.helpers import client_of, words
@@ -76,7 +77,7 @@ def test_data_and_private_pages_wait_for_the_rules_and_approval(client):
     challenge, user = task.challenge, f.make_user()
     Page.objects.create(challenge=challenge, slug="hints", title="Hints", body="…", participants_only=True)
     file = ContentFile(b"<h1>training</h1>", name="train.html")
-    stored = data_file_add(actor=None, data_file=DataFile(task=task), file=file)
+    stored = data_file_add(actor=OPERATOR, data_file=DataFile(task=task), file=file)
     home, own = challenge.get_absolute_url(), task.get_absolute_url()
 
     def assert_refused(next_step):

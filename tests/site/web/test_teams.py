@@ -4,8 +4,9 @@ import pytest
 
 from harness import factories as f
 from heldout.challenges.access import OPERATOR, registration_of, team_of
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Invitation
-from heldout.challenges.teams import consortium_create, invitation_create
+from heldout.challenges.teams import consortium_create
 from tests.site.web.helpers import client_of, words
 
 pytestmark = pytest.mark.django_db
@@ -49,7 +50,7 @@ def test_moving_is_warned_of_and_wins_no_quota(challenge):
     client = client_of(member := f.make_member(challenge))
     f.upload(member, task)
 
-    assert "Moving wins no quota" in words(client.post(f"{TEAM}leave/", follow=True))
+    assert "Moving wins no quota" in words(client.post(f"{TEAM}leave/", {"abandon": "on"}, follow=True))
     client.post(TEAM, {"name": "Fresh start"})
 
     assert team_of(member, challenge).name == "Fresh start"

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.base import ContentFile
 
 from harness import factories as f
-from heldout.challenges.access import team_of
+from heldout.challenges.access import OPERATOR, team_of
 from heldout.challenges.phases import phase_close
 from heldout.challenges.teams import team_disqualify
 from heldout.jobs.runner import job_run
@@ -122,7 +122,7 @@ def test_a_guarded_upload_with_no_gain_shows_no_score_of_its_own():
 def test_a_disqualified_team_is_told_why_and_its_page_stops_polling():
     member = Member(feedback="guarded")
     url = member.upload()
-    team_disqualify(actor=None, team=team_of(member.user, member.task.challenge), reason="Two accounts.")
+    team_disqualify(actor=OPERATOR, team=team_of(member.user, member.task.challenge), reason="Two accounts.")
     f.work()
 
     assert "Two accounts." in words(member.get())
@@ -155,7 +155,7 @@ def test_the_final_entry_is_chosen_withdrawn_and_fixed_at_the_close():
     assert "which your team chose" in words(member.get("submissions/"))
     assert after(f"{urls[0]}final/", undo="") == 2
     assert after(f"{urls[2]}withdraw/") == 1
-    phase_close(actor=None, phase=phase)
+    phase_close(actor=OPERATOR, phase=phase)
     assert after(f"{urls[0]}final/") == 1
     assert "its entries are fixed" in words(member.get("submissions/"))
     assert "Make final" not in words(member.get("submissions/"))
@@ -176,7 +176,7 @@ def test_only_its_team_reaches_a_submission():
 def test_after_the_close_the_next_step_is_the_write_up_and_then_the_results():
     member = Member()
     member.upload()
-    phase_close(actor=None, phase=member.task.phases.get())
+    phase_close(actor=OPERATOR, phase=member.task.phases.get())
     url = f"{member.task.get_absolute_url()}write-up/"
     assert "Describe your method" in words(member.get())
 

@@ -3,8 +3,10 @@ from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from heldout.accounts.models import User, Viewer
@@ -36,7 +38,7 @@ class ChallengeQuerySet(models.QuerySet["Challenge"]):
         if viewer.is_superuser:
             return self.all()
         admitted = Q(pk__in=viewer.registrations.exclude(status="rejected").values("challenge")) | Q(
-            pk__in=viewer.invitations.filter(team=None).values("challenge")
+            pk__in=viewer.invitations.filter(from_organizers=True).values("challenge")
         )
         organized = Q(pk__in=viewer.organized_challenges.values("pk"))
         return self.filter(public | organized | Q(admitted, visibility=Visibility.INVITATION))
@@ -54,8 +56,19 @@ class Challenge(models.Model):
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.DRAFT)
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
     requires_approval = models.BooleanField("organizers approve each registration", default=False)
+    asks_affiliation = models.BooleanField(
+        "ask for a full name and an affiliation at registration", default=False
+    )
+    reminder_hours = models.PositiveSmallIntegerField(
+        "hours before a deadline to remind teams",
+        default=48,
+        validators=[MaxValueValidator(24 * 30)],
+        help_text="The reminder names the team’s final entry. 0 for none.",
+    )
     simulated = models.BooleanField("the data are simulated", default=False)
     organizers = models.ManyToManyField(User, related_name="organized_challenges", blank=True)
+    # They could see the gold, so they cannot compete until it is released.
+    former_organizers = models.ManyToManyField(User, related_name="+", blank=True, editable=False)
     created = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = ChallengeQuerySet.as_manager()
@@ -67,14 +80,17 @@ class Challenge(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"/challenges/{self.slug}/"
+        return reverse("web:challenge", args=[self.slug])
 
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
     def lock(self) -> None:
-        """Until the transaction ends, for acts on its people or several tasks. Take it before a task's."""
+        """Makes other acts on its people, or on several of its tasks, wait until this transaction ends.
+
+        Whoever needs a task's lock as well must take this one first, or two acts could deadlock.
+        """
         Challenge.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
@@ -108,7 +124,7 @@ class Announcement(models.Model):
 
 class AuditEvent(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="audit_events")
-    # A name, so that the record outlives the account. Empty for the site's operator.
+    # A username and not a link to the account, so that the record outlives it. Empty for the site's operator.
     actor = models.CharField(max_length=150, blank=True)
     action = models.CharField(max_length=40)
     detail = models.TextField(blank=True)

@@ -2,6 +2,7 @@ import secrets
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from heldout.accounts.models import User
@@ -10,6 +11,23 @@ from heldout.challenges.models.challenge import Challenge
 
 def random_token() -> str:
     return secrets.token_hex(16)
+
+
+class Question(models.Model):
+    """What the organizers ask of each person who registers. The answer is one line of text."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="questions")
+    # Answers are stored under it, so it never changes.
+    slug = models.SlugField("short name")
+    title = models.CharField("question", max_length=200)
+    required = models.BooleanField("an answer is required", default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["challenge", "slug"], name="one_question_per_slug")]
+
+    def __str__(self) -> str:
+        return self.title
 
 
 class Registration(models.Model):
@@ -25,6 +43,10 @@ class Registration(models.Model):
     status = models.CharField(max_length=8, choices=Status)
     accepted_rules = models.DateTimeField(default=timezone.now)
     named = models.BooleanField("name me as an author in the challenge's report", default=False)
+    # By the short name of each question.
+    answers = models.JSONField(default=dict, blank=True)
+    # False only for those who registered before the site told people that organizers see their address.
+    shares_address = models.BooleanField(default=True, editable=False)
 
     class Meta:
         ordering = ["pk"]
@@ -32,6 +54,11 @@ class Registration(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.challenge}"
+
+    @property
+    def address(self) -> str:
+        """As far as the organizers may see it."""
+        return self.user.email if self.shares_address else ""
 
 
 class Team(models.Model):
@@ -69,6 +96,7 @@ class Membership(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="memberships")
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    # The person's membership before this one, in the same challenge.
     previous = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     joined = models.DateTimeField(default=timezone.now)
     left = models.DateTimeField(null=True, blank=True)
@@ -86,12 +114,22 @@ class Membership(models.Model):
 
 
 class Invitation(models.Model):
-    """To a team or, with no team, to the challenge. It is for `user`, or else for whoever has the link."""
+    """To a team or, with no team, to the challenge.
+
+    It is for `user`, or else for the holder of `email`, or else for whoever first uses its link.
+    """
 
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="invitations")
     team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="invitations")
     user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="invitations")
     email = models.EmailField(blank=True)
+    sender = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    # Only the organizers' invitation opens a challenge that is by invitation only.
+    from_organizers = models.BooleanField(default=False)
+    # Whether the sender named the person. A bare link gets a `user` too, once someone has used it.
+    personal = models.BooleanField(default=False)
+    # The person has accepted, and waits for the team to agree to the uploads that this would cost it.
+    accepted = models.BooleanField(default=False)
     token = models.CharField(max_length=32, unique=True, default=random_token, editable=False)
     created = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -102,7 +140,7 @@ class Invitation(models.Model):
         return self.email or str(self.user or "anyone with the link")
 
     def get_absolute_url(self) -> str:
-        return f"/invitations/{self.token}/"
+        return reverse("web:invitation", args=[self.token])
 
 
 class ConsortiumLink(models.Model):

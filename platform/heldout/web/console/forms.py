@@ -64,8 +64,21 @@ class NewChallengeForm(SluggedForm):
 class SettingsForm(NewChallengeForm):
     class Meta:
         model = Challenge
-        fields = ["title", "slug", "summary", "time_zone", "forum_url", "requires_approval", "simulated"]
-        help_texts = {"summary": "A sentence for the list of challenges."}
+        fields = [
+            "title",
+            "slug",
+            "summary",
+            "time_zone",
+            "forum_url",
+            "requires_approval",
+            "asks_affiliation",
+            "reminder_hours",
+            "simulated",
+        ]
+        help_texts = {
+            "summary": "A sentence for the list of challenges.",
+            "requires_approval": "Switching it off approves everyone who waits.",
+        }
 
     forum_url = forms.URLField(label="Forum address", required=False, max_length=200, assume_scheme="https")
 

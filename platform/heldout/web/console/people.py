@@ -1,19 +1,23 @@
-"""Registrations, invitations and co-organizers."""
+"""Registrations, their questions, invitations and co-organizers."""
 
 from functools import partial
 
 from django.contrib import messages
-from django.db.models import Case, OuterRef, Q, Subquery, When
-from django.http import HttpResponse
+from django.db.models import Case, Q, When
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from heldout.accounts.services import user_find
-from heldout.challenges import content, teams
+from heldout.challenges import content, registrations
+from heldout.challenges.invitations import invitation_create, invitation_delete
 from heldout.challenges.models import Challenge, Registration
+from heldout.challenges.models.people import Question
+from heldout.challenges.roster import roster, roster_export
+from heldout.common.downloads import download
 from heldout.web.console.base import accepted, confirmed, of_challenge, searched, show, url
-from heldout.web.console.people_forms import OrganizerForm
+from heldout.web.console.people_forms import OrganizerForm, QuestionForm
 from heldout.web.forms import InviteForm
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, paginate, posted
 
@@ -29,16 +33,56 @@ def people(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     if accepted(request, form, add, "The organizer is added."):
         return redirect(request.path)
     text = searched(request)
-    membership = challenge.memberships.filter(user=OuterRef("user"), left=None)
-    registrations = (
-        challenge.registrations.filter(Q(user__username__icontains=text) | Q(user__full_name__icontains=text))
-        .select_related("user")
-        .annotate(
-            team=Subquery(membership.values("team")), team_name=Subquery(membership.values("team__name"))
-        )
-        .order_by(Case(When(status=Registration.Status.PENDING, then=0), default=1), "-pk")
+    matches = (
+        Q(user__username__icontains=text)
+        | Q(user__full_name__icontains=text)
+        | Q(user__affiliation__icontains=text)
+        | Q(user__email__icontains=text, shares_address=True)
     )
-    return show(request, "people", challenge, form=form, page=paginate(request, registrations))
+    waiting_first = Case(When(status=Registration.Status.PENDING, then=0), default=1)
+    page = paginate(request, roster(challenge).filter(matches).order_by(waiting_first, "-pk"))
+    questions = list(challenge.questions.all())
+    rows = [
+        (
+            registration,
+            [(q, registration.answers[q.slug]) for q in questions if q.slug in registration.answers],
+        )
+        for registration in page
+    ]
+    return show(request, "people", challenge, form=form, page=page, rows=rows, questions=questions)
+
+
+@of_challenge
+@require_POST
+def export(request: SignedInRequest, challenge: Challenge) -> HttpResponseBase:
+    return download(roster_export(actor=request.user, challenge=challenge), f"{challenge.slug}-people.csv")
+
+
+@of_challenge
+def question_edit(request: SignedInRequest, challenge: Challenge, pk: int | None = None) -> HttpResponse:
+    question = get_object_or_404(challenge.questions, pk=pk) if pk else Question(challenge=challenge)
+    form, back = QuestionForm(posted(request), instance=question), url("people", challenge)
+    save = partial(registrations.question_save, actor=request.user, question=question)
+    if accepted(request, form, save, "The question is saved."):
+        return redirect(back)
+    return show(
+        request, "form", challenge, form=form, heading="A question at registration", back=back, tab="people"
+    )
+
+
+@of_challenge
+def question_delete(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
+    question = get_object_or_404(challenge.questions, pk=pk)
+    return confirmed(
+        request,
+        challenge,
+        partial(registrations.question_delete, actor=request.user, question=question),
+        question=f"Delete the question “{question}”?",
+        consequence="Everyone’s answers to it are deleted for good.",
+        button="Delete the question",
+        done="The question is deleted.",
+        back=url("people", challenge),
+    )
 
 
 @of_challenge
@@ -46,7 +90,7 @@ def people(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
 def approve(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
     registration = get_object_or_404(challenge.registrations, pk=pk)
     with errors_as_messages(request):
-        teams.registration_decide(actor=request.user, registration=registration, approved=True)
+        registrations.registration_decide(actor=request.user, registration=registration, approved=True)
         messages.success(request, f"{registration.user} is approved.")
     return redirect(url("people", challenge))
 
@@ -57,7 +101,9 @@ def decline(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResp
     return confirmed(
         request,
         challenge,
-        partial(teams.registration_decide, actor=request.user, registration=registration, approved=False),
+        partial(
+            registrations.registration_decide, actor=request.user, registration=registration, approved=False
+        ),
         question=f"Decline {registration.user}?",
         consequence="They lose the data and their place on a team. The team keeps its submissions.",
         button="Decline the registration",
@@ -85,17 +131,26 @@ def organizer_remove(request: SignedInRequest, challenge: Challenge, pk: int) ->
 @of_challenge
 def invitations(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     form = InviteForm(posted(request))
-    invite = partial(teams.invitation_create, actor=request.user, challenge=challenge, team=None)
-    if accepted(request, form, lambda: invite(**form.cleaned_data), "The invitation is made."):
+
+    def invite() -> None:
+        invitation = invitation_create(
+            actor=request.user, challenge=challenge, team=None, **form.cleaned_data
+        )
+        used_up = f"{invitation} was waiting, and is now approved."
+        messages.success(request, "The invitation is made." if invitation.pk else used_up)
+
+    if accepted(request, form, invite):
         return redirect(request.path)
-    page = paginate(request, challenge.invitations.filter(team=None).select_related("user").reverse())
+    page = paginate(
+        request, challenge.invitations.filter(from_organizers=True).select_related("user", "team").reverse()
+    )
     return show(request, "invitations", challenge, form=form, page=page)
 
 
 @of_challenge
 @require_POST
 def invitation_cancel(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
-    invitation = get_object_or_404(challenge.invitations, team=None, pk=pk)
-    teams.invitation_delete(actor=request.user, invitation=invitation)
+    invitation = get_object_or_404(challenge.invitations, from_organizers=True, pk=pk)
+    invitation_delete(actor=request.user, invitation=invitation)
     messages.success(request, "The invitation is cancelled.")
     return redirect(url("invitations", challenge))

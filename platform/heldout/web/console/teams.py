@@ -1,19 +1,22 @@
-"""Teams and consortia: their standing and their allowances."""
+"""Teams and consortia: their members, their standing and their allowances."""
 
 from functools import partial
 
+from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from heldout.accounts.models import User
 from heldout.challenges import teams
 from heldout.challenges.models import Challenge
 from heldout.submissions.allowances import allowance_grant
+from heldout.submissions.joining import member_add
 from heldout.submissions.models import Submission
 from heldout.web.console import forms
 from heldout.web.console.base import accepted, confirmed, of_challenge, searched, show, url
-from heldout.web.console.people_forms import ConsortiumForm, ConsortiumTeamsForm
+from heldout.web.console.people_forms import ConsortiumForm, ConsortiumTeamsForm, MemberForm
 from heldout.web.console.phase_forms import AllowanceForm
 from heldout.web.forms import TeamForm
 from heldout.web.shortcuts import SignedInRequest, paginate, posted
@@ -62,6 +65,45 @@ def rename(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpRespo
     if accepted(request, form, lambda: save(**form.cleaned_data), "The names are saved."):
         return redirect(back)
     return show(request, "form", challenge, form=form, heading="Rename the team", back=back, tab="teams")
+
+
+@of_challenge
+def add_member(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
+    team = get_object_or_404(challenge.teams, is_consortium=False, pk=pk)
+    form, back = MemberForm(posted(request)), url("team", challenge, pk)
+
+    def add() -> None:
+        invitation = member_add(actor=request.user, team=team, **form.cleaned_data)
+        if invitation is None:
+            messages.success(request, f"{form.cleaned_data['invitee']} is on the team.")
+        elif invitation.accepted:
+            messages.warning(request, f"{invitation} would cost the team uploads, so it must agree.")
+        else:
+            messages.info(
+                request,
+                f"{invitation} is invited to register. The link is under Invitations.",
+            )
+
+    if accepted(request, form, add):
+        return redirect(back)
+    words = {"heading": f"Put someone on {team}", "button": "Add the member"}
+    return show(request, "form", challenge, form=form, back=back, tab="teams", **words)
+
+
+@of_challenge
+def remove_member(request: SignedInRequest, challenge: Challenge, pk: int, member: int) -> HttpResponse:
+    team = get_object_or_404(challenge.teams, pk=pk)
+    user = get_object_or_404(User.objects.filter(memberships__team=team).distinct(), pk=member)
+    return confirmed(
+        request,
+        challenge,
+        partial(teams.member_remove, actor=request.user, team=team, user=user),
+        question=f"Remove {user} from {team}?",
+        consequence="They stay in the challenge, and are told. The team keeps its submissions.",
+        button="Remove the member",
+        done=f"{user} is off the team.",
+        back=url("team", challenge, pk),
+    )
 
 
 @of_challenge

@@ -61,7 +61,7 @@ def tab(context: template.Context, url: str, label: str, below: bool = False) ->
     """A nav link, marked on its page, on those `below` it, or if the view gives its label as `tab`."""
     path = context["request"].path
     here = path == url or (below and path.startswith(url)) or context.get("tab") == label.lower()
-    return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' * here), label)
+    return format_html('<a href="{}"{}>{}</a>', url, mark_safe(' aria-current="page"' if here else ""), label)
 
 
 @register.simple_tag

@@ -10,7 +10,8 @@ from harness import factories as f
 from heldout.challenges.access import is_organizer, may_get_data, team_of
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Refresh
-from heldout.challenges.teams import consortium_answer, registration_create
+from heldout.challenges.registrations import registration_create
+from heldout.challenges.teams import consortium_answer
 from heldout.common.errors import NotAllowed
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_create

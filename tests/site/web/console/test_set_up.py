@@ -196,5 +196,6 @@ def test_an_exported_draft_is_deleted_and_imported_again(desk, task):
 
     damaged = {"import": "", "archive": ContentFile(b"not a zip", "cells.zip")}
     assert desk.client.post("/console/", damaged).context["archive_form"].non_field_errors()
-    assert desk.client.post("/console/", {"import": "", "archive": archive}).url == "/console/cells/"
+    assert desk.client.post("/console/", {"import": "", "archive": archive}).url == "/console/"
+    f.work(slow=True)
     assert (gold_of(Task.objects.get().current).table.values == f.labels().values).all()

@@ -1,0 +1,124 @@
+"""Services that put a person on an existing team.
+
+A newcomer brings along the uploads of their earlier teams. A team that would lose some must agree first.
+"""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from heldout.accounts.models import User
+from heldout.challenges.access import (
+    Actor,
+    audit,
+    registration_of,
+    require_member,
+    require_organizer,
+    require_participant,
+)
+from heldout.challenges.invitations import invitation_claim, invitation_draft, invitation_tell
+from heldout.challenges.memberships import membership_start, team_tell
+from heldout.challenges.models import Invitation, Phase, Team
+from heldout.challenges.phases import has_closed
+from heldout.common.errors import Conflict
+from heldout.submissions.quota import quota_of
+from heldout_scoring.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a team would lose in each phase, in words."""
+
+    cuts: tuple[str, ...]
+    uploads: int
+
+    def __str__(self) -> str:
+        return "; ".join(self.cuts)
+
+
+@transaction.atomic
+def invitation_accept(*, user: User, invitation: Invitation) -> Invitation | None:
+    """Returns the invitation if it stays open: until the person registers, or until the team agrees."""
+    challenge = invitation.challenge
+    challenge.lock()
+    invitation = invitation_claim(user, invitation)
+    team = invitation.team
+    if team is None or (invitation.from_organizers and registration_of(user, challenge) is None):
+        return invitation
+    require_participant(user, challenge)
+    cost = joining_cost(user, team)
+    if not cost.uploads or not team.members().exists():
+        _join(user, team)
+        return None
+    if not invitation.accepted:
+        invitation.accepted = True
+        invitation.save(update_fields=["accepted"])
+        body = (
+            f"{user} wants to join, and brings along the uploads of an earlier team. That would cut "
+            f"your uploads {cost}. Agree or refuse on your team's page."
+        )
+        team_tell(team, f"{user} waits for your team to agree", body)
+    return invitation
+
+
+@transaction.atomic
+def joiner_admit(*, actor: User, invitation: Invitation, uploads: int) -> None:
+    """A member agrees for the team to lose at most so many uploads."""
+    invitation.challenge.lock()
+    waiting = Invitation.objects.filter(pk=invitation.pk, accepted=True).first()
+    if not (waiting and waiting.user and waiting.team):
+        raise Conflict("Nobody waits on this invitation.")
+    user, team = waiting.user, waiting.team
+    require_member(actor, team)
+    cost = joining_cost(user, team)
+    if cost.uploads > uploads:
+        raise Conflict(f"That would cost more than you agreed to. It would cut your uploads {cost}.")
+    _join(user, team)
+    if cost.uploads:
+        audit(actor, team.challenge, "member admitted", f"{user} on {team}, which cut its uploads {cost}")
+
+
+@transaction.atomic
+def member_add(*, actor: Actor, team: Team, invitee: str) -> Invitation | None:
+    """Organizers put a participant on a team. Anyone else gets an invitation, which is then returned."""
+    challenge = team.challenge
+    require_organizer(actor, challenge)
+    if not invitee.strip():
+        raise InvalidInput("Give a username or an email address.")
+    invitation = invitation_draft(actor, challenge, team, invitee)
+    user = invitation.user
+    registration = registration_of(user, challenge) if user else None
+    if not (user and registration):
+        invitation_tell(invitation)
+        return invitation
+    waiting = invitation_accept(user=user, invitation=invitation)
+    if waiting is None:
+        audit(actor, challenge, "member added", f"{user} on {team}")
+    return waiting
+
+
+def joining_cost(user: User, team: Team) -> Cost:
+    """Found by trying it and taking it back, so that no rule for quotas or for joining is repeated."""
+    now, phases = timezone.now(), Phase.objects.filter(task__challenge=team.challenge_id)
+    running = [phase for phase in phases.select_related("task__challenge") if not has_closed(phase)]
+    with transaction.atomic():
+        before = [quota_of(phase, team, now) for phase in running]
+        membership_start(user, team)
+        after = [quota_of(phase, team, now) for phase in running]
+        transaction.set_rollback(True)
+    cuts, uploads = [], 0
+    for phase, old, new in zip(running, before, after, strict=True):
+        counts = [("", old.left_in_total, new.left_in_total), (" today", old.left_today, new.left_today)]
+        for when, left, then in counts:
+            if left is not None and then is not None and then < left:
+                cuts.append(f"from {left} to {then}{when} in {phase.task}, {phase}")
+                uploads += left - then
+                break
+    return Cost(tuple(cuts), uploads)
+
+
+def _join(user: User, team: Team) -> None:
+    membership_start(user, team)
+    team.invitations.filter(user=user).delete()
+    team_tell(team, "a new member", f"{user} is now on the team {team}.")

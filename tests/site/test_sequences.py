@@ -15,7 +15,7 @@ from harness import factories as f
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges import phases, teams
-from heldout.challenges.access import team_of
+from heldout.challenges.access import OPERATOR, team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Allowance, Challenge, Task
@@ -203,7 +203,7 @@ class Play:
         challenge_export(actor=self.host, challenge=self.challenge, target=archive)
         with transaction.atomic():
             Challenge.objects.update(slug="the-original")
-            imported = archive_import(actor=None, file=archive)
+            imported = archive_import(actor=OPERATOR, file=archive)
             f.work()
             assert self.results(imported.tasks.get()) == before
             transaction.set_rollback(True)

@@ -7,12 +7,12 @@ from heldout.api import (
     boards,
     challenges,
     data,
+    people,
     people_urls,
     phases,
     scoring,
     submissions,
     tasks,
-    teams,
     write_ups,
 )
 from heldout.api.base import Resource, no_such_call
@@ -70,8 +70,8 @@ urlpatterns = [
     single(TASK, "design", scoring.TaskScoring, get="design"),
     single(TASK, "correction", scoring.TaskScoring, get="preview_correction", delete="discard_correction"),
     single(CHALLENGE, "combined", boards.CombinedBoard, get="combined"),
-    single(CHALLENGE, "registration", teams.OwnPlace, get="registration", put="register"),
-    single(CHALLENGE, "membership", teams.OwnPlace, delete="leave"),
+    single(CHALLENGE, "registration", people.OwnPlace, get="registration", put="register"),
+    single(CHALLENGE, "membership", people.OwnPlace, delete="leave"),
     *router.urls,
     path(
         "account/",

@@ -15,7 +15,7 @@ from django.utils.text import get_valid_filename
 
 from heldout.archive import spec
 from heldout.archive.editions import edition_spec
-from heldout.archive.people import person_specs, team_specs
+from heldout.archive.people import people_fields
 from heldout.archive.rows import spec_from
 from heldout.archive.spec_file import spec_files
 from heldout.challenges.access import Actor, audit, require_organizer
@@ -54,8 +54,7 @@ def _archive_stream(actor: Actor, challenge: Challenge, progress: Progress) -> I
             tasks=[export.task(task) for task in tasks],
             pages=[spec_from(spec.PageSpec, page) for page in challenge.pages.all()],
             announcements=[spec_from(spec.AnnouncementSpec, a) for a in challenge.announcements.reverse()],
-            teams=team_specs(challenge),
-            people=person_specs(challenge),
+            **people_fields(challenge),
             audit=[spec_from(spec.AuditSpec, event) for event in challenge.audit_events.reverse()],
         )
     return _zipped(spec_files(described), export.paths, progress)

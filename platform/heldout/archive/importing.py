@@ -14,7 +14,7 @@ from django.db import transaction
 
 from heldout.accounts.models import User
 from heldout.archive.editions import credits_import
-from heldout.archive.people import people_restore, teams_restore
+from heldout.archive.people import people_import, teams_restore
 from heldout.archive.rows import row_from
 from heldout.archive.sources import Folder, Source, Zip
 from heldout.archive.spec import ChallengeSpec
@@ -95,10 +95,7 @@ def _fill(
     with transaction.atomic():
         for task in tasks:
             task.finish()
-        users: dict[str, User] = {}
-        # Only the operator may make accounts, or enrol people who did not ask for it.
-        if not isinstance(actor, User) or actor.is_superuser:
-            users = people_restore(challenge, spec.people, teams)
+        users = people_import(actor, challenge, spec, teams, say)
         for task in tasks:
             task.credit_uploaders(users)
             credits_import(task.task, task.spec.editions, users)

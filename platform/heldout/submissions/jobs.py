@@ -1,7 +1,8 @@
 from heldout.challenges.models import Task
-from heldout.jobs.registry import HANDLERS, Handler
+from heldout.jobs.registry import HANDLERS, Handler, periodic
 from heldout.submissions.baselines import baseline_fit
 from heldout.submissions.models import Baseline, Submission
+from heldout.submissions.reminders import reminders_send
 
 
 def task_lock(job: Baseline | Submission) -> None:
@@ -10,3 +11,4 @@ def task_lock(job: Baseline | Submission) -> None:
 
 
 HANDLERS[Baseline] = Handler(run=baseline_fit, lock=task_lock)
+periodic(seconds=30)(reminders_send)

@@ -1,6 +1,14 @@
 from heldout.challenges.models.challenge import Announcement, AuditEvent, Challenge, Page, Visibility
 from heldout.challenges.models.imports import ArchiveImport, UnfinishedImport
-from heldout.challenges.models.people import ConsortiumLink, Invitation, Membership, Registration, Team
+from heldout.challenges.models.letters import Letter, Reminder
+from heldout.challenges.models.people import (
+    ConsortiumLink,
+    Invitation,
+    Membership,
+    Question,
+    Registration,
+    Team,
+)
 from heldout.challenges.models.phase import Allowance, Feedback, Part, Phase, Refresh
 from heldout.challenges.models.task import DataFile, Evaluation, Task
 
@@ -15,12 +23,15 @@ __all__ = [
     "Evaluation",
     "Feedback",
     "Invitation",
+    "Letter",
     "Membership",
     "Page",
     "Part",
     "Phase",
+    "Question",
     "Refresh",
     "Registration",
+    "Reminder",
     "Task",
     "Team",
     "UnfinishedImport",

@@ -10,7 +10,9 @@ from harness import factories as f
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
+from heldout.challenges.registrations import registration_create
 from heldout.jobs.runner import job_run
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_request
@@ -49,8 +51,8 @@ def busy_challenge(mark="", organizer=None):
     allowance_grant(actor=actor, allowance=allowance)
     challenge.requires_approval = True
     content.challenge_update(actor=actor, challenge=challenge)
-    registration = teams.registration_create(user=f.make_user(), challenge=challenge)
-    invitation = teams.invitation_create(actor=actor, challenge=challenge, team=None)
+    registration = registration_create(user=f.make_user(), challenge=challenge)
+    invitation = invitation_create(actor=actor, challenge=challenge, team=None)
     page = Page(challenge=challenge, slug="faq", title=f"Questions{mark}", body=f"None{mark}")
     content.page_save(actor=actor, page=page)
     news = Announcement(challenge=challenge, title=f"Welcome{mark}", body=f"The data are out{mark}")

@@ -25,7 +25,7 @@ from heldout.challenges.models import Evaluation, Part, Phase
 from heldout.jobs.models import Status
 from heldout.results.models import SNAPSHOT_FORMAT
 from heldout.submissions.entries import ranked_entries
-from heldout.submissions.models import Submission
+from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder
 
@@ -83,11 +83,11 @@ def lineup_of(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
     """Under a pending correction, a published board keeps its entries, so nothing else changes."""
     correcting = part == Part.FINAL and evaluation.pk == phase.task.candidate_id
     if correcting and (published := published_snapshot(phase)):
-        members = content_of(published)["members"]
-        if phase.community:
-            # The correction may give the competition another winner.
-            kept = {name: m for name, m in members.items() if m["team"] or not name.endswith(WINNER_SUFFIX)}
-            members = kept | _winner(phase, evaluation)
+        # The correction may refit a baseline, and give the competition another winner.
+        baselines, members = _baselines(phase, evaluation), _winner(phase, evaluation)
+        for name, member in content_of(published)["members"].items():
+            if member["team"] or not (phase.community and name.endswith(WINNER_SUFFIX)):
+                members[name] = member if member["team"] else baselines.get(name, member)
         return Lineup(members, [], None)
     return _present_lineup(phase, evaluation, part)
 
@@ -97,7 +97,7 @@ def _present_lineup(phase: Phase, evaluation: Evaluation, part: str) -> Lineup:
     ladder = None if part == Part.FINAL else ladder_of(phase, evaluation.of_round(phase.round))
     finals = ranked_entries(phase) if part == Part.FINAL else {}
     higher_is_better = total_higher_is_better(evaluation.plan)
-    members = _baselines(phase) | _winner(phase, evaluation)
+    members = _baselines(phase, evaluation) | _winner(phase, evaluation)
     history: list[Move] = []
     for team in phase.task.challenge.teams.filter(disqualification=""):
         own = uploads.get(team.pk, [])
@@ -134,10 +134,9 @@ def _records(uploads: Sequence[Upload], higher_is_better: bool) -> Iterator[Uplo
             yield upload
 
 
-def _baselines(phase: Phase) -> dict[str, Member]:
-    baselines = Submission.objects.filter(
-        task=phase.task, round=phase.round, baseline__isnull=False, status=Status.DONE
-    )
+def _baselines(phase: Phase, evaluation: Evaluation) -> dict[str, Member]:
+    fits = Baseline.objects.under(evaluation).filter(round=phase.round)
+    baselines = Submission.objects.filter(baseline__in=fits, status=Status.DONE)
     return {
         name: Member(submission=pk, team=None, received=received.isoformat(), uploads=1)
         for pk, name, received in baselines.values_list("pk", "baseline__name", "received")

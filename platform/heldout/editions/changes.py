@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from heldout.boards.members import lineup_of
 from heldout.boards.snapshots import content_of, published_snapshot, winners_of, working_snapshot
 from heldout.challenges.models import Part, Phase, Task
-from heldout.editions.record import credits_now, credits_of, maker_of, titles_now, titles_of
+from heldout.editions.record import credits_now, credits_of, makers_of, titles_now, titles_of
 from heldout.results.models import Snapshot
 from heldout_scoring.display import words
 
@@ -28,7 +28,7 @@ def _winner(phase: Phase, published: Snapshot) -> Iterator[str]:
     if working is None:
         return
     before, after = content_of(published), content_of(working)
-    old, new = ({maker_of(c["members"][name]): name for name in winners_of(c)} for c in (before, after))
+    old, new = ({c["members"][name]["team"]: name for name in winners_of(c)} for c in (before, after))
     if old and new and old.keys() != new.keys():
         yield f"{_listed(new.values())} would win, in place of {_listed(old.values())}."
     if published.format != working.format:
@@ -38,7 +38,7 @@ def _winner(phase: Phase, published: Snapshot) -> Iterator[str]:
 def _entries(phase: Phase, published: Snapshot) -> Iterator[str]:
     task = phase.task
     before, after = content_of(published)["members"], lineup_of(phase, task.current, Part.FINAL).members
-    old, new = ({maker_of(member): name for name, member in members.items()} for members in (before, after))
+    old, new = ({maker: name for name, maker in makers_of(members).items()} for members in (before, after))
     kept = [(old[maker], name) for maker, name in new.items() if maker in old]
     told, now = credits_of(published, task), credits_now(task, after)
     lists = {

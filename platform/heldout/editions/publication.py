@@ -37,13 +37,14 @@ from heldout.editions.record import (
     TeamCredit,
     Titles,
     live_phase_of,
-    maker_of,
+    makers_of,
     record_carry_over,
     record_freeze,
     record_store,
 )
 from heldout.jobs.models import UNFINISHED, Status
 from heldout.results.models import Board, Edition, Report, Snapshot
+from heldout.submissions.models import Baseline
 from heldout_scoring.errors import InvalidInput
 
 STILL_WORKING = "The workers are still updating the boards. Try again in a moment."
@@ -58,6 +59,8 @@ def publication_obstacle(task: Task) -> str | None:
         return obstacle
     if task.candidate_id:
         return "Apply or discard the pending correction first."
+    if obstacle := _refit_obstacle(task.current):
+        return obstacle
     phases = _decided_phases(task)
     return None if _finals(task, task.current, phases) is not None else _why_behind(phases)
 
@@ -129,6 +132,10 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
     require_organizer(actor, task.challenge)
     if task.candidate is None:
         raise Conflict("No correction is pending.")
+    if obstacle := _refit_obstacle(task.candidate):
+        if obstacle != STILL_WORKING:
+            raise Conflict(obstacle)
+        return None
     preview = {}
     for phase in task.phases.all():
         if task.current.of_round(phase.round).awaited:
@@ -147,7 +154,8 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
 
 
 def _rank_changes(old: SnapshotContent, new: SnapshotContent) -> list[RankChange]:
-    before = {maker_of(old["members"][entry["name"]]): entry for entry in old["result"]["entries"]}
+    old_makers, new_makers = makers_of(old["members"]), makers_of(new["members"])
+    before = {old_makers[entry["name"]]: entry for entry in old["result"]["entries"]}
     old_winners, new_winners = winners_of(old), winners_of(new)
     return [
         RankChange(
@@ -160,7 +168,7 @@ def _rank_changes(old: SnapshotContent, new: SnapshotContent) -> list[RankChange
             entry["name"] in new_winners,
         )
         for entry in new["result"]["entries"]
-        if (was := before.get(maker_of(new["members"][entry["name"]])))
+        if (was := before.get(new_makers[entry["name"]]))
     ]
 
 
@@ -276,6 +284,16 @@ def _finals(task: Task, evaluation: Evaluation, phases: list[Phase]) -> dict[Pha
             return None
         finals[phase] = final
     return finals
+
+
+def _refit_obstacle(evaluation: Evaluation) -> str | None:
+    """A baseline that a correction fits again must be ready, or the board would silently lack it."""
+    refits = Baseline.objects.under(evaluation).filter(since__gt=0)
+    if failed := refits.filter(Q(status=Status.FAILED) | Q(submission__status=Status.FAILED)).first():
+        return (
+            f"The baseline {failed} could not be fitted again. Try that job again in the challenge’s queue."
+        )
+    return STILL_WORKING if refits.exclude(submission__status=Status.DONE).exists() else None
 
 
 def _why_behind(phases: list[Phase]) -> str:

@@ -84,17 +84,17 @@ def live_board_now(final: Snapshot) -> LiveBoard:
         return LiveBoard(ranks={}, history=[])
     content = content_of(live)
     board = project(content, "guarded" if content["ladder"] else "full")
-    finalists = {maker_of(member): name for name, member in content_of(final)["members"].items()}
-    names = {name: finalists.get(maker_of(member)) for name, member in content["members"].items()}
+    finalists = {maker: name for name, maker in makers_of(content_of(final)["members"]).items()}
+    names = {name: finalists.get(maker) for name, maker in makers_of(content["members"]).items()}
     return LiveBoard(
         ranks={name: entry["rank"] for entry in board["entries"] if (name := names[entry["name"]])},
         history=[move | {"name": name} for move in board["history"] if (name := names[move["name"]])],
     )
 
 
-def maker_of(member: Member) -> tuple[str, int]:
-    """What matches entries across boards, on which one team may have different names and uploads."""
-    return ("team", member["team"]) if member["team"] else ("baseline", member["submission"])
+def makers_of(members: Mapping[str, Member]) -> dict[str, int | str]:
+    """By name, what matches an entry across boards: a team may be renamed, and a baseline fitted again."""
+    return {name: member["team"] or name for name, member in members.items()}
 
 
 def credits_now(task: Task, members: Mapping[str, Member]) -> dict[str, TeamCredit]:

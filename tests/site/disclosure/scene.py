@@ -16,7 +16,10 @@ from harness import factories as f
 from heldout.accounts.services import token_create
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
+from heldout.challenges.models.people import Question
+from heldout.challenges.registrations import registration_create
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.intake import submission_create
 from heldout.submissions.write_ups import write_up_save
@@ -71,7 +74,7 @@ class Scene:
         )
         member.affiliation = IDENTITY[2]
         member.save()
-        teams.registration_create(user=member, challenge=challenge, named=True)
+        registration_create(user=member, challenge=challenge, named=True)
         attached = [ContentFile(b"%PDF", name=f"{IDENTITY[3]}.pdf")]
         write_up = write_up_save(actor=member, task=task, team=team, text="A forest.", attach=attached)
         first, second, third, baseline = predictions or [f.prediction(task, seed=seed) for seed in range(4)]
@@ -92,12 +95,11 @@ class Scene:
         self.consortium = teams.consortium_create(
             actor=actor, challenge=challenge, name="Union", teams=[team]
         )
-        self.invitation = teams.invitation_create(
-            actor=member, challenge=challenge, team=team, invitee="stranger"
-        )
-        self.admission = teams.invitation_create(actor=actor, challenge=challenge, team=None)
+        self.invitation = invitation_create(actor=member, challenge=challenge, team=team, invitee="stranger")
+        self.admission = invitation_create(actor=actor, challenge=challenge, team=None)
         allowance = Allowance(phase=self.phase, team=team, extra_uploads=1, reason="An outage.")
         allowance_grant(actor=actor, allowance=allowance)
+        question = Question.objects.create(challenge=challenge, slug="role", title="Your role?")
         self.token, _ = token_create(user=member, name="Laptop")
         # By the words before it in an address, what a parameter stands for.
         self._things = {
@@ -124,6 +126,10 @@ class Scene:
             "data": self.data.pk,
             "baselines": self.baseline.pk,
             "organizers": actor.pk,
+            "members": member.pk,
+            "questions/slug": question.slug,
+            "questions": question.pk,
+            "messages": member.inbox.first().pk,
         }
         self._things |= dict.fromkeys(["teams", "write-ups"], team.pk)
         self._things |= dict.fromkeys(["consortia", "consortium-links"], self.consortium.links.get().pk)

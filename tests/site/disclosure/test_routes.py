@@ -36,7 +36,7 @@ RUNNING = [
     ("GET", SIGNED_IN, "web: messages"),
     ("GET", "in ok out out ok ok", "web: join"),
     ("POST", SIGNED_IN, "web: join consent write_up"),
-    ("POST", ANYONE, "web: team"),
+    ("POST", SIGNED_IN, "web: team"),
     ("GET", "out out ok ok ok out", "web: template data_file"),
     ("GET", HOST_HIDDEN, "web: gold"),
     ("GET", "in out ok ok out out", "web: write_up"),
@@ -98,7 +98,7 @@ RUNNING = [
     ("PUT DELETE", OWNER_NOT_HOST, "api: submission-final"),
     ("PUT", OWNER_NOT_HOST, "api: write-up-detail"),
     ("POST", OWNER_NOT_HOST, "api: submission-withdraw consortium-link-accept consortium-link-decline"),
-    ("POST", OWNER_NOT_HOST, "api: sent-invitation-list"),
+    ("POST", OWNER_AND_HOST, "api: sent-invitation-list"),
     ("DELETE", OWNER, "api: token-detail"),
     ("DELETE", "in ok ok 403 403 403", "api: invitation-detail"),
     # The invitee has yet to accept the rules.
@@ -119,6 +119,20 @@ RUNNING = [
     ("DELETE", HOST, "api: organizer-detail baseline-detail task-correction"),
     ("GET", NOBODY, "api: task-report task-report-file challenge-combined"),
     (" ".join(METHODS), NOBODY, "api: no-such-call"),
+    ("GET POST", SIGNED_IN, "web: account_delete"),
+    ("GET", "in out ok ok out out", "web: answers"),
+    ("POST", SIGNED_IN, "web: answers"),
+    # The member cannot remove themselves, and the invitee has yet to accept.
+    ("POST", "in 404 no 404 404 404", "web: member_remove invitation_admit"),
+    ("POST", OWNER, "api: invitation-admit message-read"),
+    ("POST", "in 404 403 404 ok 404", "api: team-remove-member"),
+    ("GET POST", HOST, "console: question_new question question_delete letters team_letter"),
+    ("GET POST", HOST, "console: member_add member_remove"),
+    ("POST", HOST, "console: people_export api: question-list letter-list team-add-member"),
+    ("GET", HOST, "api: registration-file letter-list"),
+    ("GET", ANYONE, "api: question-list question-detail"),
+    ("PATCH DELETE", HOST, "api: question-detail"),
+    ("GET", SIGNED_IN, "api: message-list"),
     ("GET", ANYONE, "healthz readyz"),
 ]
 # What publication changes. The gold stays secret, and with one task there is still no combined board.
@@ -160,6 +174,8 @@ def body_of(name, scene):
         return {"file": f.as_file(f.labels())}
     return {
         "api:challenge-list": {"slug": "new", "title": "New"},
+        "web:team_leave": {"abandon": "on"},
+        "api:team-remove-member": {"username": scene.member.username},
         "api:team-list": {"name": "New"},
         "api:sent-invitation-list": {"team": scene.team.pk},
         "api:consortium-link-list": {"consortium": scene.consortium.pk, "team": scene.team.pk},

@@ -12,14 +12,17 @@ from heldout.challenges.access import team_of
 from heldout.challenges.content import challenge_create
 from heldout.challenges.evaluations import Scoring, task_create
 from heldout.challenges.gold import gold_of
+from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Challenge, Phase, Task, Team
 from heldout.challenges.phases import phase_close, phase_save
-from heldout.challenges.teams import invitation_accept, invitation_create, registration_create, team_create
+from heldout.challenges.registrations import registration_create
+from heldout.challenges.teams import team_create
 from heldout.demo.teams import simulated_prediction
 from heldout.editions.publication import gold_release, task_publish
 from heldout.jobs.runner import jobs_run_pending
 from heldout.submissions.baselines import baseline_upload
 from heldout.submissions.intake import submission_create
+from heldout.submissions.joining import invitation_accept, joiner_admit, joining_cost
 from heldout_scoring.plan import Plan
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
@@ -100,7 +103,8 @@ def add_teammate(member, challenge, user=None):
     registration_create(user=user, challenge=challenge)
     team = team_of(member, challenge)
     invitation = invitation_create(actor=member, challenge=challenge, team=team, invitee=user.username)
-    invitation_accept(user=user, invitation=invitation)
+    if invitation_accept(user=user, invitation=invitation):
+        joiner_admit(actor=member, invitation=invitation, uploads=joining_cost(user, team).uploads)
     return user
 
 

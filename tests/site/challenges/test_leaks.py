@@ -13,10 +13,8 @@ from heldout.challenges import content, data_files, leaks
 from heldout.challenges.access import OPERATOR
 from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import DataFile, Team
-from heldout.challenges.teams import (
-    registration_create,
-    team_create,
-)
+from heldout.challenges.registrations import registration_create
+from heldout.challenges.teams import team_create
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.common.storage import storing
 from heldout.editions import publication

@@ -4,11 +4,12 @@ pyarrow's own converters import pandas wherever it is installed, which takes lon
 These go through buffers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Texts: TypeAlias = "pa.LargeStringArray"
@@ -61,3 +62,10 @@ def to_numpy(array: Any) -> NDArray[Any]:
 
 def take(array: Texts, positions: NDArray[Any]) -> Texts:
     return array.take(to_arrow(positions))
+
+
+def patched(array: Texts, where: Any, change: Callable[[str], str]) -> Texts:
+    """With the few texts that an Arrow mask picks changed one by one."""
+    if not where.true_count:
+        return array
+    return pc.replace_with_mask(array, where, texts(map(change, array.filter(where).to_pylist())))

@@ -98,6 +98,15 @@ class Ids(Sequence[str]):
         places[distinct.order] = np.arange(len(distinct))
         return places[arrays.to_numpy(encoded.indices)], distinct.sorted()
 
+    def firsts(self) -> Positions:
+        """For each id, the position at which it first appears."""
+        codes = arrays.to_numpy(pc.dictionary_encode(self.array).indices)
+        return np.unique(codes, return_index=True)[1][codes]
+
+    def distinct(self) -> "Ids":
+        """In order of first appearance."""
+        return Ids(pc.unique(self.array))
+
     @cached_property
     def is_distinct(self) -> bool:
         ordered = self.sorted().array
@@ -136,6 +145,11 @@ class Ids(Sequence[str]):
     def __iter__(self) -> Iterator[str]:
         for start in range(0, len(self), _BATCH):
             yield from self.array[start : start + _BATCH].to_pylist()
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        if (found := pc.index(self.array, arrays.text(value), start, stop).as_py()) == UNKNOWN:
+            raise ValueError(f"{value!r} is not among the ids.")
+        return found
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and pc.index(self.array, arrays.text(name)).as_py() != UNKNOWN

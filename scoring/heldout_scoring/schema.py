@@ -21,6 +21,14 @@ MAX_FAULTS = 20
 # No database stores a NUL.
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Role = Literal["keys", "values", "extra", "ignored", "time", "event"]
+OPTION_OF_ROLE: dict[Role, str] = {
+    "keys": "--key",
+    "values": "--value",
+    "time": "--time",
+    "event": "--event",
+    "extra": "--extra",
+    "ignored": "--ignore-column",
+}
 
 
 class Schema(BaseModel):

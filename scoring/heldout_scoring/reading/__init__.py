@@ -1,11 +1,36 @@
 """One reader for gold standards, predictions and training data, as people really save them.
 
-source (bytes to text) -> lines (text to fields) -> header and layout -> content -> tables or predictions.
+A source becomes a grid of text cells (source, text, workbook, columnar), whose header is then found (header).
+In a gold, roles say what each column is (roles, tables, pairs, golds). In a prediction, the template does
+(expected, arrangement, predictions).
 """
 
+from heldout_scoring.reading.golds import (
+    Preview,
+    gold_from,
+    preview,
+    read_gold,
+    read_gold_table,
+    roles_of,
+    template_for,
+)
 from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.predictions import read_prediction
-from heldout_scoring.reading.source import Source
-from heldout_scoring.reading.tables import read_table
+from heldout_scoring.reading.source import Source, workbook_sheets
+from heldout_scoring.reading.tables import read_frame, read_table
 
-__all__ = ["Limits", "Source", "read_prediction", "read_table"]
+__all__ = [
+    "Limits",
+    "Preview",
+    "Source",
+    "gold_from",
+    "preview",
+    "read_frame",
+    "read_gold",
+    "read_gold_table",
+    "read_prediction",
+    "read_table",
+    "roles_of",
+    "template_for",
+    "workbook_sheets",
+]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.table import spoken
 
 FAULTS_PER_KIND = 10
 NAMES_PER_MESSAGE = 5
@@ -33,15 +34,16 @@ def short(text: str) -> str:
     """Text from the file, fit for a message: of bounded length, and with no control codes for a terminal."""
     shown = "".join(
         letter if letter.isprintable() else " " if letter.isspace() else "?"
-        for letter in text[:LONGEST_QUOTATION]
+        for letter in spoken(text[:LONGEST_QUOTATION])
     )
-    return shown + "..." * (len(text) > LONGEST_QUOTATION)
+    return f"{shown}..." if len(text) > LONGEST_QUOTATION else shown
 
 
 def some(names: Sequence[str]) -> str:
     more = len(names) - NAMES_PER_MESSAGE
-    return ", ".join(map(short, names[:NAMES_PER_MESSAGE])) + (f" and {more:,} more" if more > 0 else "")
+    shown = ", ".join(short(name) or "(blank)" for name in names[:NAMES_PER_MESSAGE])
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,56 +1,69 @@
-"""Where a table starts, and whether with a header: by the expected ids if there are some, else by shape."""
+"""Where a table starts, and whether with a header: by names and ids where there are some, else by shape."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import multimode
+from functools import cached_property
+from typing import NamedTuple
 
-from heldout_scoring.reading.ids import ExpectedIds, clean_id
-from heldout_scoring.reading.lines import LINES_ABOVE_TABLE, Lines, spread
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.reading.expected import Expected, ExpectedIds, folded
+from heldout_scoring.reading.faults import counted
+from heldout_scoring.reading.grid import SAMPLED, Grid, spread
+from heldout_scoring.reading.limits import LINES_ABOVE_TABLE
 from heldout_scoring.reading.numbers import is_value
-from heldout_scoring.table import CORNER
-from heldout_scoring.writing import LIST_HEADER
-
-SAMPLED = 12
+from heldout_scoring.table import Mask
+from heldout_scoring.writing import LIST_HEADER, plain_text
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
 # What pandas, R and readr call a column without a name, once its file has been read and saved again.
 _NO_TITLE = re.compile(r"|Unnamed: 0|X|\.\.\.1")
 _ID_TITLE = re.compile(
-    r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]ID)"
+    r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]I[Dd])"
     r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1|columns?|variable|var2|from|to|source",
     re.IGNORECASE,
 )
 
 
-@dataclass(frozen=True)
-class Expected:
-    rows: ExpectedIds
-    columns: ExpectedIds
+class Start(NamedTuple):
+    """The table's first line."""
 
-    def __contains__(self, field: str) -> bool:
-        return field in self.columns or field in self.rows
-
-
-@dataclass(frozen=True)
-class Start:
-    """The index of the table's first line."""
-
-    index: int
+    line: int
     is_header: bool
 
 
-def fields_of(text: str) -> list[str]:
-    """A line's fields, up to the last that is filled."""
-    return [field.strip() for field in text.rstrip().split("\t")]
+@dataclass(frozen=True, eq=False)
+class Headed:
+    """A table's lines under their header."""
 
+    body: Grid
+    # One for each column. All are blank if there is no header.
+    names: list[str]
+    has_header: bool
+    # The number of the header's line, or of the first entry's.
+    line: int
+    notices: tuple[str, ...]
+    # Whether the header lacked its first cell, as R's do.
+    was_short: bool = False
 
-def filled_width(text: str) -> int:
-    return text.rstrip().count("\t") + 1
+    @cached_property
+    def ragged(self) -> Mask:
+        return (self.body.widths < len(self.names)) | (self.body.filled > len(self.names))
 
+    @cached_property
+    def _folded_names(self) -> list[str]:
+        return list(map(folded, self.names))
 
-def usual_width(texts: Sequence[str], width: Callable[[str], int] = filled_width) -> int:
-    return max(multimode(map(width, spread(texts, 2 * SAMPLED))))
+    def position(self, name: str) -> int | None:
+        """Of the first column with this name, spelled exactly or else loosely."""
+        if name in self.names:
+            return self.names.index(name)
+        return self._folded_names.index(folded(name)) if folded(name) in self._folded_names else None
+
+    def counts_lines(self, position: int) -> bool:
+        """Whether a column can be the row numbers that R and pandas write: whole numbers, none repeated."""
+        sampled = self.body.sampled(position)
+        return mostly(str.isdecimal, sampled) and len(set(sampled)) == len(sampled)
 
 
 def mostly(test: Callable[[str], bool], fields: Sequence[str]) -> bool:
@@ -70,50 +83,145 @@ def is_untitled(field: str) -> bool:
     return _NO_TITLE.fullmatch(field) is not None
 
 
-def start_by_ids(lines: Lines, expected: Expected) -> Start | None:
-    """None if the file's first lines hold no expected id."""
-    texts = lines.texts[:LINES_ABOVE_TABLE]
-    for index, text in enumerate(texts):
-        fields = fields_of(text)
-        if _is_templates_header(fields, expected):
-            return Start(index, is_header=True)
-        is_known = fields[0] in expected
-        # Where ids are numbers, an entry such as `1 2 1` consists of ids, as R's short header does.
-        is_above_wider = any(
-            filled_width(following) > len(fields) for following in texts[index + 1 : index + 2]
+def head_gold(grid: Grid, stated: Sequence[str]) -> Headed:
+    """`stated` has the names of the columns that were given a role."""
+    _require_two_fields(grid)
+    start = _start_by_names(grid, stated) or _start_by_shape(grid)
+    body = _body(grid, start)
+    header = grid.fields(start.line) if start.is_header else []
+    is_short = _is_short(header, body)
+    if is_short and (titles_ids(header[0]) or header[0] in stated):
+        # Only above row numbers does a short header start with the title of the ids.
+        is_short = bool(header[0]) and mostly(str.isdecimal, body.sampled(0))
+    is_whole = (
+        all(mostly(str.isdecimal, body.sampled(len(header) - back)) for back in (0, 1)) if is_short else False
+    )
+    if is_whole and grid.separator == "," and len(header) == 2:
+        # Or else `a,46,53` has a decimal comma. Its lines are reported as too long.
+        is_short = False
+    # Padded to the rows' width, it is R's header saved by a spreadsheet, or one whose last name is missing.
+    if is_short and grid.widths[start.line] >= body.widths[0] and len(header) > 1:
+        cause = "The header has fewer names than the rows have fields."
+        remedy = "Name every column, starting with id above the row ids."
+        raise InvalidInput(Fault(cause, remedy, line=grid.number(start.line)))
+    return _headed(grid, start, body, is_short, fewest=2)
+
+
+def head_prediction(grid: Grid, expected: Expected) -> Headed:
+    if not expected.template.ranked:
+        _require_two_fields(grid)
+    start = Start(0, True) if not grid.separator else _start_by_ids(grid, expected) or _start_by_shape(grid)
+    body = _body(grid, start)
+    header = grid.fields(start.line) if start.is_header else []
+    is_short = _is_short(header, body)
+    if (
+        is_short
+        and header[0] not in expected
+        and (titles_ids(header[0]) or _names_keys(header[:1], expected, any))
+    ):
+        # The title of the ids comes first, so they must follow row numbers.
+        seconds = body.sampled(1)
+        is_short = (
+            bool(header[0])
+            and mostly(str.isdecimal, body.sampled(0))
+            and mostly(expected.__contains__, seconds)
         )
-        is_numbered = fields[0].isdecimal() and len(fields) > 2 and fields[1] in expected
-        could_be_entry = (is_known or is_numbered) and is_value(fields[-1]) and not is_above_wider
-        if not could_be_entry and any(
-            _names_axis(fields, axis) for axis in (expected.columns, expected.rows)
-        ):
+        is_short &= len(header) > 2 or len(set(seconds)) == len(seconds)
+    return _headed(grid, start, body, is_short, fewest=1 if expected.template.ranked else 2)
+
+
+def _require_two_fields(grid: Grid) -> None:
+    if grid.widths.max() < 2:
+        cause = "The file has only one field on each line, so no value has an id."
+        raise InvalidInput(Fault(cause, "Give ids and values, separated by tabs, commas or semicolons."))
+
+
+def _body(grid: Grid, start: Start) -> Grid:
+    body = grid.lines(slice(start.line + start.is_header, None))
+    if not len(body):
+        cause, remedy = "The file has a header but no values.", "Add a line for each row."
+        raise InvalidInput(Fault(cause, remedy, line=grid.number(start.line)))
+    return body
+
+
+def _is_short(header: list[str], body: Grid) -> bool:
+    return bool(header) and 2 * int((body.sample.filled > len(header)).sum()) > len(body.sample)
+
+
+def _headed(grid: Grid, start: Start, body: Grid, is_short: bool, fewest: int) -> Headed:
+    names = [""] * body.usual_width()
+    if start.is_header:
+        names = list(map(plain_text, grid.fields(start.line)))
+        names = ["", *names] if is_short else names
+    names += [""] * (fewest - len(names))
+    notices = (f"Skipped {counted(start.line, 'line')} above the table.",) if start.line else ()
+    return Headed(body, names, start.is_header, grid.number(start.line), notices, is_short)
+
+
+def _start_by_names(grid: Grid, stated: Sequence[str]) -> Start | None:
+    if not grid.separator:
+        return Start(0, is_header=True)
+    wanted = set(map(folded, stated))
+    for index in range(min(len(grid), LINES_ABOVE_TABLE) if wanted else 0):
+        is_wide_enough = grid.filled[index] >= max(len(wanted), grid.sample.usual_width() - 1)
+        if is_wide_enough and wanted <= {folded(plain_text(field)) for field in grid.fields(index)}:
             return Start(index, is_header=True)
-        is_sentence = lines.separator == " " and all(map(is_text, fields[1:]))
-        if (is_known or is_numbered) and not is_sentence:
-            return _start_above_entry(texts, index, expected)
     return None
 
 
+def _start_by_ids(grid: Grid, expected: Expected) -> Start | None:
+    """None if the file's first lines hold no expected id."""
+    for index in range(min(len(grid), LINES_ABOVE_TABLE)):
+        fields = grid.fields(index)
+        is_above_wider = index + 1 < len(grid) and grid.filled[index + 1] > len(fields)
+        if _is_templates_header(fields, expected):
+            return Start(index, is_header=True)
+        is_numbered = fields[0].isdecimal() and len(fields) > 2 and fields[1] in expected
+        is_known = is_numbered or fields[0] in expected
+        # Where ids are numbers, an entry such as `1 2 1` consists of ids, as R's short header does.
+        could_be_entry = is_known and expected.is_answer(fields[-1]) and not is_above_wider
+        if not could_be_entry and any(
+            _names_axis(fields, axis) for axis in (expected.columns, *expected.keys)
+        ):
+            return Start(index, is_header=True)
+        is_sentence = grid.separator == " " and not any(map(expected.is_answer, fields[1:] or fields))
+        if is_known and not is_sentence:
+            return _start_above_entry(grid, index, expected)
+    return None
+
+
+def _names_keys(fields: list[str], expected: Expected, quantifier: Callable[..., bool] = all) -> bool:
+    names = {folded(plain_text(field)) for field in fields}
+    return quantifier(folded(key) in names for key in expected.key_names)
+
+
 def _is_templates_header(fields: list[str], expected: Expected) -> bool:
-    names = tuple(map(clean_id, fields))
-    columns = expected.columns.names
-    is_rearranged = 1 < len(columns) <= len(names) and set(columns) <= set(names) and all(map(is_text, names))
-    has_ids_last = names[:-1] == columns and titles_ids(names[-1])
-    return is_rearranged or has_ids_last or names in (LIST_HEADER, (CORNER, *columns))
-
-
-def _names_axis(fields: list[str], axis: ExpectedIds) -> bool:
-    return 2 * len(fields) >= len(axis.names) and mostly(
-        axis.__contains__, spread(fields[1:] or fields, SAMPLED)
+    """Whether the line names the template's keys or columns, in any order."""
+    names, template = list(map(plain_text, fields)), expected.template
+    if names == [*expected.key_names, *template.columns] or sorted(map(str.lower, names)) == sorted(
+        LIST_HEADER
+    ):
+        return True
+    if not all(map(is_text, spread(names, SAMPLED))):
+        return False
+    names_columns = len(template.columns) > 1 and set(template.columns) <= set(names)
+    return names_columns or (
+        len(names) >= len(expected.keys) + (not template.ranked) and _names_keys(names, expected)
     )
 
 
-def _start_above_entry(texts: list[str], index: int, expected: Expected) -> Start:
+def _names_axis(fields: list[str], axis: ExpectedIds) -> bool:
+    """A header of ids has at least half of them. A few are enough to tell if the line is long."""
+    is_long_enough = len(fields) > SAMPLED or 2 * len(fields) >= len(axis.ids)
+    return is_long_enough and mostly(axis.__contains__, spread(fields[1:] or fields, SAMPLED))
+
+
+def _start_above_entry(grid: Grid, index: int, expected: Expected) -> Start:
     """Above the first expected id, there may be rows with other ids, and a header with other names."""
-    width = texts[index].count("\t") + 1
+    width = grid.widths[index]
     while index:
-        above = fields_of(texts[index - 1])
-        if not 2 <= len(above) <= width:
+        above = grid.fields(index - 1)
+        if not min(2, width) <= len(above) <= width:
             break
         index -= 1
         if titles_ids(above[0]) or is_text(above[-1]) or _names_axis(above, expected.columns):
@@ -121,45 +229,51 @@ def _start_above_entry(texts: list[str], index: int, expected: Expected) -> Star
     return Start(index, is_header=False)
 
 
-def start_by_shape(lines: Lines) -> Start:
-    index = _first_fitting_line(lines)
-    first, *below = map(fields_of, lines.texts[index : index + SAMPLED])
-    if (
-        below
-        and len(first) <= 2 == usual_width(lines.texts[index + 1 :])
-        and _is_faulty_entry(lines.texts[index])
-    ):
+def _start_by_shape(grid: Grid) -> Start:
+    index = _first_fitting_line(grid)
+    first, below = grid.fields(index), grid.lines(slice(index + 1, None))
+    if not len(below):
+        return Start(index, is_header=titles_ids(first[0]) or is_text(first[-1]) or len(first) not in (2, 3))
+    if len(first) <= 2 == below.usual_width() and grid.widths[index] > 1 and _is_faulty_entry(first):
         return Start(index, is_header=False)
-    is_above_wider = bool(below) and len(below[0]) > len(first)
-    if titles_ids(first[0]) or is_text(first[-1]) or is_above_wider or len(first) not in (2, 3):
+    if titles_ids(first[0]) or below.filled[0] > len(first):
         return Start(index, is_header=True)
+    if is_text(first[-1]):
+        # A label, or a node of a network, comes again further down. A column's name does not.
+        last = len(first) - 1
+        holds_text = mostly(is_text, below.sampled(last))
+        recurs = holds_text and any(name in below.ids(0, last) for name in (first[0], first[last]))
+        return Start(index, is_header=not recurs)
+    seconds = [*first[1:2], *below.sampled(1)]
+    if len(first) not in (2, 3):
+        # Entries with several keys start with texts that come again.
+        has_keys = len(first) > 3 and mostly(is_text, seconds) and first[1] in below.ids(1)
+        return Start(index, is_header=not has_keys)
     # Three fields that end in a number are (row, column, value), or a header of two numbers.
-    seconds = [fields[1] for fields in [first, *below] if len(fields) > 1]
     is_entry = len(first) == 2 or mostly(is_text, seconds) or all(map(str.isdecimal, seconds))
-    titles_numbers = len(below) > 2 and is_text(first[0]) and all(fields[0].isdecimal() for fields in below)
+    titles_numbers = len(below) > 2 and is_text(first[0]) and all(map(str.isdecimal, below.sampled(0)))
     return Start(index, is_header=titles_numbers or not is_entry)
 
 
-def _is_faulty_entry(text: str) -> bool:
+def _is_faulty_entry(fields: list[str]) -> bool:
     """A list's first line is no header if it starts with a number, or ends in a spreadsheet's error."""
-    name, tab, value = text.partition("\t")
-    return bool(tab) and (name.strip().isdecimal() or _SPREADSHEET_ERROR.match(value) is not None)
+    return fields[0].isdecimal() or _SPREADSHEET_ERROR.match(fields[-1]) is not None
 
 
-def _first_fitting_line(lines: Lines) -> int:
+def _first_fitting_line(grid: Grid) -> int:
     """The first line that is as wide as the table, or one field narrower as R's headers are."""
-    texts = lines.texts
-    lower = texts[len(texts) // 2 :]
-    width, padded_width = usual_width(lower), usual_width(lower, lambda text: text.count("\t") + 1)
-    for index, text in enumerate(texts[: min(LINES_ABOVE_TABLE, len(texts) - 1)]):
-        own, following = fields_of(text), fields_of(texts[index + 1])
+    lower = grid.lines(slice(len(grid) // 2, None))
+    width, padded_width = lower.usual_width(), lower.usual_width(padded=True)
+    rows_are_text = all(map(is_text, lower.fields(len(lower) // 2)[1:])) and len(lower) > 1
+    for index in range(min(LINES_ABOVE_TABLE, len(grid) - 1)):
+        own, following = grid.fields(index), grid.fields(index + 1)
         is_above_header = len(following) > 1 and (
-            titles_ids(following[0]) or all(map(is_text, following[1:]))
+            titles_ids(following[0]) or (all(map(is_text, following[1:])) and not rows_are_text)
         )
         is_row = len(own) == width and is_value(own[-1])
-        if text.startswith("#") and not is_row and (is_above_header or texts[index + 1].startswith("#")):
+        if own[0].startswith("#") and not is_row and (is_above_header or following[0].startswith("#")):
             continue
-        too_wide = len(own) > padded_width and (is_above_header or lines.separator == " ")
+        too_wide = len(own) > padded_width and (is_above_header or grid.separator == " ")
         too_narrow = len(own) < width - 1 or (is_above_header and len(own) < len(following))
         # A short line of values is a fault to report, not a title to skip.
         has_values = len(own) > 1 and all(map(is_value, own[1:])) and not is_above_header

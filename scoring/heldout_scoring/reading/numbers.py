@@ -1,36 +1,33 @@
 """From the text of cells to numbers."""
 
 import re
-import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
-import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from heldout_scoring import arrays
+from heldout_scoring.arrays import Texts
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.table import Floats
+from heldout_scoring.ids import UNKNOWN, Ids
+from heldout_scoring.reading.grid import Grid
+from heldout_scoring.table import Floats, Mask
 
-CELLS_PER_BLOCK = 4000
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none"})
-TRUTH = {"true": 1.0, "false": 0.0}
+WORDS = dict.fromkeys(MISSING, np.nan) | {"true": 1.0, "false": 0.0}
 INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
 
-# Parsed between the lines, where it shows that each had the right length. No usable value is this large.
-_END_OF_LINE = 1e222
-_VALUE_WORDS = MISSING | INFINITIES | TRUTH.keys()
 _NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+−]?\d++)?", re.ASCII)
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+# A number, however badly written: 40%, 1 234, <0.05, $3, or a spreadsheet's error.
+_NUMBER_LIKE = (
+    r"(?i)^([<>$€£(]?[-+−]?[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[-+−]?\d+)? ?[%)]?|#[A-Z/0]{3,}[!?]|[-+]?inf)$"
+)
 # A comma that cannot be a thousands separator.
-_DECIMAL_COMMA = re.compile(r",(?:(?!\d{3}(?![\deE]))|(?<!\d,)|(?<=(?<!\d)0,)|(?<=\d{4},))")
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """NaN marks an empty cell, and infinity any cell that holds something other than a finite number."""
-
-    values: Floats
-    # The number of values on each line that has too few or too many. Such a line is left as zeros.
-    ragged: dict[int, int]
+_DECIMAL_COMMA = r",(\d{0,2}$|\d{4}|\d*[eE])|(^|\D)0?,|\d{4},"
+_COMMAS_TO_POINTS = bytes.maketrans(b".,", b"?.")
 
 
 def is_number(field: str) -> bool:
@@ -38,80 +35,86 @@ def is_number(field: str) -> bool:
 
 
 def is_value(field: str) -> bool:
-    return is_number(field) or field.lower() in _VALUE_WORDS
+    return is_number(field) or field.lower() in WORDS or field.lower() in INFINITIES
 
 
-def parse_numbers(texts: list[str | None], width: int, decimal_comma: bool) -> Numbers:
-    """Each text holds a line's values, or is None if the line ends with its id."""
-    numbers = Numbers(np.empty((len(texts), width)), {})
-    step = CELLS_PER_BLOCK // width + 1
-    for start in range(0, len(texts), step):
-        block = texts[start : start + step]
+def text_columns(body: Grid, width: int, missing: Sequence[str] = ()) -> Mask:
+    """Which columns hold more words than numbers. One with a few words is numeric, and has faults."""
+    cells = body.sample.block(range(width))
+    words = _word_values(cells, missing)
+    is_numeric = arrays.to_numpy(pc.match_substring_regex(cells, _NUMBER_LIKE)) | np.isfinite(words)
+    is_text = ~is_numeric & ~np.isnan(words)
+    return is_text.reshape(-1, width).sum(axis=0) > is_numeric.reshape(-1, width).sum(axis=0)
+
+
+def parse_numbers(body: Grid, positions: Sequence[int], missing: Sequence[str] = ()) -> Floats:
+    """NaN marks an empty cell, and infinity any cell that holds something other than a finite number."""
+    values = np.empty((len(body), len(positions)))
+    decimal_comma = _has_decimal_commas(body, positions)
+    for lines, cells in body.blocks(positions):
         if decimal_comma:
-            block = [text and text.replace(".", "?").replace(",", ".") for text in block]
-        # Three ways, each slower and more forgiving than the last, so that one odd cell slows only its block.
-        values = _parse_plain(block, width)
-        if values is None:
-            tidy = [_tidy(text, width, start + i, numbers.ragged) for i, text in enumerate(block)]
-            values = _parse_plain(tidy, width)
-            if values is None:
-                values = np.array([[_parse_cell(cell) for cell in text.split("\t")] for text in tidy])
-        numbers.values[start : start + step] = values
-    return numbers
+            offsets, letters = arrays.buffers(cells)
+            cells = arrays.from_buffers(offsets, letters.tobytes().translate(_COMMAS_TO_POINTS))
+        values[lines] = _parse(cells, missing).reshape(-1, len(positions))
+    if codes := [_number(code) for code in missing if is_number(code)]:
+        values[np.isin(values, codes)] = np.nan
+    return values
 
 
-def has_decimal_commas(texts: list[str | None], line_numbers: list[int], separator: str) -> bool:
-    """Where a file has both marks, cells with the rarer one become faults."""
-    commas = [i for i, text in enumerate(texts) if text and "," in text]
-    if not commas:
+def _number(field: str) -> float:
+    return float(field.replace(",", ".").replace("−", "-"))
+
+
+def is_too_large(field: str, largest: float) -> bool:
+    return is_number(field) and abs(_number(field)) > largest
+
+
+def _parse(cells: Texts, missing: Sequence[str]) -> Floats:
+    """Three ways, each slower and more forgiving than the last."""
+    with suppress(pa.ArrowInvalid):
+        return _cast(cells)
+    values = _word_values(cells, missing)
+    others = np.flatnonzero(np.isinf(values))
+    cells = pc.replace_substring(arrays.take(cells, others), "−", "-")
+    try:
+        values[others] = _cast(cells)
+    except pa.ArrowInvalid:
+        is_plain = pc.match_substring_regex(cells, _PLAIN_NUMBER)
+        values[others[arrays.to_numpy(is_plain)]] = _cast(cells.filter(is_plain))
+    return values
+
+
+def _cast(cells: Texts) -> Floats:
+    return arrays.to_numpy(cells.cast(pa.float64()))
+
+
+def _word_values(cells: Texts, missing: Sequence[str]) -> Floats:
+    """The value of each cell that is a known word, such as NA or TRUE, and infinity for the others."""
+    words = WORDS | {code.lower(): np.nan for code in missing}
+    found = Ids.of(words).positions(Ids(pc.utf8_lower(cells)))
+    return np.where(found == UNKNOWN, np.inf, np.array(list(words.values()))[found])
+
+
+def _has_decimal_commas(body: Grid, positions: Sequence[int]) -> bool:
+    """Where the values have both marks, cells with the rarer one become faults."""
+    if not (arrays.buffers(body.cells)[1] == ord(",")).any():
         return False
-    if points := sum(text.count(".") for text in texts if text and "." in text):
-        return points < sum(text.count(",") for text in texts if text)
-    if separator == ";" or any(_DECIMAL_COMMA.search(texts[i] or "") for i in commas):
-        return True
-    cell = next(cell.strip() for cell in (texts[commas[0]] or "").split("\t") if "," in cell)
+    commas = points = 0
+    is_clear, first = body.separator == ";", None
+    for lines, cells in body.blocks(positions):
+        letters = arrays.buffers(cells)[1]
+        commas += int(np.count_nonzero(letters == ord(",")))
+        points += int(np.count_nonzero(letters == ord(".")))
+        if commas and not is_clear:
+            is_clear = bool(pc.match_substring_regex(cells, _DECIMAL_COMMA).true_count)
+        if commas and first is None:
+            place = int(arrays.to_numpy(pc.match_substring(cells, ",")).argmax())
+            first = cells[place].as_py(), body.number(lines.start + place // len(positions))
+    if first is None or points or is_clear:
+        return points < commas
+    cell, line = first
     if not is_number(cell):
         return False
     cause = f"{cell} could mean {cell.replace(',', '.')} or {cell.replace(',', '')}."
     remedy = "Write numbers with a decimal point and no thousands separator."
-    raise InvalidInput(Fault(cause, remedy, line=line_numbers[commas[0]]))
-
-
-def _parse_plain(block: Sequence[str | None], width: int) -> Floats | None:
-    """Parse the lines as one JSON array, which is as exact as `float` and far faster than `np.loadtxt`."""
-    text = f"\t{_END_OF_LINE}\t".join([line or "" for line in block])
-    if "," in text or '"' in text:
-        return None
-    text = text.replace("\t", ",")
-    if "N" in text:
-        text = text.replace("NA", "null").replace("NaN", "null")
-    try:
-        cells = orjson.loads(f"[{text},{_END_OF_LINE}]")
-        # struct is faster than NumPy, but has no NaN for null.
-        flat = np.array(cells, float) if "n" in text else np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
-        values = flat.reshape(len(block), width + 1)
-    except (ValueError, TypeError, struct.error):
-        return None
-    return values[:, :-1] if np.all(values[:, -1] == _END_OF_LINE) else None
-
-
-def _tidy(text: str | None, width: int, index: int, ragged: dict[int, int]) -> str:
-    """Exactly `width` fields, with the usual marks of an empty cell as `null`."""
-    found = 0 if text is None else text.count("\t") + 1
-    if text is not None and found > width:
-        text = text.rstrip()
-        found = max(text.count("\t") + 1, width)
-        text += "\t" * (found - 1 - text.count("\t"))
-    if text is None or found != width:
-        ragged[index] = found
-        return "\t".join("0" * width)
-    # Twice, because neighbouring blanks share a tab.
-    filled = f"\t{text}\t".replace("\t\t", "\tnull\t").replace("\t\t", "\tnull\t")
-    return filled[1:-1].replace("nan", "null")
-
-
-def _parse_cell(cell: str) -> float:
-    cell = cell.strip()
-    if is_number(cell) and "," not in cell:
-        return float(cell.replace("−", "-"))
-    return np.nan if cell.lower() in MISSING else TRUTH.get(cell.lower(), np.inf)
+    raise InvalidInput(Fault(cause, remedy, line=line))

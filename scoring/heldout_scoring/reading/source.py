@@ -1,4 +1,4 @@
-"""From a file, which may be compressed or a workbook, to its text."""
+"""From a source, which may be compressed, a workbook, Parquet or a DataFrame, to its text or its grid."""
 
 import gzip
 import io
@@ -6,19 +6,26 @@ import lzma
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 from charset_normalizer import from_bytes
 
 from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.reading.columnar import frame_grid, parquet_grid
 from heldout_scoring.reading.faults import some
-from heldout_scoring.reading.limits import MIB, Limits
+from heldout_scoring.reading.grid import Grid
+from heldout_scoring.reading.limits import DEFAULT_LIMITS, MIB, Limits
+from heldout_scoring.reading.text import split_text
 
-Source = Path | bytes | IO[bytes]
+if TYPE_CHECKING:
+    import pandas as pd
 
-SAVE_AS_TABLE = "Save the table as CSV, TSV or .xlsx."
+File: TypeAlias = Path | str | bytes | IO[bytes]
+Source: TypeAlias = "File | pd.DataFrame | pd.Series"
+
+SAVE_AS_TABLE = "Save the table as CSV, TSV, .xlsx or Parquet."
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-GZIP, ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
+GZIP, ZIP, PARQUET = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1\x15"
 OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Office file",
@@ -26,7 +33,6 @@ OTHER_FORMATS = {
     b"\xff\xd8\xff": "an image",
     b"\x89HDF": "an HDF5 file",
     b"\x93NUMPY": "a NumPy array, which has no ids",
-    b"PAR1\x15": "a Parquet file",
     b"RDX3\n": "an R data file",
     b"X\n\x00\x00": "an R data file",
     b"MATLAB 5": "a MATLAB file",
@@ -44,31 +50,62 @@ OTHER_FORMATS = {
     b"Rar!": "a RAR archive",
 }
 # Enough for a workbook in a zip that was then gzipped. An archive can hold itself, so there must be an end.
-MOST_WRAPPINGS = 3
+MOST_WRAPPINGS = 4
 MOST_ZIP_MEMBERS = 2000
 UNPACKED_UNMEASURED = 32 * MIB
 # The last two are what zipfile raises for passwords and unknown compression, and for bad names and offsets.
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
-def read_text(source: Source, limits: Limits) -> str:
+def read_grid(source: Source, limits: Limits) -> Grid:
+    if hasattr(source, "shape"):
+        return frame_grid(source, limits)
+    data = _unpacked(source, limits)
+    if data.startswith(PARQUET):
+        return parquet_grid(data, limits)
+    if data.startswith(ZIP):
+        from heldout_scoring.reading.workbook import only_table
+
+        data = only_table(data, limits).encode()
+    else:
+        data = _decode(data).encode()
+    return split_text(data, limits)
+
+
+def read_text(source: File, limits: Limits) -> str:
+    return _decode(_unpacked(source, limits))
+
+
+def workbook_sheets(source: File, limits: Limits = DEFAULT_LIMITS) -> dict[str, list[list[str]]]:
+    """The rows of every sheet, hidden ones too, by its name. Empty if the file is no workbook."""
+    from heldout_scoring.reading.workbook import sheets
+
+    data = _unpacked(source, limits)
+    return {sheet.name: list(sheet.texts()) for sheet in sheets(data, limits)} if data.startswith(ZIP) else {}
+
+
+def _unpacked(source: File, limits: Limits) -> bytes:
+    """The result is a zip only if it is a workbook."""
     data = _read_bytes(source, limits)
     try:
         for _ in range(MOST_WRAPPINGS):
             if data.startswith(GZIP):
                 data = _gunzip(data, limits)
-            elif data.startswith(ZIP):
-                data = _unzip(data, limits)
+            elif not data.startswith(ZIP) or (member := _unzip(data, limits)) is None:
+                return data
+            else:
+                data = member
     except InvalidInput:
         raise
     except _DAMAGE as error:
         cause = "The file cannot be unpacked: it is damaged, cut short or protected by a password."
         raise InvalidInput(Fault(cause, "Save it again, without a password.")) from error
-    return _decode(data)
+    raise InvalidInput(Fault("The file is packed many times over.", "Pack it once."))
 
 
-def _read_bytes(source: Source, limits: Limits) -> bytes:
-    if isinstance(source, Path):
+def _read_bytes(source: File, limits: Limits) -> bytes:
+    if isinstance(source, Path | str):
+        source = Path(source)
         try:
             with source.open("rb") as file:
                 return _read_bytes(file, limits)
@@ -99,7 +136,8 @@ def _gunzip(data: bytes, limits: Limits) -> bytes:
         return stream.read(size)
 
 
-def _unzip(data: bytes, limits: Limits) -> bytes:
+def _unzip(data: bytes, limits: Limits) -> bytes | None:
+    """The zip's one file, or None for a workbook."""
     # Counted by their signature, because opening the archive builds an object for each.
     if data.count(b"PK\x01\x02") > MOST_ZIP_MEMBERS:
         raise InvalidInput(Fault("The zip holds thousands of files.", "Send only the table."))
@@ -110,10 +148,9 @@ def _unzip(data: bytes, limits: Limits) -> bytes:
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise InvalidInput(Fault("The zip uses an unusual compression method.", "Use plain zip or gzip."))
         names = [member.filename for member in members if _is_users_file(member.filename)]
-        if "xl/workbook.xml" in names:
-            from heldout_scoring.reading.workbook import workbook_as_tsv
-
-            return workbook_as_tsv(data, archive, limits)
+        # Some exporters write a workbook's part names with backslashes.
+        if {"xl/workbook.xml", "xl\\workbook.xml"}.intersection(names):
+            return None
         if {"mimetype", "[Content_Types].xml", "Index/Document.iwa"}.intersection(names):
             raise InvalidInput(Fault("The file is an office document, but not .xlsx.", SAVE_AS_TABLE))
         if len(names) != 1:

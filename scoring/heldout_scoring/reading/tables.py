@@ -1,92 +1,286 @@
-"""A table whose ids are not known beforehand: a gold standard, or training data."""
+"""A table whose ids are not known beforehand: a gold standard, training data or features."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from heldout_scoring.errors import Fault
-from heldout_scoring.reading.content import Content, read_content
+from heldout_scoring import arrays
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.ids import UNKNOWN, Ids
+from heldout_scoring.reading import pairs
+from heldout_scoring.reading.accidents import dates_among
+from heldout_scoring.reading.checks import Cells, Place, report_repeats
+from heldout_scoring.reading.expected import folded
 from heldout_scoring.reading.faults import Faults, short, some
-from heldout_scoring.reading.ids import UNKNOWN, Positions, is_date
+from heldout_scoring.reading.grid import Grid
+from heldout_scoring.reading.header import Headed, head_gold, is_text, is_untitled, titles_ids
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
-from heldout_scoring.reading.source import Source
-from heldout_scoring.table import Table
+from heldout_scoring.reading.numbers import MISSING, is_number, parse_numbers, text_columns
+from heldout_scoring.reading.roles import Roles
+from heldout_scoring.reading.source import Source, read_grid
+from heldout_scoring.schema import Columns, Scoring
+from heldout_scoring.table import CORNER, Floats, Table
+from heldout_scoring.writing import LIST_HEADER
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+# Among labels, None is a grade, as in None, Mild, Severe.
+MISSING_LABELS = MISSING - {"none"}
+MOST_LABELS = 1000
 
 _ENDS_IN_NUMBER = re.compile(r"(.*) -?\d+")
+# Such an id would not survive as a float.
+_CODE = r"^0\d+$|^\d{16,}$"
 
 
-def read_table(source: Source, *, limits: Limits = DEFAULT_LIMITS, repeated_columns: bool = False) -> Table:
+def read_table(
+    source: Source,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    repeated_columns: bool = False,
+    columns: Columns | None = None,
+    missing: Sequence[str] = (),
+) -> Table:
     """Read a matrix or a list. Empty cells become NaN.
 
-    With `repeated_columns`, a matrix may give one name to several columns, as replicates do.
-    Raises InvalidInput with every fault, or TooLarge.
+    `columns` states the columns' roles, and allows text labels as values. With `repeated_columns`, a matrix
+    may give one name to several columns, as replicates do. Raises InvalidInput with every fault, or TooLarge.
     """
-    content = read_content(source, limits)
+    scoring = Scoring(columns=columns or Columns(), missing=tuple(missing))
+    roles = read_roles(source, scoring, limits, has_times=False)
+    return table_of(roles, limits, repeated_columns=repeated_columns, labels=None if columns else False)
+
+
+def read_frame(
+    source: Source, *, text_columns: Sequence[str] = (), limits: Limits = DEFAULT_LIMITS
+) -> "pd.DataFrame":
+    """Every column of a file with a header: as floats if it holds numbers, else as text with NaN for a gap.
+
+    The `text_columns`, such as keys, stay as they are written, and get the names given here.
+    """
+    import pandas as pd
+
+    file = head_gold(read_grid(source, limits), text_columns)
+    return pd.DataFrame(_frame_columns(file, text_columns))
+
+
+def _frame_columns(file: Headed, kept: Sequence[str]) -> dict[str, Any]:
+    names = [name or f"column{number}" for number, name in enumerate(file.names, start=1)]
+    if len(kept) == 1 and file.position(kept[0]) is None and is_untitled(file.names[0]):
+        names[0] = kept[0]
+    for name in kept:
+        if (position := file.position(name)) is not None:
+            names[position] = name
+    is_text = text_columns(file.body, len(names)) | np.isin(names, kept)
+    numeric = np.flatnonzero(~is_text).tolist()
+    values = parse_numbers(file.body, numeric) if numeric else np.zeros((len(file.body), 1))
     faults = Faults()
-    rows, row_keys = _distinct_ids(content, faults, "row", content.rows)
-    columns, column_keys = _distinct_ids(content, faults, "column", content.columns)
-    if content.layout.is_cell_list:
-        subject = f"The list, with its {len(rows):,} rows and {len(columns):,} columns,"
-        limits.check_cells(len(rows) * len(columns), subject)
-        named = (row_keys != UNKNOWN) & (column_keys != UNKNOWN)
-        content.report_repeats(
-            faults, "cell", np.where(named, row_keys * len(columns) + column_keys, UNKNOWN)
+    report_repeats(faults, "column", Ids.of(names).codes()[0], lambda j: Place(file.line, column=names[j]))
+    cells = Cells(
+        file,
+        numeric,
+        values,
+        lambda i, j: Place(file.body.number(i), column=names[numeric[j]] if numeric else None),
+    )
+    cells.report(faults, complete=False, certainties=False)
+    faults.raise_any()
+    columns: dict[int, Any] = dict(zip(numeric, values.T, strict=False))
+    for position in np.flatnonzero(is_text).tolist():
+        gap = None if names[position] in kept else np.nan
+        columns[position] = _texts(file.body.ids(position), gap)
+    return {name: columns[position] for position, name in enumerate(names)}
+
+
+def read_roles(source: Source, scoring: Scoring, limits: Limits, *, has_times: bool | None) -> Roles:
+    stated = [name for name, _ in scoring.columns.named()]
+    return Roles(head_gold(read_grid(source, limits), stated), scoring, has_times=has_times)
+
+
+def table_of(roles: Roles, limits: Limits, *, labels: bool | None, repeated_columns: bool = False) -> Table:
+    """`labels` says whether text among the values is a label; if None, it is where most values are text."""
+    roles.require_certain()
+    file, body, scoring = roles.file, roles.body, roles.scoring
+    keys, positions = roles.positions("keys"), roles.positions("values", "time", "event")
+    _require_roles(keys, positions, scoring)
+    limits.check_cells(len(body) * len(positions))
+    columns = [roles.names[position] for position in positions] or [LIST_HEADER[-1]]
+    ids = Ids.joined([body.ids(position) for position in keys])
+    is_list = len(keys) == 2 and len(positions) == 1 and not roles.positions("extra")
+
+    def place(index: int, column: int | None = None) -> Place:
+        if is_list:
+            return Place(body.number(index), *(body.ids(key)[index] for key in keys))
+        return Place(body.number(index), ids[index], None if column is None else columns[column])
+
+    faults = Faults()
+    has_id = _report_blank_ids(roles, faults)
+    if not ids.is_distinct:
+        report_repeats(faults, "cell" if is_list else "row", np.where(has_id, ids.codes()[0], UNKNOWN), place)
+    named = Ids.of([*columns, *(roles.names[position] for position in roles.positions("extra"))])
+    if not repeated_columns and not named.is_distinct:
+        report_repeats(
+            faults, "column", named.codes()[0], lambda index: Place(file.line, column=named[index])
         )
-    else:
-        content.report_repeats(faults, "row", row_keys)
-        if not repeated_columns:
-            content.report_repeats(faults, "column", column_keys)
-    content.report_cells(faults, np.ones(content.values.shape, bool), complete=False, certainties=False)
-    _report_split_decimals(content, faults)
-    if not content.layout.is_cell_list and len(columns) == 2 and len(rows) < np.sum(row_keys != UNKNOWN):
-        faults.add(Fault("This may be a list of cells.", "If so, write row, column, value as its header."))
+    values, found_labels = _values(roles, positions, labels)
+    Cells(file, positions, values, place).report(faults, complete=False, certainties=False)
+    _report_split_decimals(roles, faults)
     faults.raise_any()
 
-    notices = (*content.layout.notices, *_id_notices(rows), *_id_notices(columns))
-    if not content.layout.is_cell_list:
-        return Table(rows, tuple(content.columns), content.values, notices=notices)
-    values = np.full((len(rows), len(columns)), np.nan)
-    values[row_keys, column_keys] = content.values[:, 0]
-    listed = np.zeros(values.shape, bool)
-    listed[row_keys, column_keys] = True
-    return Table(rows, columns, values, None if listed.all() else listed, notices)
+    table = Table(
+        ids,
+        tuple(columns),
+        values,
+        notices=(*file.notices, *roles.notices, *_header_notices(roles), *_id_notices(roles)),
+        keys=tuple(
+            CORNER if keys == [0] and is_untitled(file.names[0]) else roles.names[key] for key in keys
+        ),
+        extras={roles.names[position]: _extra(body, position) for position in roles.positions("extra")},
+        labels=found_labels,
+    )
+    return _arranged(table, scoring, limits)
 
 
-def _distinct_ids(
-    content: Content, faults: Faults, axis: str, names: Sequence[str]
-) -> tuple[tuple[str, ...], Positions]:
-    """The ids in order of first appearance, and each name's place among them. Reports unfit ones."""
-    distinct = tuple(filter(None, dict.fromkeys(names)))
-    places = {name: place for place, name in enumerate(distinct)}
-    keys = np.array([places.get(name, UNKNOWN) for name in names], dtype=np.intp)
-    blanks = np.flatnonzero(keys == UNKNOWN)
-    cause, remedy = f"A {axis} has no id.", "Give it one, or delete it."
-    unnamed = (Fault(cause, remedy, line=content.line_of(axis, index)) for index in map(int, blanks))
-    faults.add_kind(f"{axis}s without an id", len(blanks), unnamed)
-    return distinct, keys
+def _require_roles(keys: list[int], values: list[int], scoring: Scoring) -> None:
+    if (scoring.undirected or scoring.positives_only) and len(keys) < 2:
+        cause = "Pairs need two key columns, and the gold standard has one."
+        raise InvalidInput(Fault(cause, "List one pair on each line, and name both columns as keys."))
+    if scoring.positives_only and values:
+        cause = "A gold that lists only its positive pairs has no values."
+        raise InvalidInput(Fault(cause, "Give its columns another role."))
+    if not values and not scoring.positives_only:
+        remedy = "Leave a column for the values. If the file lists only positive pairs, say so."
+        raise InvalidInput(Fault("No column holds values.", remedy))
 
 
-def _id_notices(ids: Sequence[str]) -> Iterator[str]:
-    """Doubtful ids are kept: published data has them, and only its owner can tell."""
-    dates = list(filter(is_date, ids))
-    # Where every id is a date, as in a time series, they are meant to be.
-    if 0 < len(dates) < len(ids):
-        yield f"Some ids look like gene names that a spreadsheet turned into dates: {some(dates)}."
-    if ids[-1].lower() in SUMMARIES:
-        yield f"{ids[-1]} was read as an id. If it only sums up the others, delete it."
-
-
-def _report_split_decimals(content: Content, faults: Faults) -> None:
-    """`AKT1 0,5` is the id AKT1 with a decimal comma, or the id `AKT1 0` with the value 5."""
-    if content.layout.body.separator != "," or content.values.shape[1] > 1:
-        return
-    names = content.columns if content.layout.is_cell_list else content.rows
-    stems = {match[1] for name in names if (match := _ENDS_IN_NUMBER.fullmatch(name))}
-    if 2 * len(stems) > len(names) > 1 and all((text or "0").isdecimal() for text in content.texts):
-        cause = (
-            f"{short(names[0])},{short(content.texts[0] or '')} may be split at its space or at its comma."
+def _arranged(table: Table, scoring: Scoring, limits: Limits) -> Table:
+    if scoring.undirected:
+        table = pairs.undirected(table)
+    if scoring.positives_only:
+        table = pairs.with_negatives(table, limits, directed=not scoring.undirected)
+    is_list = len(table.keys) == 2 and len(table.columns) == 1 and not table.extras and not scoring.undirected
+    if scoring.layout == "matrix" and len(table.keys) > 1 and not is_list:
+        cause = "Only a directed list with two keys, one value and no extra column can be a matrix."
+        raise InvalidInput(Fault(cause, "Leave the layout out."))
+    by_default = scoring.layout is None and not scoring.columns.keys and not scoring.positives_only
+    if is_list and (scoring.layout == "matrix" or by_default):
+        # A plan that resamples rows or columns needs the matrix, however sparse.
+        return pairs.as_matrix(
+            table, limits, unless_sparse=by_default and scoring.plan.unit not in ("row", "column")
         )
-        faults.add(Fault(cause, "Separate the fields with tabs.", line=content.line_of("row", 0)))
+    return table
+
+
+def _report_blank_ids(roles: Roles, faults: Faults) -> NDArray[np.bool_]:
+    """Returns which lines have all their keys."""
+    body, file = roles.body, roles.file
+    has_id = np.all([arrays.lengths(body.ids(key).array) > 0 for key in roles.positions("keys")], axis=0)
+    blanks, remedy = np.flatnonzero(~has_id), "Give it one, or delete it."
+    unnamed = (Fault("A row has no id.", remedy, line=body.number(index)) for index in blanks)
+    faults.add_kind("rows without an id", len(blanks), unnamed)
+    values = roles.positions("values")
+    if file.has_header and not roles.scoring.columns.values and not all(file.names[p] for p in values):
+        faults.add(Fault("A column has no id.", remedy, line=file.line))
+    return has_id
+
+
+def _values(roles: Roles, positions: list[int], labels: bool | None) -> tuple[Floats, tuple[str, ...]]:
+    body, scoring = roles.body, roles.scoring
+    if not positions:
+        return np.ones((len(body), 1)), ()
+    values = None
+    if roles.positions("event"):
+        values = parse_numbers(body, positions, scoring.missing)
+        if scoring.positive is not None:
+            values[:, 1] = _events(body.ids(positions[1]), scoring)
+        return values, ()
+    if labels is not None or not all(roles.is_text[position] for position in positions):
+        values = parse_numbers(body, positions, scoring.missing)
+        if not labels or not np.isinf(values).any():
+            return values, ()
+    codes, found = _labels(body.ids(*positions), scoring)
+    if len(found) > MOST_LABELS or (labels is None and not scoring.positive and len(found) == len(codes) > 2):
+        # So many texts are no classes. Each is reported as not a number.
+        return parse_numbers(body, positions, scoring.missing), ()
+    return codes.reshape(len(body), -1), found
+
+
+def _labels(cells: Ids, scoring: Scoring) -> tuple[Floats, tuple[str, ...]]:
+    """Each cell's place among the sorted labels, or NaN."""
+    codes, distinct = cells.codes()
+    if len(distinct) > 2 * MOST_LABELS:
+        return codes.astype(float), tuple(distinct[: MOST_LABELS + 1])
+    gaps = (MISSING_LABELS | set(map(str.lower, scoring.missing))) - set(map(str.lower, scoring.classes))
+    is_label = np.array([name.lower() not in gaps for name in distinct])
+    return np.where(is_label, np.cumsum(is_label) - 1, np.nan)[codes], tuple(distinct.take(is_label))
+
+
+def _events(cells: Ids, scoring: Scoring) -> Floats:
+    """1 where a column of events holds the positive label, such as `dead`."""
+    codes, labels = _labels(cells, scoring)
+    matches = [place for place, label in enumerate(labels) if folded(label) == folded(scoring.positive or "")]
+    if not matches:
+        cause = f"The column of events has no label {short(scoring.positive or '')}."
+        raise InvalidInput(Fault(cause, f"Choose from {some(labels)}."))
+    return np.where(np.isnan(codes), np.nan, np.isin(codes, matches))
+
+
+def _extra(body: Grid, position: int) -> NDArray[Any]:
+    cells = body.ids(position)
+    if not any(map(is_text, body.sampled(position))):
+        values = parse_numbers(body, [position])[:, 0]
+        has_codes = pc.match_substring_regex(cells.array, _CODE).true_count
+        if np.isfinite(values).any() and not np.isinf(values).any() and not has_codes:
+            return values
+    return _texts(cells, "")
+
+
+def _texts(cells: Ids, gap: object) -> NDArray[Any]:
+    """One object for each distinct text. Unless `gap` is None, it stands for each mark of a missing value."""
+    codes, distinct = cells.codes()
+    names = [gap if gap is not None and name.lower() in MISSING_LABELS else name for name in distinct]
+    return np.array(names, dtype=object)[codes]
+
+
+def _header_notices(roles: Roles) -> Iterator[str]:
+    """Where the first line could be a header or an entry, say which it was taken for."""
+    file = roles.file
+    if roles.is_stated or len(file.names) - len(roles.positions("keys")) > 1:
+        return
+    if not file.has_header:
+        if len(file.names) == 2 and not is_number(file.body.field(0, 0)):
+            yield f"Line {file.line} was read as the first entry. If it is a header, start it with id."
+    elif (is_number(file.names[-1]) and file.names[0] not in ("", CORNER)) or (
+        roles.is_text[-1] and not titles_ids(file.names[0])
+    ):
+        yield f"Line {file.line} was read as a header. If it is the first entry, add a header above it."
+
+
+def _id_notices(roles: Roles) -> Iterator[str]:
+    """Doubtful ids are kept: published data has them, and only its owner can tell."""
+    columns = Ids.of(roles.names[position] for position in roles.positions("values"))
+    for ids in filter(len, [*map(roles.body.ids, roles.positions("keys")), columns]):
+        dates = dates_among(ids)
+        # Where every id is a date, as in a time series, they are meant to be.
+        if 0 < len(dates) < len(ids):
+            names = some(list(dict.fromkeys(dates)))
+            yield f"Some ids look like gene names that a spreadsheet turned into dates: {names}."
+        if ids[-1].lower() in SUMMARIES:
+            yield f"{ids[-1]} was read as an id. If it only sums up the others, delete it."
+
+
+def _report_split_decimals(roles: Roles, faults: Faults) -> None:
+    """`AKT1 0,5` is the id AKT1 with a decimal comma, or the id `AKT1 0` with the value 5."""
+    body, file = roles.body, roles.file
+    if body.separator != "," or len(file.names) != 2 or (file.has_header and not file.was_short):
+        return
+    names, values = body.sampled(0), body.sampled(1)
+    stems = {match[1] for name in names if (match := _ENDS_IN_NUMBER.fullmatch(name))}
+    if 2 * len(stems) > len(names) > 1 and all((value or "0").isdecimal() for value in values):
+        cause = f"{short(names[0])},{short(values[0])} may be split at its space or at its comma."
+        faults.add(Fault(cause, "Separate the fields with tabs.", line=body.number(0)))

@@ -1,32 +1,71 @@
-"""The one table of an .xlsx workbook, as TSV, so that it takes the same way as every other file."""
+"""The sheets of an .xlsx workbook. Its one table becomes TSV, and then takes the way of all text."""
 
 import csv
 import datetime
 import io
 import zipfile
-from collections.abc import Iterator
-from functools import partial
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, TooLarge
 from heldout_scoring.reading.faults import some
-from heldout_scoring.reading.limits import MIB, Limits
+from heldout_scoring.reading.limits import MIB, SPARE_CELLS, Limits
 
 DAMAGED = Fault("The workbook is damaged.", "Save it again, or save the table as CSV.")
 # Each is far more than any spreadsheet program writes.
 LONGEST_ADDRESS = 11
 LONGEST_TAG = 4 * MIB
 DEEPEST_NESTING = 100
+# The parser pays for blank cells too. A sheet may span this many for each filled one, and the spare ones.
+SPAN_PER_CELL = 50
+_DAMAGE = (
+    *(CalamineError, expat.ExpatError, zipfile.BadZipFile, zlib.error),
+    *(LookupError, OverflowError, ValueError, OSError, EOFError, RuntimeError),
+)
 
 
-def workbook_as_tsv(data: bytes, archive: zipfile.ZipFile, limits: Limits) -> bytes:
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    is_visible: bool
+    rows: Sequence[Sequence[object]]
+
+    def texts(self) -> Iterator[list[str]]:
+        return (list(map(_cell_text, row)) for row in self.rows)
+
+    @cached_property
+    def has_values(self) -> bool:
+        return any(isinstance(cell, float | bool) for row in self.rows for cell in row)
+
+    @cached_property
+    def records(self) -> int:
+        """How many rows have more than one cell filled."""
+        return sum(len(row) - row.count("") > 1 for row in self.rows)
+
+
+def sheets(data: bytes, limits: Limits) -> list[Sheet]:
     try:
-        _Survey(limits).check(archive)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _Survey(limits).check(archive)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            return _only_table(workbook, limits).encode("utf-8-sig")
-    except (CalamineError, expat.ExpatError, LookupError, OverflowError) as error:
+            return [
+                Sheet(
+                    sheet.name,
+                    sheet.visible == SheetVisibleEnum.Visible,
+                    workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                        skip_empty_area=False, preserve_errors=True
+                    ),
+                )
+                for sheet in workbook.sheets_metadata
+            ]
+    except InvalidInput:
+        raise
+    except _DAMAGE as error:
         raise InvalidInput(DAMAGED) from error
     except BaseException as error:
         # A panic in the parser is no Exception, and its class cannot be imported.
@@ -35,29 +74,20 @@ def workbook_as_tsv(data: bytes, archive: zipfile.ZipFile, limits: Limits) -> by
         raise
 
 
-def _only_table(workbook: CalamineWorkbook, limits: Limits) -> str:
-    """Hidden sheets and sheets of notes are passed over. Two sheets of numbers leave no way to choose."""
-    tables: dict[str, str] = {}
-    notes: dict[str, str] = {}
-    size = 0
-    for sheet in workbook.sheets_metadata:
-        if sheet.visible != SheetVisibleEnum.Visible:
-            continue
-        cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
-        if rows := cells.to_python(skip_empty_area=False, preserve_errors=True):
-            text = io.StringIO()
-            csv.writer(text, delimiter="\t").writerows(map(_cell_text, row) for row in rows)
-            size += text.tell()
-            limits.check_bytes(size, "The workbook's text")
-            has_numbers = any(isinstance(cell, float) for row in rows for cell in row)
-            (tables if has_numbers else notes)[sheet.name] = text.getvalue()
-    candidates = tables or notes
+def only_table(data: bytes, limits: Limits) -> str:
+    """As TSV. Hidden sheets and short notes are passed over; two tables leave no way to choose."""
+    shown = [sheet for sheet in sheets(data, limits) if sheet.is_visible and sheet.rows]
+    # A sheet of labels has no numbers, and is longer than a summary of it.
+    longest = max((sheet.records for sheet in shown), default=0)
+    candidates = [sheet for sheet in shown if sheet.has_values or sheet.records == longest]
     if len(candidates) > 1:
-        cause = (
-            f"The workbook has {len(candidates)} sheets that could be the table: {some(list(candidates))}."
-        )
+        names = some([sheet.name for sheet in candidates])
+        cause = f"The workbook has {len(candidates)} sheets that could be the table: {names}."
         raise InvalidInput(Fault(cause, "Keep only one, or save it as CSV."))
-    return next(iter(candidates.values()), "")
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(row for sheet in candidates for row in sheet.texts())
+    limits.check_bytes(text.tell(), "The workbook's text")
+    return text.getvalue()
 
 
 def _cell_text(cell: object) -> str:
@@ -87,7 +117,7 @@ class _Survey:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.earlier_cells = self.text_cells = self.longest_text = self.text = 0
+        self.earlier_cells = self.filled_cells = self.text_cells = self.longest_text = self.text = 0
 
     def check(self, archive: zipfile.ZipFile) -> None:
         for member in archive.infolist():
@@ -98,6 +128,9 @@ class _Survey:
                 else:
                     _refuse_hidden_cells(chunks)
         self.limits.check_bytes(self.text_cells * self.longest_text, "The workbook's text")
+        if self.earlier_cells > SPARE_CELLS + SPAN_PER_CELL * self.filled_cells:
+            cause = f"The workbook spans {self.earlier_cells:,} cells, and fills only {self.filled_cells:,}."
+            raise TooLarge(Fault(cause, "Delete the stray cells far from the table."))
 
     def _survey_part(self, chunks: Iterator[bytes]) -> None:
         self.depth = self.current_row = self.row = self.column = self.height = self.width = 0
@@ -120,6 +153,7 @@ class _Survey:
             self._move_to(attributes.get("r"))
             self.text_cells += attributes.get("t") == "s"
         elif name in ("v", "is"):
+            self.filled_cells += 1
             if self.row > self.height or self.column > self.width:
                 self._grow()
         elif name == "row":
@@ -150,6 +184,7 @@ class _Survey:
         cells = self.earlier_cells + max(self.height - 1, 1) * max(self.width - 1, 1)
         subject = f"The workbook, which reaches row {self.height:,} and column {self.width:,},"
         self.limits.check_cells(cells, subject)
+        self.limits.check_shape(self.height, self.width, subject)
 
     def _shared_text(self, text: str) -> None:
         self.text += len(text)

@@ -12,7 +12,8 @@ from heldout_scoring.table import Table, Template
 
 
 def template_of(table, certainties=True, unlisted_zero=False):
-    return Template(table.rows, table.columns, certainties, table.listed, unlisted_zero)
+    rows, columns, listed = table.rows, table.columns, table.listed
+    return Template(rows, columns, certainties, listed, unlisted_zero, table.keys, across=table.across)
 
 
 def table_of(rows, columns, values):

@@ -105,7 +105,6 @@ SQUARE = table_of(["a", "b"], ["x", "y"], [[0.25, 1], [0, 0.5]])
     [
         b"id,  x ,y\n  a  , 0.25, 1\nb ,0 ,0.5 ",
         b"        x     y\n  a   0.25    1\n  b      0  0.5\n",
-        b"id x y\na 0,25 1,0\nb 0,0 0,5\n",
         b"sep=;\nid;x;y\na;0,25;1\nb;0;0,5\n",
         b"#id\tx\ty\na\t.25\t+1.\n# halfway\nb\t0\t5E-1\n",
         b'"id","x","y"\n"a","0.25","1"\n"b","0","0.5"\n',
@@ -176,7 +175,10 @@ def test_an_edge_list_marks_its_listed_cells_and_a_prediction_may_leave_out_zero
     assert gold.listed.tolist() == [[True, False, True], [False, True, False]]
     prediction = read_prediction(b"G2 G1 0.5\nG1 G1 0.9\n", template_of(gold, unlisted_zero=True))
     assert prediction.values.tolist() == [[0, 0, 0], [0, 0.5, 0]]
-    assert prediction.notices == ("Counted 2 unlisted cells as 0.",)
+    assert prediction.notices == (
+        "Ignored 1 line for a cell that the template lacks.",
+        "Counted 2 unlisted cells as 0.",
+    )
 
 
 @pytest.mark.parametrize("header", [b"", b"from,to,weight\n"])

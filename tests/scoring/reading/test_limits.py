@@ -9,7 +9,8 @@ import tracemalloc
 import pytest
 
 from heldout_scoring.errors import InvalidInput, TooLarge
-from heldout_scoring.reading import Limits, read_prediction, read_table
+from heldout_scoring.reading import Limits, read_gold, read_prediction, read_table
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Template
 from tests.scoring.reading.saving import FORMATS, as_workbook, as_zip, with_sheet_data
 
@@ -127,7 +128,9 @@ def test_a_workbook_cannot_multiply_one_long_text():
 
 def test_a_sparse_list_cannot_make_a_huge_matrix():
     data = "".join(f"r{i}\tc{i}\t1\n" for i in range(10_000)).encode()
-    assert peak_memory_of_refusal(data) < 16 * MIB
+    assert read_table(data).values.shape == (10_000, 1)
+    with pytest.raises(TooLarge, match="10,000 rows and 10,000 columns"):
+        read_gold(data, Scoring(layout="matrix"))
 
 
 @pytest.mark.parametrize(
@@ -158,5 +161,5 @@ def test_a_workbook_that_no_spreadsheet_writes_is_damaged(xml, parts):
 
 
 def test_a_prediction_may_not_have_millions_of_lines_too_many():
-    with pytest.raises(TooLarge, match="the task only 1 cell"):
+    with pytest.raises(TooLarge, match="lines for a task of 1 cell"):
         read_prediction(gzip.compress(b"a,1\n" * 1_100_000), Template(("a",), ("x",), certainties=True))

@@ -1,23 +1,16 @@
-"""Ids: cleaning them, matching them to the expected ones, and telling what a spreadsheet did to them."""
+"""What spreadsheets and R do to ids, told to the person who has to undo it."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import repeat
+from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
+from heldout_scoring import arrays
 from heldout_scoring.errors import Fault
+from heldout_scoring.ids import Ids
 from heldout_scoring.reading.faults import short
 from heldout_scoring.reading.numbers import is_number
-from heldout_scoring.writing import plain_text
 
-Positions = NDArray[np.intp]
-
-UNKNOWN = -1
 KEEP_AS_TEXT = "Restore the ids, and format their cells as text before pasting or importing them."
 
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
@@ -30,14 +23,18 @@ _DATE = re.compile(
 _DATE_SERIAL = re.compile(r"[34]\d{4}")
 
 
-def clean_id(field: str) -> str:
-    name = field.strip()
-    return plain_text(name) if "'" in name else name
-
-
 def is_date(name: str) -> bool:
     # Genes such as OCT-11 and DEC-10 are written in capitals; a spreadsheet's months are not.
     return _DATE.fullmatch(name) is not None and not (name[0].isalpha() and name[:3].isupper())
+
+
+def dates_among(ids: Ids) -> list[str]:
+    # Every date has one of these marks, and looking for them spares most ids the pattern.
+    letters = arrays.buffers(ids.array)[1].tobytes()
+    if not any(mark in letters for mark in b"-./ "):
+        return []
+    shaped = pc.match_substring_regex(ids.array, r"^(\d{1,4}|\pL{3})[-./ ][-./ :\pL\d]{2,17}$")
+    return list(filter(is_date, ids.take(arrays.to_numpy(shaped))))
 
 
 def date_fault(name: str, axis: str, line: int) -> Fault:
@@ -45,38 +42,6 @@ def date_fault(name: str, axis: str, line: int) -> Fault:
         f"The {axis} id {short(name)} is a date: spreadsheets turn ids such as MARCH1 and SEPT2 into dates."
     )
     return Fault(cause, KEEP_AS_TEXT, line=line)
-
-
-class ExpectedIds:
-    """The ids of one axis of a template. Letter case and spacing count only where they tell two apart."""
-
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self.names = names
-        self._exact = dict(zip(names, range(len(names)), strict=True))
-
-    @cached_property
-    def _loose(self) -> dict[str, int]:
-        keys = list(map(_loose_key, self.names))
-        loose = dict(zip(keys, range(len(keys)), strict=True))
-        if len(loose) < len(keys):
-            loose.update({key: UNKNOWN for key, count in Counter(keys).items() if count > 1})
-        return loose
-
-    def __contains__(self, field: str) -> bool:
-        return bool(field) and self._position(clean_id(field)) != UNKNOWN
-
-    def _position(self, name: str) -> int:
-        position = self._exact.get(name)
-        return self._loose.get(_loose_key(name), UNKNOWN) if position is None else position
-
-    def positions(self, names: Sequence[str]) -> Positions:
-        """Where each name stands in the template, or UNKNOWN."""
-        if tuple(names) == self.names:
-            return np.arange(len(names))
-        positions = np.fromiter(map(self._exact.get, names, repeat(UNKNOWN)), np.intp, len(names))
-        inexact = np.flatnonzero(positions == UNKNOWN).tolist()
-        positions[inexact] = [self._position(names[index]) for index in inexact]
-        return positions
 
 
 def missing_id_remedy(missing: str, unknown: Iterable[str]) -> str | None:
@@ -102,9 +67,3 @@ def _same_number(first: str, second: str) -> bool:
 
 def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name[:200].casefold()))
-
-
-def _loose_key(name: str) -> str:
-    if name.isascii() and " " not in name:
-        return name.lower()
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

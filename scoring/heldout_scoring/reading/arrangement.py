@@ -1,0 +1,222 @@
+"""Which of a prediction's columns hold ids and which values: by their names, or else by the ids in them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.ids import UNKNOWN, Ids
+from heldout_scoring.reading.checks import DECIMAL_COMMAS
+from heldout_scoring.reading.expected import Expected, ExpectedIds
+from heldout_scoring.reading.faults import counted, short, some
+from heldout_scoring.reading.grid import SAMPLED
+from heldout_scoring.reading.header import Headed, is_untitled, mostly, titles_ids
+from heldout_scoring.reading.numbers import is_number, text_columns
+
+# Lets arrangements be compared that each lack some part altogether.
+_SOME_FIT = 0.01
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """A case is named by its keys and its column. Each of these runs down the file, or across its header."""
+
+    # The position of the column that holds each part.
+    down: dict[ExpectedIds, int]
+    # None in a list, which has one value on each line.
+    across: ExpectedIds | None
+    values: Sequence[int]
+    notices: tuple[str, ...] = ()
+
+
+def arrange(file: Headed, expected: Expected) -> Arrangement:
+    arranger = _Arranger(file, expected)
+    return arranger.finish(arranger.by_name() or max(arranger.candidates(), key=arranger.fit))
+
+
+class _Arranger:
+    def __init__(self, file: Headed, expected: Expected) -> None:
+        self.file, self.body, self.expected, self.template = file, file.body, expected, expected.template
+        self.width = len(file.names)
+        self.has_one_column = len(self.template.columns) == 1
+
+    def by_name(self) -> Arrangement | None:
+        """The usual case, which needs no search: the header names the keys, and the rest is plain."""
+        keys = self.expected.keys
+        down = {key: position for key in keys if (position := self._named(key, 1)) is not None}
+        if len(set(down.values())) < len(keys):
+            return None
+        others = self._others(down)
+        names_columns = {self.file.names[position] for position in others} >= set(self.template.columns)
+        if not names_columns and not (self.has_one_column and len(others) == 1):
+            return None
+        if len(keys) == 1 and not any(field in keys[0] for field in self.body.sampled(down[keys[0]])):
+            return None
+        return Arrangement(down, self.expected.columns, others)
+
+    def candidates(self) -> Iterator[Arrangement]:
+        """Of those that fit equally well the first is taken, so a network is never transposed."""
+        keys, columns = self.expected.keys, self.expected.columns
+        yield self._located(keys, columns)
+        parts = keys if self.has_one_column and len(keys) > 1 else [*keys, columns]
+        if len(parts) > len(keys) and self.width >= len(parts) + (not self.template.ranked):
+            yield self._located(parts, None)
+        if len(parts) == 2 and self.file.has_header and not self.template.ranked:
+            for across in keys[::-1]:
+                yield self._located([part for part in parts if part is not across], across)
+
+    def fit(self, arrangement: Arrangement) -> float:
+        shares = [part.share(self.body.sampled(position)) for part, position in arrangement.down.items()]
+        has_one_value = len(self._answers(arrangement.values)) <= 1
+        if arrangement.across is None:
+            shares.append(1 if has_one_value else 0.5)
+        elif arrangement.across is self.expected.columns and self._may_have_any_name and has_one_value:
+            shares.append(1)
+        else:
+            found = arrangement.across.positions(Ids.of(self.file.names[p] for p in arrangement.values))
+            shares.append(len(np.unique(found[found != UNKNOWN])) / len(arrangement.across.ids))
+        return float(np.prod(np.add(shares, _SOME_FIT)) / (1 + _SOME_FIT) ** len(shares))
+
+    @property
+    def _may_have_any_name(self) -> bool:
+        return self.has_one_column or bool(self.template.classes)
+
+    def _named(self, part: ExpectedIds, titles: int | None = None) -> int | None:
+        positions = map(self.file.position, part.titles[:titles])
+        return next((position for position in positions if position is not None), None)
+
+    def _others(self, down: dict[ExpectedIds, int]) -> list[int]:
+        taken = set(down.values())
+        return [position for position in range(self.width) if position not in taken]
+
+    def _located(self, parts: list[ExpectedIds], across: ExpectedIds | None) -> Arrangement:
+        if self.width < len(parts):
+            cause = f"The file has too few columns for the keys {some(self.expected.key_names)}."
+            raise InvalidInput(Fault(cause, "Start from this task's template.", line=self.file.line))
+        down: dict[ExpectedIds, int] = {}
+        for part in parts:
+            position = self._named(part)
+            if (
+                position is not None
+                and position not in down.values()
+                and part.share(self.body.sampled(position))
+            ):
+                down[part] = position
+        notices = []
+        for part in parts:
+            if part not in down:
+                free = self._others(down)
+                found = self._holding(part, free, across, alone=len(parts) == 1)
+                down[part] = found[0] if found else free[0]
+                if len(found) > 1 and len(parts) > 1 and (name := self.file.names[found[0]]):
+                    notices.append(f"The column {short(name)} was taken for the template's {part.titles[0]}.")
+        return Arrangement({part: down[part] for part in parts}, across, self._others(down), tuple(notices))
+
+    def _holding(
+        self, part: ExpectedIds, free: list[int], across: ExpectedIds | None, *, alone: bool
+    ) -> list[int]:
+        """The columns that hold a part's ids, the likeliest first."""
+        searched = list(dict.fromkeys([*free[:SAMPLED], free[-1]]))
+        if across is not None:
+            searched = [p for p in searched if p == 0 or self.file.names[p] not in across] or searched
+        if not alone and self._has_row_numbers:
+            searched = [position for position in searched if position] or searched
+        shares = {position: part.share(self.body.sampled(position)) for position in searched}
+        found = [position for position, share in shares.items() if 2 * share > max(shares.values())]
+        if alone and len(found) > 1:
+            found = [position for position in found if self.body.ids(position).is_distinct] or found[:1]
+            titled = [p for p in found if self.file.names[p] and titles_ids(self.file.names[p])]
+            return titled[:1] or found
+        return found
+
+    @cached_property
+    def _has_row_numbers(self) -> bool:
+        names = self.file.names
+        return self.file.has_header and self.width > 2 and is_untitled(names[0]) and self.file.counts_lines(0)
+
+    @cached_property
+    def _is_text(self) -> list[bool]:
+        return text_columns(self.body, self.width).tolist()
+
+    def _answers(self, positions: Sequence[int]) -> list[int]:
+        """Those of the columns that could be a lone column of values or of labels."""
+        if len(positions) == 1:
+            return list(positions)
+        positions = [position for position in positions if position or not self._has_row_numbers]
+        if not self.template.classes:
+            return [position for position in positions if not self._is_text[position]]
+        if sum(self.file.names[position] in self.expected.columns for position in positions) > 1:
+            return list(positions)
+        return [
+            p for p in positions[:SAMPLED] if mostly(self.expected.columns.__contains__, self.body.sampled(p))
+        ]
+
+    def finish(self, arrangement: Arrangement) -> Arrangement:
+        """Refuse what is ambiguous, and set aside the columns beside a lone column of values."""
+        self._require_clear_ids(arrangement)
+        is_direct = arrangement.across is self.expected.columns
+        values = arrangement.values
+        names_classes = (
+            bool(self.template.classes)
+            and sum(self.file.names[p] in self.expected.columns for p in values) > 1
+        )
+        if arrangement.across is not None and not (
+            is_direct and self._may_have_any_name and not names_classes
+        ):
+            if not self.file.has_header:
+                cause = "The table has no header that names its columns."
+                raise InvalidInput(Fault(cause, "Add the template's header.", line=self.file.line))
+            return replace(
+                arrangement, values=[p for p in values if p or not self._is_spare_first(arrangement)]
+            )
+        kept = self._lone_value(values)
+        notices = arrangement.notices
+        if others := [
+            self.file.names[p] for p in values if p not in kept and (p or not self._has_row_numbers)
+        ]:
+            notices += (f"Ignored {counted(len(others), 'column')} that the template lacks: {some(others)}.",)
+        return Arrangement(arrangement.down, None, kept, notices)
+
+    def _is_spare_first(self, arrangement: Arrangement) -> bool:
+        return self._has_row_numbers and len(arrangement.values) > 1
+
+    def _require_clear_ids(self, arrangement: Arrangement) -> None:
+        """Row numbers and ranks can be the same numbers as the ids."""
+        if len(arrangement.down) > 1 or not self.file.has_header:
+            return
+        [(part, position)] = arrangement.down.items()
+        is_series = self.width == 2 and is_untitled(self.file.names[0])
+        if self._named(part) == position or is_series or self._is_text[position]:
+            return
+        found = self._holding(part, list(range(self.width)), arrangement.across, alone=True)
+        if rivals := [other for other in found if self.body.ids(other) != self.body.ids(position)]:
+            first = f"under {short(self.file.names[position])}" if position else "in the first column"
+            cause = (
+                f"The ids could be the numbers {first}, or those under {short(self.file.names[rivals[0]])}."
+            )
+            remedy = f"Write {part.titles[0]} above the column that holds them."
+            raise InvalidInput(Fault(cause, remedy, line=self.file.line))
+
+    def _lone_value(self, positions: Sequence[int]) -> list[int]:
+        answers = self._answers(positions) or ([] if self.template.ranked else list(positions[-1:]))
+        if len(answers) == 1 or (self.template.ranked and not answers):
+            return answers
+        name = self.template.columns[0] if self.has_one_column else "value"
+        if not answers:
+            cause = "The file has ids, but no column of values."
+            raise InvalidInput(Fault(cause, f"Add a column {short(name)}.", line=self.file.line))
+        # A number names nothing: scikit-learn's probabilities come under 0 and 1, whatever the gold's header.
+        position = None if is_number(name) else self.file.position(name)
+        may_be_split = self.body.separator == "," and (self.file.was_short or not self.file.has_header)
+        if position in answers and not may_be_split:
+            return [position]
+        if self.template.ranked:
+            return answers[-1:]
+        names = some([self.file.names[answer] or f"column {answer + 1}" for answer in answers])
+        cause = f"The task has one value for each case, and {len(answers)} columns could hold it: {names}."
+        remedy = "Keep only the one to be scored. Of two class probabilities, that is the positive class."
+        raise InvalidInput(
+            Fault(cause, f"{DECIMAL_COMMAS} {remedy}" if may_be_split else remedy, line=self.file.line)
+        )

@@ -1,0 +1,169 @@
+"""From delimited text to a grid. The bytes are split with NumPy: Python would take longer than parsing."""
+
+import csv
+import io
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from heldout_scoring import arrays
+from heldout_scoring.arrays import Positions, Texts
+from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.reading.grid import SAMPLED, Grid, require_lines, require_short
+from heldout_scoring.reading.limits import Limits
+from heldout_scoring.reading.numbers import is_value
+
+# Where a line holds several, the earlier one separates: `a;0,5` has a decimal comma, `a, 0.5` padding.
+SEPARATORS = "\t;, "
+SNIFFED_BYTES = 1000
+# Row numbers and the two ids of a (row, column, value) list do not count as cells.
+ID_FIELDS = 3
+
+_LINE_END, _QUOTE, _HASH = b'\n"#'
+
+
+def split_text(data: bytes, limits: Limits) -> Grid:
+    """`data` is UTF-8."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.rstrip(b"\x1a")
+    lines = data.count(b"\n")
+    limits.check_shape(lines, 0)
+    separator = _separator(data)
+    if separator == " ":
+        data = _single_spaced(data)
+    # An upper bound on what is allowed, which is known before anything is split.
+    header = limits.columns if lines > 1 else 0
+    limits.check_cells(data.count(separator.encode()) - ID_FIELDS * (lines + 1) - header, "The file")
+    cells, widths = _split(data if data.endswith(b"\n") else data + b"\n", separator)
+    limits.check_shape(0, int(widths.max()) - ID_FIELDS)
+    values = np.maximum(widths - ID_FIELDS, 0)
+    limits.check_cells(int(values.sum() - values.max()), "The file")
+    return require_lines(_without_comments(_grid(cells, widths, separator)))
+
+
+def _separator(data: bytes) -> str:
+    """Sniffed from the line whose marks most lines share, since titles and ids have commas too."""
+    lines = [line for line in _some_lines(data) if line.strip()]
+    marks = [frozenset(SEPARATORS.strip(" ")).intersection(line) for line in lines]
+    shared = [sum(own <= other if own else not other for other in marks) for own in marks]
+    _, _, typical = max(zip(shared, range(len(lines)), lines, strict=True), default=(0, 0, ""))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    # The space, last in preference, makes a line without any separator a line of one field.
+    return sniffer.sniff(typical.translate({ord("'"): "_"}) + " ", SEPARATORS).delimiter
+
+
+def _some_lines(data: bytes) -> list[str]:
+    """The starts of the first lines, and of some from all over."""
+    starts = {0} | {data.find(b"\n", len(data) * part // SAMPLED) + 1 for part in range(SAMPLED)}
+    start = 0
+    for _ in range(SAMPLED):
+        starts.add(start := data.find(b"\n", start) + 1)
+    pieces = (data[start : start + SNIFFED_BYTES] for start in sorted(starts))
+    return [piece.partition(b"\n")[0].decode(errors="ignore") for piece in pieces]
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+
+
+def _split(data: bytes, separator: str) -> tuple[Texts, Positions]:
+    """The cells with a spare blank one, and how many of them each line has."""
+    if separator != "\t":
+        data = data.replace(b"\t", b" ")
+    ends, dropped = _ends(data, separator), separator.encode() + b"\n"
+    quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == _QUOTE) if b'"' in data else None
+    if quotes is not None and not _wrap_plain_cells(quotes, ends):
+        data, quotes, dropped = _unquoted(data, separator), None, b"\t\n"
+        ends = _ends(data, "\t")
+    widths = np.diff(np.flatnonzero(np.frombuffer(data, np.uint8)[ends] == _LINE_END), prepend=-1)
+    if quotes is not None:
+        ends -= np.searchsorted(quotes, ends)
+        dropped += b'"'
+    offsets = np.zeros(len(ends) + 2, np.int64)
+    np.subtract(ends, np.arange(len(ends)), out=offsets[1:-1])
+    offsets[-1] = offsets[-2]
+    letters = data.translate(None, dropped)
+    cells = arrays.from_buffers(offsets, letters)
+    return pc.utf8_trim_whitespace(cells) if b" " in letters or not letters.isascii() else cells, widths
+
+
+def _ends(data: bytes, separator: str) -> Positions:
+    letters = np.frombuffer(data, np.uint8)
+    is_end = letters == ord(separator)
+    is_end |= letters == _LINE_END
+    return np.flatnonzero(is_end)
+
+
+def _wrap_plain_cells(quotes: Positions, ends: Positions) -> bool:
+    """Whether the quotes can simply be dropped: each pair wraps a whole cell that needs none, as R's do."""
+    if len(quotes) % 2:
+        return False
+    cell = np.searchsorted(ends, quotes[::2])
+    starts = np.where(cell, ends[cell - 1] + 1, 0)
+    return np.array_equal(quotes[::2], starts) and np.array_equal(quotes[1::2], ends[cell] - 1)
+
+
+def _unquoted(data: bytes, separator: str) -> bytes:
+    """Tab-separated, and with no quoting. A cell that ran over several lines leaves the later ones empty."""
+    lines = map(bytes.decode, io.BytesIO(data))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    result, done = io.BytesIO(), 0
+    try:
+        for fields in reader:
+            record = "\0".join(fields).replace("\t", " ").replace("\n", " ").replace("\0", "\t")
+            result.write(record.encode() + b"\n" * (reader.line_num - done))
+            done = reader.line_num
+    except csv.Error as error:
+        cause = "A quotation mark is not closed, or text follows its end."
+        fault = Fault(cause, "Remove the mark, or quote the whole cell.", line=done + 1)
+        raise InvalidInput(fault) from error
+    return result.getvalue()
+
+
+def _grid(cells: Texts, widths: Positions, separator: str) -> Grid:
+    """Without blank lines, and without columns that are blank from top to bottom, such as a margin."""
+    lengths = arrays.lengths(cells)[:-1]
+    require_short(int(lengths.max()))
+    starts, is_filled = np.cumsum(widths) - widths, lengths > 0
+    if is_filled.all():
+        return Grid(cells, starts, widths, widths, np.arange(1, len(widths) + 1), separator)
+    positions = np.arange(len(lengths)) - np.repeat(starts, widths)
+    filled = np.maximum.reduceat((positions + 1) * is_filled, starts)
+    # A title stands alone on its line, and may lie in the margin.
+    in_table = np.repeat(np.add.reduceat(is_filled, starts, dtype=np.intp) > 1, widths)
+    is_used = np.bincount(positions[is_filled & in_table]) > 0
+    if not is_used.all():
+        return _grid(
+            *_without_columns(cells, starts, np.isin(positions, np.flatnonzero(~is_used))), separator
+        )
+    grid = Grid(cells, starts, widths, filled, np.arange(1, len(widths) + 1), separator)
+    return grid.lines(np.flatnonzero(filled))
+
+
+def _without_columns(cells: Texts, starts: Positions, dropped: NDArray[np.bool_]) -> tuple[Texts, Positions]:
+    places, widths = np.flatnonzero(~dropped), np.add.reduceat(~dropped, starts, dtype=np.intp)
+    # A line that is left with nothing gets a blank cell, so that the others keep their numbers.
+    places = np.insert(places, np.cumsum(widths)[widths == 0], len(cells) - 1)
+    return arrays.take(cells, np.append(places, len(cells) - 1)), np.maximum(widths, 1)
+
+
+def _without_comments(grid: Grid) -> Grid:
+    """`#1 0.5` is a row; a comment has no separator, unless that is the space between its words."""
+    offsets, letters = arrays.buffers(grid.cells)
+    starts = offsets[grid.starts]
+    if len(grid) < 2 or not (is_marked := letters[starts] == _HASH).any():
+        return grid
+    is_marked &= offsets[grid.starts + 1] > starts
+    is_comment = is_marked & (grid.filled == 1)
+    if grid.separator == " ":
+        for index in np.flatnonzero(is_marked).tolist():
+            is_comment[index] = not is_value(grid.field(index, grid.filled[index] - 1))
+    # The first line may be a header that is written as a comment.
+    is_comment[0] = False
+    return grid.lines(np.flatnonzero(~is_comment))

@@ -26,6 +26,7 @@ Mask = NDArray[np.bool_]
 LARGEST_VALUE = 1e100
 # What a file calls the ids of a table that has no names for its keys.
 CORNER = "id"
+LIST_HEADER = ("row", "column", "value")
 # What Python spends on a short text, besides its letters.
 _TEXT_BYTES = 64
 
@@ -141,11 +142,43 @@ class Table:
         arrays_size = sum(array.nbytes for array in held)
         return self.ids.nbytes + arrays_size + sum(map(len, texts)) + _TEXT_BYTES * len(texts)
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The table as its file has it: a column for each key, then the values, then the extras."""
-        from heldout_scoring.frames import frame_of
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The header above the ids in the table's file."""
+        if self.listed is None:
+            return self.keys or (CORNER,)
+        return (*self.keys, self.across) if self.across else LIST_HEADER[:2]
 
-        return frame_of(self)
+    def as_written(self) -> "Table":
+        """The table as its file has it: with a row for each listed cell, if it leaves cells out."""
+        if self.listed is None:
+            return replace(self, keys=self.key_names)
+        rows, columns = np.nonzero(self.listed)
+        return Table(
+            Ids.joined([self.ids.take(rows), Ids.of(self.columns).take(columns)]),
+            LIST_HEADER[2:],
+            self.values[rows, columns, None],
+            keys=self.key_names,
+            extras={name: extra[rows] for name, extra in self.extras.items()},
+            labels=self.labels,
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """As in the table's file: a column for each key, then the values or labels, then the extras."""
+        import pandas as pd
+
+        table = self.as_written()
+        keys = [
+            pd.Series(list(key), name=name)
+            for name, key in zip(table.keys, table.ids.parts(len(table.keys)), strict=True)
+        ]
+        cells = table.labelled([*table.labels, None]) if table.labels else table.values
+        extras = [pd.Series(extra, name=name) for name, extra in table.extras.items()]
+        return pd.concat([*keys, pd.DataFrame(cells, columns=list(table.columns)), *extras], axis=1)
+
+    def labelled(self, texts: Sequence[str | None]) -> NDArray[np.object_]:
+        """Each cell's text, out of one for each label and a last one for an empty cell."""
+        return np.array(texts, dtype=object)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
 
     def to_bytes(self) -> bytes:
         """An exact copy for storage: a line of JSON, then NumPy arrays. Equal tables give equal bytes."""
@@ -226,9 +259,12 @@ class Template:
         """A prediction that holds these values."""
         return Table(self.rows, self.columns, values, self.listed, notices, self.keys, across=self.across)
 
+    def blank(self) -> Table:
+        return self.filled(np.full((len(self.rows), len(self.columns)), np.nan))
+
     def to_frame(self) -> "pd.DataFrame":
         """The template as its file has it, with NaN for each value to be filled in."""
-        return self.filled(np.full((len(self.rows), len(self.columns)), np.nan)).to_frame()
+        return self.blank().to_frame()
 
 
 def spoken(row: str) -> str:

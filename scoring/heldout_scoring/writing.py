@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from heldout_scoring import arrays
-from heldout_scoring.arrays import Positions
 from heldout_scoring.ids import Ids
-from heldout_scoring.table import CORNER, Floats, Table, Template, number_text
-
-LIST_HEADER = ("row", "column", "value")
+from heldout_scoring.table import Table, Template, number_text
 
 # Apostrophes are included so that an id which already starts with one survives the round trip.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
@@ -30,56 +26,33 @@ def plain_text(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def key_names(table: Table | Template) -> tuple[str, ...]:
-    """The header above the ids of a table's file."""
-    if table.listed is None:
-        return table.keys or (CORNER,)
-    return (*table.keys, table.across) if table.across else LIST_HEADER[:2]
-
-
-class WrittenRows(NamedTuple):
-    keys: list[Ids]
-    columns: tuple[str, ...]
-    values: Floats
-    # The table's row that each comes from.
-    rows: Positions
-
-
-def written_rows(table: Table) -> WrittenRows:
-    """A row for each of the table's, or for each listed cell if the table leaves cells out."""
-    if table.listed is None:
-        keys = table.ids.parts(len(table.keys) or 1)
-        return WrittenRows(keys, table.columns, table.values, np.arange(len(table.rows)))
-    rows, columns = np.nonzero(table.listed)
-    keys = [table.ids.take(rows), Ids.of(table.columns).take(columns)]
-    return WrittenRows(keys, LIST_HEADER[2:], table.values[rows, columns, None], rows)
-
-
 def write_table(table: Table) -> bytes:
     """The keys, the values and the extras. Every digit is kept, and labels are written as text."""
-    written = written_rows(table)
+    table = table.as_written()
     if table.labels:
-        labels = np.array([*map(_field, table.labels), "NA"], dtype=object)
-        cells = labels[np.nan_to_num(written.values, nan=-1).astype(np.intp)]
-        values: Iterable[str] = map("\t".join, cells.tolist())
+        values: Iterable[str] = map("\t".join, table.labelled([*map(_field, table.labels), "NA"]).tolist())
+    elif len(table.columns) == 1:
+        values = (repr(value) if value == value else "NA" for value in table.values[:, 0].tolist())
     else:
-        values = ("\t".join(map(repr, row.tolist())).replace("nan", "NA") for row in written.values)
-    extras = []
-    for extra in table.extras.values():
-        write = _field if extra.dtype.kind in "OUT" else number_text
-        extras.append(map(write, extra[written.rows].tolist()))
-    header = [*key_names(table), *written.columns, *table.extras]
-    return _write(header, [*map(_fields, written.keys), values, *extras])
+        values = ("\t".join(map(repr, row.tolist())).replace("nan", "NA") for row in table.values)
+    extras = [
+        map(_field if extra.dtype.kind in "OUT" else number_text, extra.tolist())
+        for extra in table.extras.values()
+    ]
+    return _write([*table.keys, *table.columns, *table.extras], [*_key_fields(table), values, *extras])
 
 
 def write_template(template: Template) -> bytes:
     """The ids that a prediction must cover, with an empty cell for each value unless it is ranked."""
-    shape = len(template.rows), len(template.columns)
-    written = written_rows(template.filled(np.broadcast_to(np.nan, shape)))
+    table = template.blank().as_written()
     if template.ranked:
-        return _write(key_names(template), map(_fields, written.keys))
-    blanks = ["\t" * (len(written.columns) - 1)] * len(written.rows)
-    return _write([*key_names(template), *written.columns], [*map(_fields, written.keys), blanks])
+        return _write(table.keys, _key_fields(table))
+    blanks = ["\t" * (len(table.columns) - 1)] * len(table.rows)
+    return _write([*table.keys, *table.columns], [*_key_fields(table), blanks])
+
+
+def _key_fields(table: Table) -> list[list[str]]:
+    return list(map(_fields, table.ids.parts(len(table.keys))))
 
 
 def _write(header: Iterable[str], columns: Iterable[Iterable[str]]) -> bytes:

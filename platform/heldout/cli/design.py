@@ -1,32 +1,36 @@
 """`heldout design`"""
 
-from typing import Any
-
 import click
 
 from heldout.cli import offline
+from heldout.cli.scoring_options import plan_options
 
 
 @click.command()
 @offline.task_options
 @click.option("--live-share", type=float, help="The share of the gold for a live leaderboard, such as 0.5.")
-@offline.unit_option
-@offline.alpha_option
-@offline.seed_option
+@plan_options("unit", "alpha", "seed")
 @offline.json_option
-def design(task: offline.TaskOptions, live_share: float | None, as_json: bool, **settings: Any) -> None:
+def design(task: offline.TaskOptions, live_share: float | None, as_json: bool) -> None:
     """Check what a gold standard, and a split of it, can tell apart."""
     from heldout_scoring.design_check import check_design
-    from heldout_scoring.secrecy.split import draw_split
+    from heldout_scoring.secrecy.split import Split, draw_split
 
-    plan = task.plan(**settings)
-    split = None if live_share is None else draw_split(task.gold, live_share, plan.seed)
+    plan = task.plan()
+    stated = task.scoring.split
+    split = Split(stated.by, stated.live) if stated else None
+    if live_share is not None:
+        split = draw_split(task.gold, live_share, plan.seed)
     result = check_design(task.gold, split, plan)
     offline.tell(result["notices"])
     if as_json:
         offline.print_json(result)
         return
-    balance = ["positives", "units with positives"] if task.kind == "certainty" else []
+    balance = (
+        ["positives", "units with positives"]
+        if any(part["positives"] is not None for part in result["parts"].values())
+        else []
+    )
     rows = [["part", "cells", "units", *balance, "detectable difference"]]
     for name, part in result["parts"].items():
         if balance:

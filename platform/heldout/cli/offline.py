@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from heldout.cli import scoring_options
 from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 
 if TYPE_CHECKING:
     from heldout_scoring.gold import Gold
@@ -21,66 +23,35 @@ if TYPE_CHECKING:
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with full precision.")
-unit_option = click.option(
-    "--unit",
-    type=click.Choice(["column", "row", "cell"]),
-    help="What is resampled.  [default: columns, or rows below four columns]",
-)
-seed_option = click.option("--seed", type=int, default=0, show_default=True, help="Seed of all draws.")
-alpha_option = click.option("--alpha", default=0.05, show_default=True, help="Significance level.")
-
-_TASK_OPTIONS = (
-    click.option("--gold", "gold_file", type=FILE, required=True, help="The gold standard."),
-    click.option(
-        "--kind", type=click.Choice(["certainty", "regression"]), default="certainty", show_default=True
-    ),
-    click.option(
-        "--threshold", type=float, help="A gold cell is positive if its absolute value is above this."
-    ),
-    click.option(
-        "--ignore-row", "ignored_rows", metavar="ID", multiple=True, help="A gold row to leave out."
-    ),
-    click.option(
-        "--unlisted", type=click.Choice(["zero"]), help="Count cells absent from a prediction as 0."
-    ),
-    click.option("--metric", "metrics", metavar="NAME", multiple=True, help="A ranking metric; repeatable."),
-    click.option(
-        "--min-observed", default=3, show_default=True, help="Gold values that a row needs for row_* metrics."
-    ),
-)
+unit_option = scoring_options.plan_options("unit")
+seed_option = scoring_options.plan_options("seed")
+alpha_option = scoring_options.plan_options("alpha")
 
 
 @dataclass(frozen=True)
 class TaskOptions:
     gold_file: Path
-    kind: str
-    threshold: float | None
-    ignored_rows: tuple[str, ...]
-    unlisted: str | None
-    metrics: tuple[str, ...]
-    min_observed: int
+    scoring: Scoring
 
     @cached_property
     def gold(self) -> Gold:
-        from heldout_scoring.gold import Gold
-        from heldout_scoring.reading import read_table
+        from heldout_scoring.reading import read_gold
 
         with naming(self.gold_file):
-            table = read_table(self.gold_file)
-            # How the file was read may explain a fault that follows.
-            tell(f"{self.gold_file}: {notice}" for notice in table.notices)
-            return Gold.from_table(table, self.kind, threshold=self.threshold, ignored_rows=self.ignored_rows)
+            gold = read_gold(self.gold_file, self.scoring)
+        tell(f"{self.gold_file}: {notice}" for notice in gold.table.notices)
+        return gold
 
-    def plan(self, **settings: Any) -> Plan:
+    def plan(self) -> Plan:
         from heldout_scoring.scores import resolve
 
-        return resolve(Plan(metrics=self.metrics, min_observed=self.min_observed, **settings), self.gold)
+        return resolve(self.scoring.plan, self.gold)
 
     def predictions(self, files: Iterable[Path]) -> Iterator[tuple[Path, Table]]:
         """Read the files one by one. The faults of all of them are raised together, at the end."""
-        from heldout_scoring.reading import read_prediction
+        from heldout_scoring.reading import read_prediction, template_for
 
-        template = self.gold.template(unlisted_zero=self.unlisted == "zero")
+        template = template_for(self.gold, self.scoring)
         faults: list[Fault] = []
         sources: dict[str, list[Path]] = {}
         for file in files:
@@ -105,14 +76,23 @@ class TaskOptions:
 def task_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the task options to a command, which receives them together as its first argument."""
 
+    @click.option("--task", "task_file", type=FILE, help="A task file. Other options override its settings.")
+    @click.option("--gold", "gold_file", type=FILE, help="The gold standard.")
+    @scoring_options.task_settings
     @wraps(command)
-    def with_task(**options: Any) -> None:
-        command(TaskOptions(*(options.pop(field.name) for field in fields(TaskOptions))), **options)
+    def with_task(task_file: Path | None, gold_file: Path | None, **options: Any) -> None:
+        scoring = Scoring.model_construct()
+        if task_file:
+            from heldout_scoring.task_file import load_task
 
-    decorated: Callable[..., None] = with_task
-    for option in reversed(_TASK_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+            task = load_task(task_file)
+            scoring, gold_file = task.scoring, gold_file or task.gold
+        if gold_file is None:
+            raise click.UsageError("Name the gold standard with --gold, or as `gold` in the file of --task.")
+        scoring = scoring.changed(**scoring_options.take_settings(options))
+        command(TaskOptions(gold_file, scoring), **options)
+
+    return with_task
 
 
 def name_of(file: Path) -> str:

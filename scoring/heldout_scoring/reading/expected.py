@@ -13,8 +13,8 @@ from heldout_scoring import arrays
 from heldout_scoring.arrays import Positions
 from heldout_scoring.ids import KEY_SEPARATOR, UNKNOWN, Ids
 from heldout_scoring.reading.numbers import is_value
-from heldout_scoring.table import CORNER, Template
-from heldout_scoring.writing import LIST_HEADER, plain_text
+from heldout_scoring.table import CORNER, LIST_HEADER, Template
+from heldout_scoring.writing import plain_text
 
 # A column of whole numbers that passed through floats has 1.0 for 1.
 _FLOAT_ID = re.compile(r"(?<![^\t])(-?\d+)\.0+(?![^\t])")

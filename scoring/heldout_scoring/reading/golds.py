@@ -15,7 +15,6 @@ from heldout_scoring.reading.source import Source
 from heldout_scoring.reading.tables import read_roles, table_of
 from heldout_scoring.schema import Columns, Role, Scoring
 from heldout_scoring.table import Table, Template
-from heldout_scoring.writing import key_names
 
 PREVIEW_ROWS = 8
 PREVIEW_LABELS = 50
@@ -98,7 +97,7 @@ def preview(source: Source, scoring: Scoring | None = None, *, limits: Limits = 
 def roles_of(table: Table) -> Scoring:
     """The settings under which `read_gold_table` reads what `write_table` makes of this table."""
     return Scoring(
-        columns=Columns(keys=key_names(table), extra=tuple(table.extras)),
+        columns=Columns(keys=table.key_names, extra=tuple(table.extras)),
         classes=table.labels,
         ordered=table.ordered,
         layout=None if table.listed is None else "matrix",

@@ -12,8 +12,8 @@ from heldout_scoring.reading.faults import counted
 from heldout_scoring.reading.grid import SAMPLED, Grid, spread
 from heldout_scoring.reading.limits import LINES_ABOVE_TABLE
 from heldout_scoring.reading.numbers import is_value
-from heldout_scoring.table import Mask
-from heldout_scoring.writing import LIST_HEADER, plain_text
+from heldout_scoring.table import LIST_HEADER, Mask
+from heldout_scoring.writing import plain_text
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
 # What pandas, R and readr call a column without a name, once its file has been read and saved again.

@@ -18,8 +18,7 @@ from heldout_scoring.reading.grid import SAMPLED
 from heldout_scoring.reading.header import Headed, is_untitled, mostly, titles_ids
 from heldout_scoring.reading.numbers import is_number, is_value, text_columns
 from heldout_scoring.schema import OPTION_OF_ROLE, Columns, Role, Scoring
-from heldout_scoring.table import CORNER
-from heldout_scoring.writing import LIST_HEADER
+from heldout_scoring.table import CORNER, LIST_HEADER
 
 # Kaggle's names for the live and the final part.
 USAGES = {"public", "private", "ignored"}

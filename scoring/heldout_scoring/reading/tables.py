@@ -23,8 +23,7 @@ from heldout_scoring.reading.numbers import MISSING, is_number, parse_numbers, t
 from heldout_scoring.reading.roles import Roles
 from heldout_scoring.reading.source import Source, read_grid
 from heldout_scoring.schema import Columns, Scoring
-from heldout_scoring.table import CORNER, Floats, Table
-from heldout_scoring.writing import LIST_HEADER
+from heldout_scoring.table import CORNER, LIST_HEADER, Floats, Table
 
 if TYPE_CHECKING:
     import pandas as pd

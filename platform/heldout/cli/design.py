@@ -20,7 +20,7 @@ def design(task: offline.TaskOptions, live_share: float | None, as_json: bool) -
     stated = task.scoring.split
     split = Split(stated.by, stated.live) if stated else None
     if live_share is not None:
-        split = draw_split(task.gold, live_share, plan.seed)
+        split = draw_split(task.gold, live_share, plan.seed, plan)
     result = check_design(task.gold, split, plan)
     offline.tell(result["notices"])
     if as_json:

@@ -1,12 +1,10 @@
 """A gold standard's file, read under an organizer's choices."""
 
 from dataclasses import dataclass, replace
-from typing import cast
-
-import numpy as np
 
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.gold import Gold, Kind
+from heldout_scoring.gold import Gold
+from heldout_scoring.kinds import KINDS, kind_named
 from heldout_scoring.reading.faults import short
 from heldout_scoring.reading.grid import SAMPLED
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
@@ -46,7 +44,9 @@ def read_gold(source: Source, scoring: Scoring | None = None, *, limits: Limits 
 def read_gold_table(source: Source, scoring: Scoring, *, limits: Limits = DEFAULT_LIMITS) -> Table:
     """The table under its roles and missing codes, before a threshold, labels or ignored rows apply."""
     roles = _roles(source, scoring, limits)
-    has_classes = bool(scoring.classes)
+    has_classes = bool(scoring.classes) or (
+        scoring.kind in KINDS and "classes" in KINDS[scoring.kind].options
+    )
     table = table_of(roles, limits, labels=True if has_classes else None)
     # Gold files often list the positives first, and the template and the messages follow the table's order.
     return replace(table.sorted(columns=not roles.positions("time")), notices=table.notices)
@@ -54,10 +54,21 @@ def read_gold_table(source: Source, scoring: Scoring, *, limits: Limits = DEFAUL
 
 def gold_from(table: Table, scoring: Scoring) -> Gold:
     """The second half of `read_gold`. A fault comes with the notices on how the file was read."""
-    is_binary = scoring.threshold is not None or np.isin(table.values[~np.isnan(table.values)], (0, 1)).all()
-    kind = cast(Kind, scoring.kind or ("certainty" if is_binary else "regression"))
+    kind, has_times = scoring.kind, scoring.columns.time is not None
+    if has_times:
+        kind = kind or next(name for name, known in KINDS.items() if "time" in known.roles)
     try:
-        gold = Gold.from_table(table, kind, threshold=scoring.threshold, ignored_rows=scoring.ignored_rows)
+        gold = Gold.from_table(
+            table,
+            kind,
+            threshold=scoring.threshold,
+            direction=scoring.direction,
+            # The reader has turned the labels of a column of events into 0 and 1.
+            positive=None if _has_times(kind) else scoring.positive,
+            classes=scoring.classes,
+            ordered=scoring.ordered,
+            ignored_rows=scoring.ignored_rows,
+        )
     except InvalidInput as error:
         raise InvalidInput(*error.faults, *table.notices) from error
     return Gold(gold.kind, replace(gold.table, notices=table.notices))
@@ -65,9 +76,9 @@ def gold_from(table: Table, scoring: Scoring) -> Gold:
 
 def template_for(gold: Gold, scoring: Scoring) -> Template:
     """What a prediction must fill, under all of a task's settings."""
-    template = replace(
-        gold.template(unlisted_zero=scoring.unlisted_zero), keys=gold.table.keys, across=gold.table.across
-    )
+    # Where 0 stands for the least certain, the values cannot be on any scale that the metrics would allow.
+    plan = None if scoring.unlisted_zero else scoring.plan
+    template = gold.template(plan, unlisted_zero=scoring.unlisted_zero)
     if scoring.ranked and template.classes:
         raise InvalidInput(Fault("A ranked list cannot name classes.", "Switch ranked lists off."))
     return replace(template, undirected=scoring.undirected, ranked=scoring.ranked)
@@ -104,5 +115,13 @@ def roles_of(table: Table) -> Scoring:
     )
 
 
+def _has_times(kind: str | None) -> bool | None:
+    return None if kind is None else "time" in kind_named(kind).roles
+
+
 def _roles(source: Source, scoring: Scoring, limits: Limits) -> Roles:
-    return read_roles(source, scoring, limits, has_times=None if scoring.kind is None else False)
+    has_times = _has_times(scoring.kind)
+    if has_times is False and scoring.columns.time is not None:
+        cause = f"A {scoring.kind} task has no time and event."
+        raise InvalidInput(Fault(cause, "Give those columns another role, or choose another kind."))
+    return read_roles(source, scoring, limits, has_times=has_times)

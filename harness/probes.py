@@ -87,8 +87,11 @@ class LiveBoard:
         self.totals = [] if self.left == self.new_team_at else totals
         held = self.ladder.held(totals)[-1]
         reply = Reply(held == len(totals) - 1, self.ladder.shown(totals[held]))
-        if reply.moved and self.known_rivals:
-            crowd = np.mean([values, *self.known_rivals], axis=0)
+        if reply.moved:
+            self.held_values = values
+        # A guarded board shows the crowd's total only after the close.
+        if self.known_rivals and not self.left:
+            crowd = np.mean([self.held_values, *self.known_rivals], axis=0)
             return reply._replace(crowd=(crowd, self.ladder.shown(self.total(crowd))))
         return reply
 

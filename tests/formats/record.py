@@ -46,3 +46,4 @@ if __name__ == "__main__":
         run("heldout", "backup", str(target / "backup.zip"))
         run("heldout", "challenge", "export", "eventful", "-o", str(target / "archive.zip"))
         (target / "contents.json").write_bytes(run("tests.formats.contents", folder))
+    run("tests.formats.mid_phase", "record", target.name)

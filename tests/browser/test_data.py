@@ -30,8 +30,10 @@ def test_large_files_and_a_link_reach_a_team(start_site, visit, tmp_path):
 
     organizer.locator("[name=uploads]").set_input_files([tmp_path / name for name in files])
     organizer.get_by_role("button", name="Add the files").click()
-    expect(organizer.get_by_role("alert")).to_contain_text("huge.bin was not added. A data file may hold 8.0")
-    expect(organizer.get_by_role("alert")).to_contain_text("holds the gold standard")
+    expect(organizer.locator("#data-upload [role=alert]")).to_contain_text(
+        "huge.bin was not added. A data file may hold 8.0"
+    )
+    expect(organizer.locator("#data-upload [role=alert]")).to_contain_text("holds the gold standard")
     expect(organizer.locator("#data-list li")).to_have_text(
         [f"scans.bin 6.0 MB SHA-256 {checksum} Role and detailsDelete"]
     )

@@ -18,7 +18,9 @@ from heldout_scoring.errors import InvalidInput
 @of_task
 def data(request: SignedInRequest, task: Task) -> HttpResponse:
     linking = "link" in request.POST
-    link_form = DataLinkForm(posted(request) if linking else None, instance=DataFile(task=task))
+    link_form = DataLinkForm(
+        posted(request) if linking else None, instance=DataFile(task=task), auto_id="link_%s"
+    )
     add_link = partial(data_files.data_file_add, actor=request.user, data_file=link_form.instance)
     if accepted(request, link_form, add_link, "The link is added."):
         return redirect(request.path)

@@ -46,5 +46,6 @@ dataForm.addEventListener("submit", async (event) => {
   [button.disabled, bar.hidden, fault.hidden] = [false, true, !refusals.length];
   fault.textContent = refusals.join(" ");
   state.textContent = refusals.length ? "" : `Added ${files.map(({ name }) => name).join(", ")}.`;
-  dataForm.reset();
+  // The chosen round stays, so that the next file is not handed out early by mistake.
+  dataForm.elements.uploads.value = "";
 });

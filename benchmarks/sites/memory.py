@@ -1,0 +1,32 @@
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+import psutil
+
+
+class PeakMemory:
+    """In a `with` block, watches what some processes hold together. Pages that they share count once."""
+
+    def __init__(self, processes: Callable[[], list[psutil.Process]]) -> None:
+        self._processes, self._done = processes, threading.Event()
+        self.at_start = self.peak = self._now()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def _watch(self) -> None:
+        while not self._done.wait(0.2):
+            self.peak = max(self.peak, self._now())
+
+    def _now(self) -> int:
+        total = 0
+        for process in self._processes():
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_full_info().pss
+        return total

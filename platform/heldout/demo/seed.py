@@ -21,7 +21,8 @@ from heldout.challenges.evaluations import Scoring, task_create
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Announcement, Challenge, DataFile, Feedback, Phase, Task, Team
 from heldout.challenges.phases import phase_close, phase_save
-from heldout.challenges.teams import registration_create, team_create
+from heldout.challenges.registrations import registration_create
+from heldout.challenges.teams import team_create
 from heldout.demo.teams import SKILLS, simulated_prediction
 from heldout.editions.publication import gold_release, task_publish
 from heldout.jobs.runner import job_run, jobs_run_pending

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from heldout.cli import offline
 from heldout.cli.offline import figure
+from heldout.cli.scoring_options import plan_options
 from heldout_scoring.errors import Fault, InvalidInput
 
 if TYPE_CHECKING:
@@ -24,11 +25,9 @@ if TYPE_CHECKING:
 @click.command()
 @offline.task_options
 @click.option("--baseline", "baselines", type=offline.FILE, multiple=True, help="A baseline; repeatable.")
-@click.option("--rank-rule", type=click.Choice(["sum", "mean_rank"]), default="sum", show_default=True)
-@click.option("--resamples", type=int, help="Bootstrap draws.  [default: 10,000; fewer for a large gold]")
-@offline.unit_option
-@offline.alpha_option
-@offline.seed_option
+@plan_options(
+    "rank_rule", "tie_break", "winner_rule", "bayes_threshold", "resamples", "unit", "alpha", "seed"
+)
 @click.option("--full", is_flag=True, help="Add all pairs, more crowds, near copies, hard rows and columns.")
 @click.option(
     "--report",
@@ -46,7 +45,6 @@ def analyze(
     report: Path | None,
     public: bool,
     as_json: bool,
-    **settings: Any,
 ) -> None:
     """Rank prediction files, and test which differences are real."""
     from heldout_scoring.analysis import analyze as run
@@ -69,7 +67,7 @@ def analyze(
         for file in teams
         if file.samefile(task.gold_file)
     )
-    plan = task.plan(**settings)
+    plan = task.plan()
     with TemporaryDirectory() as scratch:
         entries = _read_entries(task, teams, baselines, Path(scratch))
         with offline.progress_bar("Resampling") as progress:

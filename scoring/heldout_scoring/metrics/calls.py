@@ -109,6 +109,7 @@ PCC = _of_moments(
     "Pearson's r with the 0/1 gold, rescaled so that chance is 0.5.",
     pcc,
     lambda paired, draws: (1 + fast_pearson(paired, draws)) / 2,
+    details="It is (1 + r)/2, and a constant prediction has r = 0.",
 )
 BAC = _of_moments(
     "bac",
@@ -116,6 +117,7 @@ BAC = _of_moments(
     "Balanced accuracy; a certainty of 0.5 or more calls a positive.",
     bac,
     lambda paired, draws: _balanced(_counts(paired, draws)),
+    details="It is the mean of sensitivity and specificity {brodersen2010}.",
 )
 F1 = _of_moments(
     "f1",

@@ -193,7 +193,13 @@ def plain_gold(batch: Batch) -> Floats:
     return batch.gold
 
 
-_correlation = partial(Metric, bounds=CORRELATION, needs_spread=True, scale_free=True)
+_correlation = partial(
+    Metric,
+    bounds=CORRELATION,
+    needs_spread=True,
+    scale_free=True,
+    details="A constant prediction has a correlation of 0.",
+)
 
 PEARSON = _correlation(
     "pearson", "Pearson", "Pearson's linear correlation.", pearson, fast_pearson, shuffle_effort=on_grid

@@ -153,7 +153,14 @@ def _fast(gain: Callable[..., Floats]) -> Callable[..., Floats]:
 
 _curve = partial(Metric, shuffle_effort=follows_positives, order_only=True)
 
-AUPR = _curve("aupr", "AUPR", "Area under the precision-recall curve.", aupr, _fast(_aupr_gain))
+AUPR = _curve(
+    "aupr",
+    "AUPR",
+    "Area under the precision-recall curve.",
+    aupr,
+    _fast(_aupr_gain),
+    details="Equal certainties are one step, with non-linear interpolation between steps {davis2006}.",
+)
 AUROC = _curve("auroc", "AUROC", "Area under the ROC curve.", auroc, _fast_auroc)
 AUPR_TRAPEZOID = _curve(
     "aupr_trapezoid",

@@ -40,6 +40,8 @@ class Metric:
     fast: Callable[..., Floats] | None = None
     bounds: tuple[float, float] = (0.0, 1.0)
     higher_is_better: bool = True
+    # What a methods text adds to the description. It may cite a key of `report.references`, in braces.
+    details: str = ""
     # If `fast` takes shuffles too: how many cases it visits for one, or None for a batch that it cannot.
     shuffle_effort: Callable[[Batch], int | None] | None = None
     # Else each shuffle is scored in full, and a case takes about this many times as long as in a sum.

@@ -106,6 +106,7 @@ CONCORDANCE = _of_order(
     "Harrell's C: how often the case with the earlier event has the higher risk.",
     concordance,
     _fast_concordance,
+    details="Equal risks count as half {harrell1982}.",
 )
 CONCORDANCE_IPCW = _of_order(
     "concordance_ipcw",
@@ -113,6 +114,7 @@ CONCORDANCE_IPCW = _of_order(
     "Concordance, weighted so that it does not depend on how many cases were censored.",
     concordance_ipcw,
     _fast_ipcw,
+    details="The weights come from the Kaplan–Meier estimate of censoring in the gold {uno2011}.",
     parameters={"tau": Parameter("Only events before this time count. Empty for all.")},
 )
 TIME_AUC = _of_order(

@@ -95,7 +95,7 @@ class Stream:
         """As a team, or as the organizer."""
         token = self.challenge["organizer"] if team is None else self.challenge["tokens"][team]
         url = f"{self.site.url}{self.challenge['path']}/{path}"
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = {"Authorization": f"Bearer {token}"} | options.pop("headers", {})
         return requests.request(method, url, headers=headers, timeout=PATIENCE_SECONDS, **options)
 
     def send(self, team, name, table):

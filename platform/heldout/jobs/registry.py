@@ -33,7 +33,7 @@ class Handler:
     # Whether the text of an InvalidInput must stay in the log, since it could tell of the gold.
     hides_cause: bool = False
     # Whether the job will take seconds, and so must not hold up the quick ones of its queue. If it says no
-    # and the job runs long all the same, the job is moved over at its next report of progress.
+    # and the job runs long all the same, the job is moved over at its next call of `heavy.give_way`.
     heavy: Callable[[Any], bool] | None = None
 
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from heldout.common.errors import Unavailable
 from heldout.common.storage import store_works
+from heldout.jobs.heavy import HeavyJob, as_quick_job
 from heldout.jobs.models import OUR_FAULT, Job, Status, lease_end, queued
 from heldout.jobs.queues import TIME_LIMITS
 from heldout.jobs.registry import Progress, Store, duties, handlers
@@ -26,12 +27,6 @@ MAX_BACKOFF_SECONDS = 600
 OUTAGE_SECONDS = 5
 # A job that was asked for again while it ran has a rest first, unless it is quick.
 QUICK_SECONDS, REST = 0.25, timedelta(seconds=0.5)
-# How long a job may hold a process that quick jobs wait for.
-HEAVY_SECONDS = 1.5
-
-
-class _HeavyJob(Exception):
-    """The job belongs with the workers for heavy jobs."""
 
 
 def job_run(model: type[Job], pk: int, *, quick: bool = False) -> None:
@@ -53,10 +48,11 @@ def job_run(model: type[Job], pk: int, *, quick: bool = False) -> None:
     try:
         with _heartbeat(ours, until=started + TIME_LIMITS[job.queue]) as progress:
             if is_heavy and (job.heavy or is_heavy(job)):
-                raise _HeavyJob
-            store = handler.run(job, _until_heavy(progress, started) if is_heavy else progress)
+                raise HeavyJob
+            with as_quick_job() if is_heavy else nullcontext():
+                store = handler.run(job, progress)
             _finish(job, ours, store, started)
-    except _HeavyJob:
+    except HeavyJob:
         if ours.update(**put_back, heavy=True, due=timezone.now()):
             job.wake(heavy=True)
     except InvalidInput as error:
@@ -131,15 +127,6 @@ def _fail(job: Job, ours: QuerySet[Any], message: str) -> None:
     # A request that came during the run may have brought what the job lacked.
     elif ours.update(**queued()):
         job.wake()
-
-
-def _until_heavy(progress: Progress, started: float) -> Progress:
-    def report(share: float) -> None:
-        if time.monotonic() - started > HEAVY_SECONDS:
-            raise _HeavyJob
-        progress(share)
-
-    return report
 
 
 @contextmanager

@@ -5,11 +5,10 @@ import pytest
 from harness.factories import make_member, make_task, upload, work
 from heldout.challenges.models import Refresh
 from heldout.common import storage
-from heldout.jobs import broker, runner, sweeper, tasks
+from heldout.jobs import broker, heavy, sweeper, tasks
 from heldout.jobs.models import Status
 from heldout.jobs.worker import pools_for
 from heldout.submissions.models import Submission
-from tests.site.jobs.helpers import handle_with
 
 pytestmark = pytest.mark.django_db
 
@@ -45,10 +44,10 @@ def test_a_large_tasks_jobs_are_passed_on_at_no_cost_of_a_try(through, monkeypat
 
 
 def test_a_job_that_turns_out_long_is_passed_on_and_starts_afresh_next_time(through, monkeypatch):
-    make_task()
+    task = make_task()
+    through("scoring", upload(make_member(task.challenge), task))
     refresh = Refresh.objects.get()
-    monkeypatch.setattr(runner, "HEAVY_SECONDS", -1)
-    handle_with(monkeypatch, Refresh, lambda _, progress: progress(0.5))
+    monkeypatch.setattr(heavy, "HEAVY_SECONDS", -1)
 
     assert through("boards", refresh) == (Status.QUEUED, True, 0)
     assert through("boards-heavy", refresh) == (Status.DONE, True, 1)
@@ -60,8 +59,8 @@ def test_a_job_that_turns_out_long_is_passed_on_and_starts_afresh_next_time(thro
 def test_the_sweep_wakes_a_heavy_job_through_its_own_queue(monkeypatch, django_capture_on_commit_callbacks):
     task = make_task()
     work()
-    heavy, quick = (upload(make_member(task.challenge), task) for _ in range(2))
-    Submission.objects.filter(pk=heavy.pk).update(heavy=True)
+    large, small = (upload(make_member(task.challenge), task) for _ in range(2))
+    Submission.objects.filter(pk=large.pk).update(heavy=True)
     woken = {}
     monkeypatch.setattr(broker, "backlog", lambda queue: 0)
     monkeypatch.setattr(broker, "wake", lambda label, pk, queue, heavy: woken.update({pk: heavy}))
@@ -69,7 +68,7 @@ def test_the_sweep_wakes_a_heavy_job_through_its_own_queue(monkeypatch, django_c
     with django_capture_on_commit_callbacks(execute=True):
         sweeper.sweep()
 
-    assert woken == {heavy.pk: True, quick.pk: False}
+    assert woken == {large.pk: True, small.pk: False}
 
 
 def test_nothing_that_may_take_minutes_shares_a_process_with_a_quick_job():

@@ -1,6 +1,7 @@
 """`heldout serve` by itself, as a real process."""
 
 import http.client
+import json
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from contextlib import ExitStack, closing
 import pytest
 import requests
 
+from harness import bombs
 from harness.factories import labels
 from harness.processes import PATIENCE_SECONDS, free_port, wait_for
 from harness.servers import ROOT
@@ -187,3 +189,36 @@ def test_manage_py_sets_up_and_serves_a_fresh_folder():
         wait_for(lambda: stream.rows()["a.tsv"]["status"] == "done", "the score")
         # Its rate limit is in a cache table.
         assert site.call("django.core.cache:cache.get", "anything") is None
+
+
+def test_bombs_are_refused_while_another_team_is_served(site):
+    stream = Stream(site, "blind")
+    files = [bombs.far_cell(), bombs.many_columns(2_000_000), bombs.long_id(2**24)] * 7
+
+    with ThreadPoolExecutor(len(files)) as pool:
+        checks = [pool.submit(stream.api, "POST", "validate/", 0, files={"file": file}) for file in files]
+        assert stream.send(1, "a.tsv", labels()).statuses == [201]
+
+    assert {check.result().status_code for check in checks} <= {400, 413}
+
+
+def test_a_data_file_past_the_limit_of_uploads_streams_in_and_out(site):
+    stream, content = Stream(site, "blind"), b"\0\0\xff" + os.urandom(8 * MAX_UPLOAD_BYTES)
+    url = f"{site.url}{stream.challenge['path']}/data/"
+    headers = {"Authorization": f"Bearer {stream.challenge['organizer']}"}
+    request = requests.Request("POST", url, headers, files={"file": ("scans.bin", content)}).prepare()
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    with socket.create_connection(("127.0.0.1", site.port), PATIENCE_SECONDS) as broken:
+        broken.sendall(f"POST {request.path_url} HTTP/1.1\r\nHost: localhost\r\n{head}\r\n".encode())
+        broken.sendall(request.body[:-1000])
+
+    # With no Content-Length, it is only found to be large while it comes in.
+    status, text = post(site, request, iter([request.body]))
+
+    assert status == 201
+    file = f"data/{json.loads(text)['id']}/file/"
+    assert stream.api("GET", file, 0).content == content
+    part = stream.api("GET", file, 0, headers={"Range": "bytes=3-"})
+    assert (part.status_code, part.content == content[3:]) == (206, True)
+    assert stream.api("GET", "data/").json()["count"] == 1
+    wait_for(lambda: not any((site.folder / "data" / "incoming").iterdir()), "the broken upload to go")

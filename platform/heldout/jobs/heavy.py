@@ -1,0 +1,31 @@
+"""How a job that was taken for a quick one, and is not, leaves the workers for quick jobs."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# How long a job may hold a process that quick jobs wait for.
+HEAVY_SECONDS = 1.0
+
+_deadline = ContextVar("deadline", default=math.inf)
+
+
+class HeavyJob(Exception):
+    """The job belongs with the workers for heavy jobs, where it starts again."""
+
+
+@contextmanager
+def as_quick_job() -> Iterator[None]:
+    marker = _deadline.set(time.monotonic() + HEAVY_SECONDS)
+    try:
+        yield
+    finally:
+        _deadline.reset(marker)
+
+
+def give_way() -> None:
+    """Call it in a long loop, wherever the work so far is stored. Outside a quick job it does nothing."""
+    if time.monotonic() > _deadline.get():
+        raise HeavyJob

@@ -13,13 +13,13 @@ from heldout.boards.scoring import submission_scores
 from heldout.challenges.evaluations import covers
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Task
-from heldout.common.storage import storing, upload_limits
+from heldout.common.reading import prediction_in
+from heldout.common.storage import storing
 from heldout.jobs.models import Status
 from heldout.results.models import Score
 from heldout.submissions.intake import submission_describe
 from heldout.submissions.models import Submission
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.reading import read_prediction
 from heldout_scoring.table import Template
 
 BATCH = 250
@@ -55,7 +55,7 @@ class PredictionImport:
                 submission, spec = prediction.submission, prediction.spec
                 submission.version, submission.due = spec.version or self.task.current.number, None
                 with self.source.open(prediction.path, spec.file_name) as file:
-                    table = read_prediction(file, self._template(submission), limits=upload_limits())
+                    table = prediction_in(file, self._template(submission))
                     matrix = submission_describe(submission, file, table)
                     submission.file, submission.table = (
                         store("predictions", file),

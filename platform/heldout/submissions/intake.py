@@ -20,11 +20,11 @@ from heldout.challenges.rounds import round_for
 from heldout.common.arrival import time_of_receipt
 from heldout.common.errors import Conflict, LimitReached, NotAllowed
 from heldout.common.rates import count_this_minute
-from heldout.common.storage import file_name, storing, upload_limits
+from heldout.common.reading import prediction_in
+from heldout.common.storage import file_name, storing
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import require_quota
 from heldout_scoring.errors import Fault, InvalidInput
-from heldout_scoring.reading import read_prediction
 from heldout_scoring.table import Table
 
 MAX_NOTE_LENGTH = 500
@@ -86,7 +86,7 @@ def submission_create(*, user: User, task: Task, file: File, note: str = "") -> 
 
 
 def prediction_read(task: Task, file: File, round: str = "") -> Table:
-    return read_prediction(file, template_of(task, round), limits=upload_limits())
+    return prediction_in(file, template_of(task, round))
 
 
 def submission_store(

@@ -15,6 +15,7 @@ from heldout.boards.snapshots import Member, SnapshotContent, content_of, tests_
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Part, Phase, Refresh
 from heldout.challenges.phases import is_settled
+from heldout.jobs.heavy import give_way
 from heldout.jobs.models import UNFINISHED
 from heldout.results.models import SNAPSHOT_FORMAT, Board, Resample, Score, Snapshot
 from heldout_scoring.analysis import analyze
@@ -104,6 +105,7 @@ def _uploads_catch_up(refresh: Refresh, part: str) -> None:
     for _ in range(UPLOAD_TEST_ROUNDS):
         if _uploads_test(refresh.phase, part) or asked_again.exists():
             return
+        give_way()
     refresh.request()
 
 

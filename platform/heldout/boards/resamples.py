@@ -10,6 +10,7 @@ from heldout.boards.snapshots import Member
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation
 from heldout.common.storage import table_read
+from heldout.jobs.heavy import give_way
 from heldout.results.models import Resample, Score
 from heldout_scoring import results
 from heldout_scoring.analysis import Entry, analyze
@@ -46,6 +47,7 @@ def board_analyze(evaluation: Evaluation, part: str, members: Mapping[str, Membe
             [row], update_conflicts=True, unique_fields=["score"], update_fields=["data"]
         )
         _remember(key, resampled)
+        give_way()
 
     return analyze(gold_of(evaluation, part), _entries(members, keys), evaluation.plan, on_resampled=store)
 

@@ -9,6 +9,7 @@ from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Part, Phase, Task
 from heldout.challenges.refresh import boards_refresh
 from heldout.common.storage import table_read
+from heldout.jobs.heavy import give_way
 from heldout.jobs.models import Status
 from heldout.results.models import Score
 from heldout.submissions.models import Submission
@@ -46,6 +47,7 @@ def scores_fill(evaluation: Evaluation, part: str, which: Q) -> None:
         scores = [row for submission in batch for row in scores_compute(submission, evaluation, [part])]
         Score.objects.bulk_create(scores, ignore_conflicts=True)
         last = batch[-1].pk
+        give_way()
 
 
 def digests_fill(evaluation: Evaluation, round: str) -> None:

@@ -1,0 +1,34 @@
+"""Reading tables, metrics, tests, crowds, figures and reports for prediction challenges.
+
+These are the public names. Each is loaded when it is first used, so that a command pays only for its own.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "analysis": ["Entry", "analyze"],
+    "checks": ["check_kind", "check_metric"],
+    "combined": ["combine"],
+    "crowd": ["aggregate"],
+    "design_check": ["check_design"],
+    "errors": ["InvalidInput"],
+    "gold": ["Gold"],
+    "kinds": ["KINDS", "Kind", "register"],
+    "metrics.metric": ["Metric"],
+    "plan": ["MetricSpec", "Plan"],
+    "reading": ["read_gold", "read_prediction", "read_table"],
+    "resampling": ["Resampled", "resample"],
+    "schema": ["Scoring"],
+    "scores": ["group_scores", "resolve", "score"],
+    "secrecy.split": ["Split", "draw_split"],
+    "table": ["Table", "Template"],
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -48,6 +48,10 @@ POOLED = {
     "spearman": lambda y, x: pearson(stats.rankdata(y), stats.rankdata(x)),
     "rmse": metrics.root_mean_squared_error,
 }
+USUAL = {
+    "certainty": ["aupr", "pcc", "bac", "auroc", "aupr_trapezoid", "average_precision"],
+    "regression": ["row_pearson", "row_nrmse", "pearson", "spearman", "rmse"],
+}
 PER_ROW = {"row_pearson": pearson, "row_nrmse": lambda y, x: POOLED["rmse"](y, x) / np.ptp(y)}
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from heldout_scoring.metrics.trial import Trial
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from heldout_scoring.gold import Gold
-from heldout_scoring.metrics import metrics_for, moments, steps
+from heldout_scoring.metrics import moments, steps
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import bootstrap_weights
 from heldout_scoring.rowwise import midranks, row_correlations, scorable_rows, standardize_rows
@@ -18,7 +17,7 @@ from heldout_scoring.scores import score
 from tests.scoring import reference
 from tests.scoring.reference import table
 
-METRICS = [(kind, name) for kind in ("certainty", "regression") for name in metrics_for(kind)]
+METRICS = [(kind, name) for kind, names in reference.USUAL.items() for name in names]
 UNITS = [
     (kind, name, unit)
     for kind, name in METRICS
@@ -54,21 +53,22 @@ def pick(values, unit, units, observed):
 
 
 def check_bootstrap(kind, name, unit, gold, prediction, draws=3):
-    task = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit, resamples=20))
-    counts = next(bootstrap_weights(task)).counts[:, :draws]
-    fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), Weights(counts))
+    scorer = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit, resamples=20))
+    counts = bootstrap_weights(scorer)[0].counts[:, :draws]
+    fast = scorer.over(prediction, [Weights(counts)])[0]
     observed = ~np.isnan(gold)
     if name in reference.PER_ROW:
         gold = np.where([[reference.is_scorable(row)] for row in gold], gold, np.nan)
-    drawn = [np.repeat(np.arange(task.units), count.astype(int)) for count in counts.T]
+    drawn = [np.repeat(np.arange(scorer.units.count), count.astype(int)) for count in counts.T]
     slow = [reference.score(name, *(pick(m, unit, u, observed) for m in (gold, prediction))) for u in drawn]
-    np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=1e-10)
+    # Ranks and pairs are drawn in single precision, which is all that a board stores of a bounded score.
+    np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=2e-7 if name in ("spearman", "auroc") else 1e-10)
 
 
 def check_shuffles(kind, name, unit, gold, prediction, side=2):
-    task = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit))
-    shuffles = Shuffles.draw(task.units, side, np.random.default_rng(0))
-    fast = task.metrics[0].evaluate(Trial(task.by_unit, task.arrange(prediction)), shuffles)
+    scorer = Scorer(Gold(kind, table(gold)), Plan(metrics=(name,), unit=unit))
+    shuffles = Shuffles.draw(scorer.units.count, side, np.random.default_rng(0))
+    fast = scorer.over(prediction, [shuffles])[0]
     observed = ~np.isnan(gold)
     slow = [
         reference.score(name, pick(gold, unit, first, observed), pick(prediction, unit, second, observed))
@@ -83,7 +83,7 @@ def check_shuffles(kind, name, unit, gold, prediction, side=2):
 def test_point_scores_equal_the_reference(kind, data):
     gold, prediction = data.draw(problems(kind))
     scores = score(Gold(kind, table(gold)), table(prediction), Plan())
-    for name in metrics_for(kind):
+    for name in reference.USUAL[kind]:
         assert scores[name] == pytest.approx(reference.score(name, gold, prediction), rel=1e-9, abs=1e-12)
 
 
@@ -100,7 +100,13 @@ def test_draws_and_shuffles_equal_the_reference(kind, name, unit, data):
 @pytest.mark.parametrize("shape", [(40, 20), (steps.FEW_UNITS + 50, 3)])
 def test_work_cut_into_many_blocks_equals_the_reference(kind, name, shape, monkeypatch):
     cut = draws_module.blocks
-    for module in ("draws", "moments", "steps"):
+    for module in (
+        "sampling.draws",
+        "metrics.moments",
+        "metrics.steps",
+        "metrics.pairs",
+        "metrics.correlations",
+    ):
         monkeypatch.setattr(f"heldout_scoring.{module}.blocks", lambda n, width, budget=0: cut(n, width, 25))
     rng = np.random.default_rng(1)
     gold = (rng.random(shape) < 0.2).astype(float) if kind == "certainty" else rng.normal(size=shape)
@@ -133,26 +139,27 @@ def test_ranks_and_standard_scores_equal_scipy(problem):
     np.testing.assert_allclose(standardize_rows(values), slow, atol=1e-12)
 
 
-def test_a_large_gold_in_single_precision_equals_the_reference_for_each_entry():
+def test_a_large_gold_in_single_precision_equals_the_reference_for_each_entry(monkeypatch):
+    precisions, sums = [], moments.sums
+    monkeypatch.setattr(moments, "sums", lambda *given: precisions.append(given[-1].dtype) or sums(*given))
     rng = np.random.default_rng(3)
-    gold = 1e6 + 1e-3 * rng.normal(size=(moments.MANY_ROWS, 60))
+    gold = 1e6 + 1e-3 * rng.normal(size=(moments.MANY_GROUPS, 60))
     predictions = gold + 1e-3 * rng.normal(size=(2, *gold.shape))
     predictions[:, 7] = 1e6
     gold[rng.random(gold.shape) < np.where(np.arange(len(gold)) % 50, 0.2, 0.9)[:, None]] = np.nan
     gold[~scorable_rows(gold)] = np.nan
-    task = Scorer(Gold("regression", table(gold)), Plan(resamples=1000))
-    weights, shuffles = next(bootstrap_weights(task)), Shuffles.draw(60, 32, rng)
+    scorer = Scorer(Gold("regression", table(gold)), Plan(resamples=1000))
+    weights, shuffles = bootstrap_weights(scorer)[0], Shuffles.draw(60, 32, rng)
     drawn = np.repeat(np.arange(60), weights.counts[:, -1].astype(int))
     first, second = shuffles.gold_orders[-1], shuffles.prediction_orders[-1]
     for prediction in predictions:
-        trial = Trial(task.by_unit, task.align(table(prediction)))
-        fast = [task.metrics[0].evaluate(trial, draws)[-1] for draws in (weights, shuffles)]
+        fast = [scorer.over(scorer.align(table(prediction)), [draws])[0, -1] for draws in (weights, shuffles)]
         slow = [
             reference.score("row_pearson", gold[:, i], prediction[:, j])
             for i, j in ((drawn, drawn), (first, second))
         ]
         np.testing.assert_allclose(fast, slow, atol=1e-6)
-    assert task.by_unit.row_sums[weights], "the single-precision path was not taken"
+    assert np.float32 in precisions, "the single-precision path was not taken"
 
 
 def test_values_that_differ_only_in_their_last_bit_are_ranked_apart():

@@ -1,0 +1,82 @@
+"""On a large gold, draws and shuffles take short cuts. Forced onto a smaller one, they agree with the long way."""
+
+import numpy as np
+import pytest
+
+from harness.golds import long_gold
+from heldout_scoring import resampling
+from heldout_scoring.metrics import correlations, pairs, steps
+from heldout_scoring.plan import MetricSpec, Plan
+from heldout_scoring.resampling import Resampled, bootstrap, resample, shuffle_test
+from heldout_scoring.scorer import Scorer
+from heldout_scoring.simulation import simulated_prediction
+
+
+def problem(kind, name, cases=1800, skill=1.0, **choices):
+    rng = np.random.default_rng(0)
+    gold = long_gold(kind, np.full(cases // 3, 3), rng)
+    scorer = Scorer(gold, Plan([MetricSpec("own", name, **choices)], unit="patient", resamples=100))
+    return scorer, scorer.align(simulated_prediction(gold, skill, rng)).round(2)
+
+
+@pytest.mark.parametrize("choices", [{}, {"weights": "weight"}, {"per": "site"}])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("certainty", "aupr"),
+        ("certainty", "auroc"),
+        ("regression", "spearman"),
+        ("regression", "kendall"),
+        ("classes", "macro_auroc"),
+        ("survival", "concordance"),
+        ("survival", "concordance_ipcw"),
+    ],
+)
+def test_short_cuts_move_a_draw_by_a_small_share_of_its_error(kind, name, choices, monkeypatch):
+    scorer, values = problem(kind, name, **choices)
+    exact = bootstrap(scorer, values)
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 0)
+    monkeypatch.setattr(correlations, "MAX_RERANKED", 0)
+    monkeypatch.setattr(steps, "MAX_STEPS", 0)
+    monkeypatch.setattr(steps, "MERGED_STEPS", 80)
+
+    quick = bootstrap(scorer, values)
+
+    assert 0 < (quick - exact).std() < 0.2 * exact.std()
+    assert quick.std() == pytest.approx(exact.std(), rel=0.05)
+
+
+def test_a_few_shuffles_give_the_null_of_many(monkeypatch):
+    scorer, values = problem("regression", "mae", skill=0)
+    (exact_count,), exact = shuffle_test(scorer, values, 1023)
+    monkeypatch.setattr(resampling, "SHUFFLE_BUDGET", 0)
+
+    (count,), null = shuffle_test(scorer, values, 1023)
+
+    assert null.shape == exact.shape
+    assert not np.array_equal(null, exact)
+    assert abs(null.mean() - exact.mean()) < 0.5 * exact.std()
+    assert null.std() == pytest.approx(exact.std(), rel=0.3)
+    assert abs(count - exact_count) < 200
+
+
+def test_bundles_give_the_error_of_their_units():
+    rng = np.random.default_rng(1)
+    gold = long_gold("regression", rng.integers(1, 6, 5000), rng)
+    prediction = simulated_prediction(gold, 1, rng, Plan(unit="patient"))
+    errors = np.abs(prediction.values - gold.table.values)[:, 0]
+    by_patient = np.bincount(gold.table.codes("patient")[0], errors - errors.mean())
+
+    found = resample(gold, prediction, Plan(["mae"], unit="patient"))
+
+    assert found.bundles == 400
+    assert found.draws.std() == pytest.approx(np.linalg.norm(by_patient) / len(errors), rel=0.1)
+
+
+def test_draws_of_single_units_are_not_paired_with_draws_of_bundles():
+    scorer, values = problem("regression", "rmse", cases=3300)
+    found = resampling.resample_values(scorer, values, 255)
+    unbundled = Resampled(found.scores, found.draws, found.permutations, found.matched, found.null)
+
+    assert Resampled.from_bytes(found.to_bytes()).fits(scorer, 255)
+    assert not unbundled.fits(scorer, 255)

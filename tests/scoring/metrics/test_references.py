@@ -1,0 +1,161 @@
+"""Every metric equals scikit-learn's, SciPy's or scikit-survival's, with ties, gaps, weights and groups."""
+
+import doctest
+import importlib
+import inspect
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from sksurv import metrics as sksurv
+from sksurv.util import Surv
+
+from harness.golds import long_gold
+from heldout_scoring.kinds import KINDS
+from heldout_scoring.plan import MetricSpec, Plan
+from heldout_scoring.scores import group_scores, score
+from heldout_scoring.simulation import simulated_prediction
+
+
+def repeated(function):
+    """For a reference without weights. Whole weights are repeats."""
+    return lambda y, x, w: function(*(np.repeat(a, w.astype(int), axis=0) for a in (y, x)))
+
+
+def weighted(function, call=lambda x: x, **options):
+    return lambda y, x, w: function(y, call(x), sample_weight=w, **options)
+
+
+def lin(y, x):
+    return 2 * np.cov(y, x, ddof=0)[0, 1] / (y.var() + x.var() + (y.mean() - x.mean()) ** 2)
+
+
+def called(x):
+    return x.argmax(axis=1) if x.ndim == 2 else x >= 0.5
+
+
+def outcomes(y):
+    return Surv.from_arrays(y[:, 1] == 1, y[:, 0])
+
+
+CHOICES = {
+    "partial_auroc": {"max_fpr": 0.3},
+    "concordance_ipcw": {"tau": 30},
+    "time_auc": {"times": [10, 25]},
+}
+REFERENCES = {
+    "certainty": {
+        "auroc": weighted(sk.roc_auc_score),
+        "average_precision": weighted(sk.average_precision_score),
+        "bac": weighted(sk.balanced_accuracy_score, called),
+        "mcc": weighted(sk.matthews_corrcoef, called),
+        "f1": weighted(sk.f1_score, called),
+        "brier": weighted(sk.brier_score_loss),
+        "log_loss": weighted(sk.log_loss),
+        "partial_auroc": weighted(sk.roc_auc_score, max_fpr=0.3),
+    },
+    "regression": {
+        "mae": weighted(sk.mean_absolute_error),
+        "rmse": weighted(sk.root_mean_squared_error),
+        "r2": weighted(sk.r2_score),
+        "nrmse": repeated(lambda y, x: sk.root_mean_squared_error(y, x) / np.ptp(y)),
+        "ccc": repeated(lin),
+        "cosine": repeated(lambda y, x: sk.pairwise.cosine_similarity([y], [x]).item()),
+        "pearson": repeated(lambda y, x: stats.pearsonr(y, x).statistic),
+        "spearman": repeated(lambda y, x: stats.spearmanr(y, x).statistic),
+        "kendall": repeated(lambda y, x: stats.kendalltau(y, x).statistic),
+    },
+    "classes": {
+        "accuracy": weighted(sk.accuracy_score, called),
+        "balanced_accuracy": weighted(sk.balanced_accuracy_score, called),
+        "macro_f1": weighted(sk.f1_score, called, average="macro"),
+        "mcc": weighted(sk.matthews_corrcoef, called),
+        "log_loss": weighted(sk.log_loss),
+        "macro_auroc": weighted(sk.roc_auc_score, multi_class="ovr"),
+        "quadratic_kappa": weighted(sk.cohen_kappa_score, called, weights="quadratic"),
+    },
+    "survival": {
+        "concordance": repeated(lambda y, x: sksurv.concordance_index_censored(y[:, 1] == 1, y[:, 0], x)[0]),
+    },
+}
+
+
+def problem(kind, seed):
+    """Gaps in the gold, ties in the prediction, and whole weights."""
+    rng = np.random.default_rng(seed)
+    gold = long_gold(kind, rng.integers(1, 7, 50), rng, gaps=0.1)
+    gold.table.extras["weight"] = rng.integers(1, 4, len(gold.table.rows)).astype(float)
+    values = simulated_prediction(gold, 1, rng).values
+    values = values[
+        np.where(rng.random(len(values)) < 0.4, rng.integers(4, size=len(values)), range(len(values)))
+    ]
+    known = ~np.isnan(gold.table.values[:, 0])
+    flat = [array[known].squeeze() for array in (gold.table.values, values, *gold.table.extras.values())]
+    return gold, gold.template().filled(values), *flat
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in REFERENCES for name in REFERENCES[kind]])
+def test_a_metric_equals_its_reference_pooled_weighted_and_per_group(kind, name, seed):
+    gold, prediction, y, x, sites, weights = problem(kind, seed)
+    reference, ones = REFERENCES[kind][name], np.ones(len(y))
+    groups = {site: sites == site for site in sorted(set(sites))}
+    by_site = {site: reference(y[own], x[own], ones[own]) for site, own in groups.items()}
+    stated = {"site 0": 1, "site 1": 0, "site 2": 3}
+    expected = {
+        "plain": ({}, reference(y, x, ones)),
+        "weighted": ({"weights": "weight"}, reference(y, x, weights)),
+        "by_site": ({"per": "site"}, np.mean(list(by_site.values()))),
+        "stated": ({"per": "site", "weights": stated}, (by_site["site 0"] + 3 * by_site["site 2"]) / 4),
+        "both": (
+            {"per": "site", "weights": "weight"},
+            np.average(
+                [reference(y[own], x[own], weights[own]) for own in groups.values()],
+                weights=[weights[own].mean() for own in groups.values()],
+            ),
+        ),
+    }
+    parameters = CHOICES.get(name, {})
+    plan = Plan([MetricSpec(own, name, parameters=parameters, **how) for own, (how, _) in expected.items()])
+
+    found = score(gold, prediction, plan)
+
+    assert {own: found[own] for own in expected} == pytest.approx({o: v for o, (_, v) in expected.items()})
+    assert group_scores(gold, prediction, plan)["by_site"] == pytest.approx(by_site)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_metrics_with_censoring_weights_equal_scikit_survival(seed):
+    gold, prediction, y, x, *_ = problem("survival", seed)
+    plan = Plan([MetricSpec(name, parameters=CHOICES[name]) for name in ("concordance_ipcw", "time_auc")])
+    # scikit-survival cannot weigh an event at a last time at which another case is censored.
+    late = np.where(y[:, :1] == y[:, 0].max(), y * [1, 0], y)
+
+    found = score(gold, prediction, plan)
+
+    uno = sksurv.concordance_index_ipcw(outcomes(y), outcomes(late), x, tau=30)[0]
+    by_time = sksurv.cumulative_dynamic_auc(outcomes(y), outcomes(late), x, [10, 25])[0]
+    assert (found["concordance_ipcw"], found["time_auc"]) == pytest.approx((uno, by_time.mean()))
+
+
+@pytest.mark.parametrize("k", [1, 7, 30, 1000])
+def test_precision_in_the_top_k_is_the_mean_over_the_orders_of_ties(k):
+    gold, prediction, y, x, *_ = problem("certainty", k)
+    last = np.sort(x)[::-1][:k][-1]
+    places_left = min(k, len(x)) - np.sum(x > last)
+    expected = (y[x > last].sum() + places_left * y[x == last].mean()) / min(k, len(x))
+
+    found = score(gold, prediction, Plan([MetricSpec("precision_at_k", parameters={"k": k})]))
+
+    assert found["precision_at_k"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_definition_has_an_example_that_runs(kind):
+    for metric in KINDS[kind].metrics.values():
+        names = vars(importlib.import_module(inspect.getmodule(metric.definition).__name__))
+        [example] = doctest.DocTestFinder().find(metric.definition, globs=dict(names))
+        outcome = doctest.DocTestRunner().run(example)
+        assert outcome.attempted, metric.name
+        assert not outcome.failed, metric.name

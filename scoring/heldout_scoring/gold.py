@@ -62,7 +62,10 @@ class Gold:
     def template(self, plan: Plan | None = None, *, unlisted_zero: bool = False) -> Template:
         """If all of a plan's metrics use only the order of the values, those may lie on any scale."""
         named = [*plan.metrics, *plan.tie_break, *plan.reported] if plan and plan.metrics else []
-        order_only = bool(named) and all(bind(self.rules, metric).order_only for metric in named)
+        # A cell that is left out counts as 0, which ranks last only among certainties.
+        order_only = (
+            bool(named) and not unlisted_zero and all(bind(self.rules, metric).order_only for metric in named)
+        )
         return replace(self.rules.template(self.table, order_only=order_only), unlisted_zero=unlisted_zero)
 
 

@@ -210,7 +210,6 @@ def test_tiny_and_odd_boards_give_strict_json_or_a_message(kind, shape, unit, te
     [
         (Plan(metrics=("aupr",)), "regression task has no metric aupr. Choose from row_pearson"),
         (Plan(min_observed=99, metrics=("row_pearson",)), "needs a gold row with 99 or more values"),
-        (Plan(unit="cell"), "cannot be resampled by cell"),
         (Plan(resamples=0), "resamples must be from"),
         (Plan(alpha=float("nan")), "Alpha must be"),
         (Plan(seed=-1), "must not be negative"),

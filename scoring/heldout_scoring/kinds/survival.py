@@ -50,7 +50,7 @@ class Survival(Kind):
 
     def truth(self, table: Table) -> Floats:
         known = ~np.isnan(table.values[:, 0])
-        truth = np.full((len(known), 1, 3), np.nan)
+        truth = np.full((len(known), 1, 4), np.nan)
         truth[known, 0] = survival.with_censoring_weights(*table.values[known].T)
         return truth
 

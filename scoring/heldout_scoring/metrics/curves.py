@@ -99,8 +99,8 @@ def partial_auroc(gold: Floats, pred: Floats, weight: Floats | None = None, *, m
 
     That is McClish's scale (1989), on which chance is 0.5, as in scikit-learn.
 
-    >>> partial_auroc(np.array([1, 0, 1, 0]), np.array([0.9, 0.8, 0.7, 0.6]), max_fpr=0.5)
-    0.6666666666666666
+    >>> round(partial_auroc(np.array([1, 0, 1, 0]), np.array([0.9, 0.8, 0.7, 0.6]), max_fpr=0.5), 4)
+    0.6667
     """
     return _plain_area(partial(_partial_roc_gain, max_fpr=max_fpr), gold, pred, weight)
 

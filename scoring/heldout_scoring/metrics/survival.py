@@ -1,7 +1,7 @@
 """Metrics of how well a risk sorts the early events before the later ones.
 
-A case's gold is its time, whether the event was seen, and its censoring weight: one over the chance of not
-being censored by that time. The weights are estimated once, on all cases that are scored together.
+A case's gold is its time, whether the event was seen, and two censoring weights: one over the chance of not
+being censored by that time, and just before it. They are estimated once, on all cases of the gold.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from math import inf
 import numpy as np
 
 from heldout_scoring.metrics.metric import Metric, Parameter
+from heldout_scoring.metrics.moments import sums
 from heldout_scoring.metrics.order import levels_of, predicted_levels
 from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, somers_d
 from heldout_scoring.sampling.batches import Batch, Paired, kept
@@ -23,8 +24,9 @@ def with_censoring_weights(time: Floats, event: Floats) -> Floats:
     at = np.unique(time, return_inverse=True)[1]
     leaving, censored = np.bincount(at), np.bincount(at, 1 - event)
     exposed = len(time) - leaving.cumsum() + censored
-    uncensored = np.cumprod(1 - censored / np.maximum(exposed, 1))[at]
-    return np.stack([time, event, 1 / np.where(uncensored > 0, uncensored, inf)], axis=-1)
+    uncensored = np.cumprod(1 - censored / np.maximum(exposed, 1))
+    weights = 1 / np.concatenate([[1], np.where(uncensored > 0, uncensored, inf)])
+    return np.stack([time, event, weights[at + 1], weights[at]], axis=-1)
 
 
 def concordance(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
@@ -61,13 +63,22 @@ def _before(order: PairOrder, gold: Floats, tau: float) -> PairOrder:
 
 def time_auc(gold: Floats, pred: Floats, weight: Floats | None = None, *, times: Sequence[float]) -> float:
     """The mean, over the given times, of the AUROC between the cases with an event by then and those that
-    last longer. Events count by their censoring weight (Uno and others 2007).
+    last longer. Events count by their censoring weight (Uno and others 2007). Each time counts by the fall
+    of the Kaplan-Meier curve since the time before, as in scikit-survival's `cumulative_dynamic_auc`.
 
     >>> gold = with_censoring_weights(np.array([1, 2, 3, 4]), np.array([1, 0, 1, 0]))
     >>> round(time_auc(gold, np.array([4, 3, 1, 2]), times=[1, 3]), 4)
-    0.7
+    0.64
     """
-    return float(1 + np.mean([plain_somers_d(_at(gold, time), pred, weight) for time in times])) / 2
+    found = [plain_somers_d(_at(gold, time), pred, weight) for time in sorted(times)]
+    falls = np.average(_falls(gold, times), axis=1, weights=weight)
+    return float(1 + falls @ found / falls.sum()) / 2
+
+
+def _falls(gold: Floats, times: Sequence[float]) -> list[Floats]:
+    """For each time, what each case adds to the fall of the Kaplan-Meier curve, times the number of cases."""
+    period = np.searchsorted(sorted(times), gold[..., 0])
+    return [(period == index) * gold[..., 1] * gold[..., 3] for index in range(len(times))]
 
 
 def _at(gold: Floats, time: float) -> PairOrder:
@@ -95,7 +106,10 @@ def _fast_ipcw(paired: Paired, draws: Weights, *, tau: float = inf) -> Floats:
 
 
 def _fast_time_auc(paired: Paired, draws: Weights, *, times: Sequence[float]) -> Floats:
-    return np.mean([_share(paired, draws, _at(paired.batch.gold, time)) for time in times], axis=0)
+    batch = paired.batch
+    found = np.array([_share(paired, draws, _at(batch.gold, time)) for time in sorted(times)])
+    falls = sums(batch, draws, *(fall * batch.weight for fall in _falls(batch.gold, times)))
+    return (falls * found).sum(axis=0) / falls.sum(axis=0)
 
 
 _of_order = partial(Metric, order_only=True, case_cost=PAIR_COST)

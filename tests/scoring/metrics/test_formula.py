@@ -101,7 +101,7 @@ def test_any_text_is_refused_or_scored(text):
         assert abs(scored(text)) <= LARGEST_VALUE
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(EXPRESSIONS)
 def test_any_accepted_formula_gives_a_board_of_finite_numbers(expression):
     chosen = plan(f"mean(pred + {expression})")

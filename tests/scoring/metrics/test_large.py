@@ -1,4 +1,4 @@
-"""On a large gold, draws and shuffles take short cuts. Forced onto a smaller one, they agree with the long way."""
+"""The short cuts for large golds, forced onto a smaller one, agree with the long way."""
 
 import numpy as np
 import pytest

@@ -135,8 +135,8 @@ def test_metrics_with_censoring_weights_equal_scikit_survival(seed):
     found = score(gold, prediction, plan)
 
     uno = sksurv.concordance_index_ipcw(outcomes(y), outcomes(late), x, tau=30)[0]
-    by_time = sksurv.cumulative_dynamic_auc(outcomes(y), outcomes(late), x, [10, 25])[0]
-    assert (found["concordance_ipcw"], found["time_auc"]) == pytest.approx((uno, by_time.mean()))
+    over_time = sksurv.cumulative_dynamic_auc(outcomes(y), outcomes(late), x, [10, 25])[1]
+    assert (found["concordance_ipcw"], found["time_auc"]) == pytest.approx((uno, over_time))
 
 
 @pytest.mark.parametrize("k", [1, 7, 30, 1000])

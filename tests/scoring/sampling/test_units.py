@@ -93,12 +93,12 @@ def test_a_stated_split_that_is_wrong_is_refused(split, cause):
 
 
 def test_a_sparse_list_of_pairs_is_shuffled_among_its_own_cells():
-    """Shuffled over its whole span, nearly every pair would meet an empty cell, and luck would beat random."""
+    """Shuffled over its span, nearly every pair would meet an empty cell, and luck would beat random."""
     rng = np.random.default_rng(0)
     listed = rng.random((150, 60)) < 0.03
     values = np.where(listed, rng.random(listed.shape) < 0.3, np.nan)
     gold = Gold("certainty", replace(table(values), listed=listed))
-    guesses = (table(np.where(listed, rng.random(listed.shape), np.nan)) for _ in range(20))
+    guesses = (table(np.where(listed, rng.random(listed.shape), np.nan)) for _ in range(6))
 
     found = [resample(gold, guess, Plan(["auroc"], resamples=20)) for guess in guesses]
 

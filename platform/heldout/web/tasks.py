@@ -26,7 +26,6 @@ from heldout.web.shortcuts import SignedInRequest, cleaned, fetch_task
 from heldout.web.upload_forms import UploadForm
 from heldout_scoring.errors import InvalidInput, TooLarge
 from heldout_scoring.kinds import kind_named
-from heldout_scoring.writing import key_names
 
 
 @require_safe
@@ -104,7 +103,6 @@ def _file_name(task: Task, round: str, what: str) -> str:
 def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
     step, room = next_step(request.user, task)
     round = round_for(request.user, task, None)
-    template = template_of(task, round)
     return {
         "task": task,
         "tab": "task",
@@ -117,8 +115,7 @@ def _task_context(request: HttpRequest, task: Task) -> dict[str, Any]:
         "has_data": may_get_data(request.user, task.challenge),
         "form": UploadForm(initial={"note": request.POST.get("note")}),
         "max_bytes": settings.MAX_UPLOAD_BYTES,
-        "template": template,
-        "header": [*key_names(template), *template.columns],
+        "template": template_of(task, round),
         "round": round,
         "awaited": task.current.of_round(round).awaited,
         "commitment": commitment_of(task),

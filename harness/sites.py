@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ class Site:
         self.url = f"http://127.0.0.1:{self.port}"
         self.services = {}
         self.environment = {}
-        self._inside = None
+        self._inside = {}
 
     def __getitem__(self, name):
         return self.services[name]
@@ -54,8 +55,8 @@ class Site:
             service.start()
 
     def close(self):
-        if self._inside:
-            self._inside.shutdown()
+        for process in self._inside.values():
+            process.shutdown()
         for name, service in reversed(self.services.items()):
             service.send(signal.SIGCONT)
             # Killed, PostgreSQL would leave its shared memory behind.
@@ -64,10 +65,11 @@ class Site:
 
     def call(self, function, *arguments, **options):
         """Run `package.module:function` in a process that has Django set up on this site's data."""
-        self._inside = self._inside or ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), _enter, [self.environment]
-        )
-        return self._inside.submit(_call, function, arguments, options).result()
+        # One process for each calling thread, so that one thread's wait holds up no other.
+        if (thread := threading.get_ident()) not in self._inside:
+            spawn = multiprocessing.get_context("spawn")
+            self._inside[thread] = ProcessPoolExecutor(1, spawn, _enter, [self.environment])
+        return self._inside[thread].submit(_call, function, arguments, options).result()
 
     def heldout(self, *arguments, **options):
         """Run a command with the site's environment."""

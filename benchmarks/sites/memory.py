@@ -9,7 +9,8 @@ import psutil
 class PeakMemory:
     """In a `with` block, watches what some processes hold together. Pages that they share count once."""
 
-    def __init__(self, processes: Callable[[], list[psutil.Process]]) -> None:
+    def __init__(self, processes: Callable[[], list[psutil.Process]], seconds: float = 0.2) -> None:
+        self._seconds = seconds
         self._processes, self._done = processes, threading.Event()
         self.at_start = self.peak = self._now()
 
@@ -21,7 +22,7 @@ class PeakMemory:
         self._done.set()
 
     def _watch(self) -> None:
-        while not self._done.wait(0.2):
+        while not self._done.wait(self._seconds):
             self.peak = max(self.peak, self._now())
 
     def _now(self) -> int:

@@ -83,12 +83,12 @@ def boards(
     rng = np.random.default_rng(seed)
     for number in range(challenges):
         gold, predictions = draw(rng)
-        task = scorer_for(gold, replace(plan, seed=number))
+        scorer = scorer_for(gold, replace(plan, seed=number))
         resampled = {
-            str(team): resample_values(task, task.align(numbered_table(values)), PERMUTATIONS)
+            str(team): resample_values(scorer, scorer.align(numbered_table(values)), PERMUTATIONS)
             for team, values in enumerate(predictions)
         }
-        yield judge(task, resampled, dict.fromkeys(resampled, "team"))
+        yield judge(scorer, resampled, dict.fromkeys(resampled, "team"))
 
 
 def board_rates(found: Iterator[Verdicts], true_ranks: Sequence[int] | None = None) -> BoardRates:

@@ -47,38 +47,38 @@ def analyze(
     An entry is resampled if it has none, or if the board's size calls for another number of permutations.
     `on_resampled` receives each new result, to store it for the next time.
     """
-    task = scorer_for(gold, plan)
+    scorer = scorer_for(gold, plan)
     if repeated := [name for name, count in Counter(entry.name for entry in entries).items() if count > 1]:
         raise InvalidInput(*(Fault(f"Two entries are named {name}.", "Rename one.") for name in repeated))
     entries = sorted(entries, key=lambda entry: entry.name)
     teams = [entry.name for entry in entries if entry.role == "team"]
     has_crowd = len(teams) >= MIN_MEMBERS
     methods = METHODS if full else METHODS[:1]
-    analysis = _heading(task, permutations_for(task, len(entries)))
-    analysis["notices"] += shuffle_notices(task, len(entries))
+    analysis = _heading(scorer, permutations_for(scorer, len(entries)))
+    analysis["notices"] += shuffle_notices(scorer, len(entries))
     # The extras of a full analysis take about as long as the entries.
     steps = (len(entries) + 1) * (2 if full else 1)
     tell = progress or (lambda share: None)
 
-    with gather(task, keep_members=full) as crowd:
+    with gather(scorer, keep_members=full) as crowd:
         resampled, training = {}, []
         for done, entry in enumerate(entries):
             tell(done / steps)
             stored, member = entry.resampled, has_crowd and entry.role == "team"
-            if stored and stored.fits(task, analysis["permutations"]):
+            if stored and stored.fits(scorer, analysis["permutations"]):
                 resampled[entry.name] = stored
                 if not member:
                     continue
-            values = task.align(entry.load())
+            values = scorer.align(entry.load())
             if entry.name not in resampled:
-                resampled[entry.name] = resample_values(task, values, analysis["permutations"])
+                resampled[entry.name] = resample_values(scorer, values, analysis["permutations"])
                 if on_resampled:
                     on_resampled(entry, resampled[entry.name])
             if member:
                 crowd.add(values)
-                training += [training_scores(task, values)] if full else []
+                training += [training_scores(scorer, values)] if full else []
         if entries:
-            verdicts = judge(task, resampled, {entry.name: entry.role for entry in entries})
+            verdicts = judge(scorer, resampled, {entry.name: entry.role for entry in entries})
             board, analysis["entries"], analysis["winner"] = (
                 verdicts.comparisons,
                 verdicts.entries,
@@ -94,16 +94,16 @@ def analyze(
             analysis["contributions"] = contributions(crowd, teams)
     if full and entries:
         tell(0.9)
-        _add_details(analysis, task, board, entries)
+        _add_details(analysis, scorer, board, entries)
     tell(1.0)
     return analysis
 
 
 def compare(gold: Gold, first: Entry, second: Entry, plan: Plan) -> Comparison:
     """The paired test of the first entry minus the second. It is not adjusted for other pairs."""
-    task = scorer_for(gold, plan)
+    scorer = scorer_for(gold, plan)
     pair = Comparisons(
-        task, [entry.resampled or resample(gold, entry.load(), plan) for entry in (first, second)]
+        scorer, [entry.resampled or resample(gold, entry.load(), plan) for entry in (first, second)]
     )
     return pair.against(pair, 1)[0]
 
@@ -114,26 +114,26 @@ def crowd_entry(gold: Gold, entries: Sequence[Entry], plan: Plan) -> Entry:
     return Entry(CROWD_NAMES["mean"], aggregate("mean", gold, (team.load() for team in teams), plan))
 
 
-def _heading(task: Scorer, permutations: int) -> Analysis:
-    student = Student.of(task)
-    directions = {name: metric.higher_is_better for name, metric in task.applicable.items()}
+def _heading(scorer: Scorer, permutations: int) -> Analysis:
+    student = Student.of(scorer)
+    directions = {name: metric.higher_is_better for name, metric in scorer.applicable.items()}
     return Analysis(
-        kind=task.kind,
+        kind=scorer.kind,
         procedure=PROCEDURE,
-        metrics=list(task.plan.names),
-        rank_rule=task.plan.rank_rule,
-        higher_is_better=directions | {"total": task.direction > 0},
-        alpha=task.plan.alpha,
-        resamples=task.resamples,
+        metrics=list(scorer.plan.names),
+        rank_rule=scorer.plan.rank_rule,
+        higher_is_better=directions | {"total": scorer.direction > 0},
+        alpha=scorer.plan.alpha,
+        resamples=scorer.resamples,
         permutations=permutations,
-        seed=task.plan.seed,
-        unit=task.units.name,
-        units=task.units.count,
+        seed=scorer.plan.seed,
+        unit=scorer.units.name,
+        units=scorer.units.count,
         degrees_of_freedom=student.degrees_of_freedom,
         error_factor=student.error_factor,
-        cells=task.cells,
-        positives=task.positives,
-        notices=notices(task),
+        cells=scorer.cells,
+        positives=scorer.positives,
+        notices=notices(scorer),
         entries=[],
         winner=None,
         crowd={},
@@ -157,13 +157,13 @@ def _test_crowd(
     )
 
 
-def _add_details(analysis: Analysis, task: Scorer, board: Comparisons, entries: Sequence[Entry]) -> None:
+def _add_details(analysis: Analysis, scorer: Scorer, board: Comparisons, entries: Sequence[Entry]) -> None:
     by_name = {entry.name: entry for entry in entries}
     ranked = {result["name"]: by_name[result["name"]] for result in analysis["entries"]}
     analysis["null"] = board.null()
     if len(ranked) > 1:
         analysis["pairs"] = board.pairs(list(ranked))
-    found = insights(Gold(task.kind, task.table), _Predictions(task, ranked), task.plan)
+    found = insights(Gold(scorer.kind, scorer.table), _Predictions(scorer, ranked), scorer.plan)
     analysis["agreement"], analysis["near_copies"] = found["agreement"], found["near_copies"]
     analysis["hard_rows"], analysis["hard_columns"] = found["hard_rows"], found["hard_columns"]
 
@@ -171,11 +171,11 @@ def _add_details(analysis: Analysis, task: Scorer, board: Comparisons, entries: 
 class _Predictions(Mapping[str, Table]):
     """Loads each prediction when it is asked for."""
 
-    def __init__(self, task: Scorer, entries: dict[str, Entry]) -> None:
-        self._task, self._entries = task, entries
+    def __init__(self, scorer: Scorer, entries: dict[str, Entry]) -> None:
+        self._scorer, self._entries = scorer, entries
 
     def __getitem__(self, name: str) -> Table:
-        return self._task.template.filled(self._task.align(self._entries[name].load()))
+        return self._scorer.template.filled(self._scorer.align(self._entries[name].load()))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)

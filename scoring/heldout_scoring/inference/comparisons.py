@@ -27,13 +27,13 @@ HISTOGRAM_BINS = 40
 class Comparisons:
     """Each entry has a point and draws for every ranking metric, and last for the total."""
 
-    def __init__(self, task: Scorer, entries: Sequence[Resampled]) -> None:
-        self.task, self.entries = task, entries
-        self.student = Student.of(task)
-        self.keys = [*task.plan.names, "total"]
-        self.signs = np.append(task.signs, task.direction)
+    def __init__(self, scorer: Scorer, entries: Sequence[Resampled]) -> None:
+        self.scorer, self.entries = scorer, entries
+        self.student = Student.of(scorer)
+        self.keys = [*scorer.plan.names, "total"]
+        self.signs = np.append(scorer.signs, scorer.direction)
         self.points = np.array([[entry.scores[key] for key in self.keys] for entry in entries])
-        self.totals = [task.total(entry.draws).astype(entry.draws.dtype) for entry in entries]
+        self.totals = [scorer.total(entry.draws).astype(entry.draws.dtype) for entry in entries]
 
     def draws(self, index: int) -> Floats:
         return np.vstack([self.entries[index].draws, self.totals[index]])
@@ -79,10 +79,10 @@ class Comparisons:
             deviations,
             self.first_draws[others] - board.first_draws[opponent],
             self.signs,
-            np.ptp(self.task.bounds, axis=1),
+            np.ptp(self.scorer.bounds, axis=1),
         )
         return {
-            i: Comparison(**total, metrics=dict(zip(self.task.plan.names, metrics, strict=True)))
+            i: Comparison(**total, metrics=dict(zip(self.scorer.plan.names, metrics, strict=True)))
             for i, (*metrics, total) in zip(others, tests, strict=True)
         }
 
@@ -110,7 +110,7 @@ class Comparisons:
         adjusted[upper] = holm(p[upper])
         top = slice(MAX_PAIRED_ENTRIES)
         p, adjusted = (np.minimum(matrix, matrix.T)[top, top] for matrix in (p, adjusted))
-        gains = self.task.direction * differences[top, top]
+        gains = self.scorer.direction * differences[top, top]
         return Pairs(
             names=list(names[top]),
             difference=differences[top, top].tolist(),
@@ -128,7 +128,7 @@ class Comparisons:
         widths = np.diff([list(found.values()) for found in self._intervals()])[..., 0]
         histograms = {}
         for i, (key, sign) in enumerate(zip(self.keys, self.signs, strict=True)):
-            worse = 0 if np.isfinite(self.task.bounds[i]).all() else -int(sign)
+            worse = 0 if np.isfinite(self.scorer.bounds[i]).all() else -int(sign)
             # Near a perfect score, a usual error can look wild. Its shuffles do not.
             wild = outliers(self.points[:, i], widths[:, i], worse)
             wild &= outliers(nulls[:, i].mean(axis=1), np.ptp(nulls[:, i], axis=1), worse)
@@ -155,7 +155,7 @@ class Comparisons:
         """From the (entry, score) margins on each side of the chosen entries' points."""
         points = self.points[chosen]
         edges = np.sort(np.stack([points - self.signs * worse, points + self.signs * better], axis=-1))
-        edges = np.clip(edges, self.task.bounds[:, :1], self.task.bounds[:, 1:])
+        edges = np.clip(edges, self.scorer.bounds[:, :1], self.scorer.bounds[:, 1:])
         return [dict(zip(self.keys, entry, strict=True)) for entry in edges.tolist()]
 
     def _against_random(self) -> list[dict[str, RandomTest]]:
@@ -163,7 +163,7 @@ class Comparisons:
         return [
             {
                 name: RandomTest(p=raw, p_adjusted=adjusted)
-                for name, (raw, adjusted) in zip(self.task.plan.names, entry, strict=True)
+                for name, (raw, adjusted) in zip(self.scorer.plan.names, entry, strict=True)
             }
             for entry in np.stack([p, holm(p)], axis=-1).tolist()
         ]

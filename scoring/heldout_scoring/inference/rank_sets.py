@@ -47,19 +47,19 @@ class Leads:
 
     @classmethod
     def by_rule(
-        cls, task: Scorer, student: Student, points: Floats, draws: Floats, standings: Floats
+        cls, scorer: Scorer, student: Student, points: Floats, draws: Floats, standings: Floats
     ) -> Self:
         """From (metric, entry) points, their (metric, entry, draw) draws, and the standings in those."""
-        standing = ranking.standing(task, points)
-        if task.plan.rank_rule == "sum":
+        standing = ranking.standing(scorer, points)
+        if scorer.plan.rank_rule == "sum":
             return cls.of(student, -standing, -standings)
         if len(points) == 1:
-            return cls.of(student, task.direction * points[0], task.direction * draws[0].astype(float))
+            return cls.of(student, scorer.direction * points[0], scorer.direction * draws[0].astype(float))
         # Resampled ranks alone overstate how certain a lead is, since they cannot move past the ends of the
         # board. So the places that a metric adds to a lead are also as uncertain as the lead in that metric.
         errors = np.zeros((points.shape[1],) * 2)
         for sign, scores, drawn, places in zip(
-            task.signs, points, draws, ranking.metric_ranks(task, points), strict=True
+            scorer.signs, points, draws, ranking.metric_ranks(scorer, points), strict=True
         ):
             clarity = np.abs(cls.of(student, sign * scores, drawn.astype(float)).statistic)
             errors += np.abs(places - places[:, None]) / np.maximum(clarity, 1) / len(points)

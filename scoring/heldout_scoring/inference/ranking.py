@@ -24,27 +24,27 @@ def places(values: Floats) -> Floats:
     return found
 
 
-def standing(task: Scorer, scores: Floats) -> Floats:
+def standing(scorer: Scorer, scores: Floats) -> Floats:
     """What the rank rule orders by, lowest first, from (metric, ..., entry) scores."""
-    if task.plan.rank_rule == "sum":
-        return -task.direction * task.total(scores)
-    return np.mean(metric_ranks(task, scores), axis=0)
+    if scorer.plan.rank_rule == "sum":
+        return -scorer.direction * scorer.total(scores)
+    return np.mean(metric_ranks(scorer, scores), axis=0)
 
 
-def metric_ranks(task: Scorer, scores: Floats) -> list[Floats]:
+def metric_ranks(scorer: Scorer, scores: Floats) -> list[Floats]:
     """In each metric, equal scores share the mean of their places."""
-    return [midranks(places(-sign * row)) for sign, row in zip(task.signs, scores, strict=True)]
+    return [midranks(places(-sign * row)) for sign, row in zip(scorer.signs, scores, strict=True)]
 
 
 def ranks(standings: Floats) -> list[int]:
     return places(standings).astype(int).tolist()
 
 
-def drawn_standings(task: Scorer, draws: Floats) -> Floats:
+def drawn_standings(scorer: Scorer, draws: Floats) -> Floats:
     """Each entry's standing in each draw, from a (metric, entry, draw) array."""
     parts = blocks(draws.shape[2], draws.shape[1], BLOCK)
     by_draw = (draws[..., part].transpose(0, 2, 1).astype(float, order="C") for part in parts)
-    return np.concatenate([standing(task, scores) for scores in by_draw]).T
+    return np.concatenate([standing(scorer, scores) for scores in by_draw]).T
 
 
 def stability(standings: Floats, alpha: float) -> tuple[list[list[int]], list[float]]:

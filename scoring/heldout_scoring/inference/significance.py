@@ -30,9 +30,12 @@ class Student:
     resolution: float
 
     @classmethod
-    def of(cls, task: Scorer) -> Self:
+    def of(cls, scorer: Scorer) -> Self:
         return cls(
-            task.units.drawn, task.units.effective, task.plan.alpha, SINGLE_PRECISION if task.bounded else 0.0
+            scorer.units.drawn,
+            scorer.units.effective,
+            scorer.plan.alpha,
+            SINGLE_PRECISION if scorer.bounded else 0.0,
         )
 
     @property
@@ -83,21 +86,21 @@ class Student:
         return 2 * self.tail(np.abs(self.statistic(difference, deviation)))
 
 
-def notices(task: Scorer) -> list[str]:
+def notices(scorer: Scorer) -> list[str]:
     """What a reader of the tests should know about the gold and the plan."""
-    if Student.of(task).effective_units >= FEW_UNITS:
-        return list(task.notices)
-    few = task.rules.scarcity(task.units)
-    return [*task.notices, f"{few}, so intervals are rough and tests can separate little."]
+    if Student.of(scorer).effective_units >= FEW_UNITS:
+        return list(scorer.notices)
+    few = scorer.rules.scarcity(scorer.units)
+    return [*scorer.notices, f"{few}, so intervals are rough and tests can separate little."]
 
 
-def shuffle_notices(task: Scorer, entries: int) -> list[str]:
+def shuffle_notices(scorer: Scorer, entries: int) -> list[str]:
     """The original order is one of all the orders, so p cannot fall below its share."""
-    orders = factorial(min(task.units.count, 20))
-    if orders * task.plan.alpha >= entries:
+    orders = factorial(min(scorer.units.count, 20))
+    if orders * scorer.plan.alpha >= entries:
         return []
     return [
-        f"{task.units.count} {task.units.name}s have only {orders:,} orders: too few to show, "
+        f"{scorer.units.count} {scorer.units.name}s have only {orders:,} orders: too few to show, "
         f"on a board of {entries:,}, that even a perfect entry beats random."
     ]
 

@@ -27,20 +27,20 @@ class Verdicts:
     comparisons: Comparisons
 
 
-def judge(task: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str, Role]) -> Verdicts:
+def judge(scorer: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str, Role]) -> Verdicts:
     """Rank and test one or more entries, given by name."""
-    names, ranks, standings = _in_rank_order(task, resampled)
-    board = Comparisons(task, [resampled[name] for name in names])
+    names, ranks, standings = _in_rank_order(scorer, resampled)
+    board = Comparisons(scorer, [resampled[name] for name in names])
     tested = board.tested({name: (board, i) for i, name in enumerate(names) if roles[name] == "baseline"})
 
     used = max(MIN_JOINT_DRAWS, JOINT_SCORES // len(names))
     draws = np.stack([entry.draws[:, :used] for entry in board.entries], axis=1)
-    drawn = ranking.drawn_standings(task, draws)
-    sets = RankSets.of(Leads.by_rule(task, board.student, board.points.T[:-1], draws, drawn), board.student)
-    resampled_ranks, first_places = ranking.stability(drawn, task.plan.alpha)
+    drawn = ranking.drawn_standings(scorer, draws)
+    sets = RankSets.of(Leads.by_rule(scorer, board.student, board.points.T[:-1], draws, drawn), board.student)
+    resampled_ranks, first_places = ranking.stability(drawn, scorer.plan.alpha)
 
     def merits(entry: int) -> Floats:
-        return task.direction * board.totals[entry] if task.plan.rank_rule == "sum" else -drawn[entry]
+        return scorer.direction * board.totals[entry] if scorer.plan.rank_rule == "sum" else -drawn[entry]
 
     vs_leader = board.against(board, 0)
 
@@ -56,7 +56,7 @@ def judge(task: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str, 
                 name=names[i],
                 role=roles[names[i]],
                 rank=ranks[i],
-                mean_rank=float(standings[i]) if task.plan.rank_rule == "mean_rank" else None,
+                mean_rank=float(standings[i]) if scorer.plan.rank_rule == "mean_rank" else None,
                 **tested[i],
                 rank_interval=[low, max(high, ranks[i])],
                 tied_with_leader=low == 1,
@@ -65,22 +65,24 @@ def judge(task: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str, 
                 picked=False,
                 resampled_ranks=resampled_ranks[i],
                 first_place_share=first_places[i],
-                vs_leader=_as_in_rank_sets(task, vs_leader[i], sets.p_behind_first[i]) if i else None,
+                vs_leader=_as_in_rank_sets(scorer, vs_leader[i], sets.p_behind_first[i]) if i else None,
                 bayes_factor=bayes_factor(merits(0), merits(i)),
             )
         )
-    won = winner(task, entries, standings, merits, sets.better)
+    won = winner(scorer, entries, standings, merits, sets.better)
     _allow_for_picking(board, entries, won, sets)
     return Verdicts(entries, won, board)
 
 
-def _in_rank_order(task: Scorer, resampled: Mapping[str, Resampled]) -> tuple[list[str], list[int], Floats]:
+def _in_rank_order(scorer: Scorer, resampled: Mapping[str, Resampled]) -> tuple[list[str], list[int], Floats]:
     """Names, ranks and standings. Tie-break metrics settle equal standings; names order equal ranks."""
     names = sorted(resampled)
     scores = [resampled[name].scores for name in names]
-    standings = ranking.standing(task, np.array([[found[m] for found in scores] for m in task.plan.names]))
+    standings = ranking.standing(
+        scorer, np.array([[found[m] for found in scores] for m in scorer.plan.names])
+    )
     ranks = ranking.places(standings)
-    for step in tie_breaks(task, scores):
+    for step in tie_breaks(scorer, scores):
         ranks = ranking.places(ranks * (len(names) + 1) + step)
     order = np.argsort(ranks, kind="stable")
     return [names[i] for i in order], ranks[order].astype(int).tolist(), standings[order]
@@ -94,18 +96,18 @@ def _without_skill(beats_random: Sequence[bool], ranks: Sequence[int]) -> Mask:
 
 def _below_average(board: Comparisons, draws: Floats, standings: Floats) -> Mask:
     """In the total, or by the mean rank rule in every metric."""
-    task, points = board.task, board.points.T
-    if task.plan.rank_rule == "sum":
-        return below_average(board.student, task.direction * points[-1], -standings)
-    each = zip(task.signs, points[:-1], draws, strict=True)
+    scorer, points = board.scorer, board.points.T
+    if scorer.plan.rank_rule == "sum":
+        return below_average(board.student, scorer.direction * points[-1], -standings)
+    each = zip(scorer.signs, points[:-1], draws, strict=True)
     return np.all([below_average(board.student, s * scores, s * drawn) for s, scores, drawn in each], axis=0)
 
 
-def _as_in_rank_sets(task: Scorer, comparison: Comparison, p_behind: float) -> Comparison:
+def _as_in_rank_sets(scorer: Scorer, comparison: Comparison, p_behind: float) -> Comparison:
     """The leader was picked on the same data, so its lead in the total is judged as any rival's is."""
     adjusted = max(comparison["p"], float(p_behind))
-    found = verdict(task.direction * comparison["difference"], adjusted, task.plan.alpha)
-    for test in [comparison, *comparison["metrics"].values()] if len(task.signs) == 1 else [comparison]:
+    found = verdict(scorer.direction * comparison["difference"], adjusted, scorer.plan.alpha)
+    for test in [comparison, *comparison["metrics"].values()] if len(scorer.signs) == 1 else [comparison]:
         test["p_adjusted"], test["verdict"] = adjusted, found
     return comparison
 

@@ -13,11 +13,11 @@ from heldout_scoring.table import Floats, Mask
 UNDEFINED = 1e300
 
 
-def tie_breaks(task: Scorer, scores: Sequence[Scores]) -> list[Floats]:
+def tie_breaks(scorer: Scorer, scores: Sequence[Scores]) -> list[Floats]:
     """The entries' places in each tie-break metric. An entry for which it is undefined comes last."""
     found = []
-    for name in map(str, task.plan.tie_break):
-        sign = -1 if task.applicable[name].higher_is_better else 1
+    for name in map(str, scorer.plan.tie_break):
+        sign = -1 if scorer.applicable[name].higher_is_better else 1
         found.append(
             places(np.array([sign * entry[name] if name in entry else UNDEFINED for entry in scores]))
         )
@@ -31,7 +31,7 @@ def bayes_factor(best: Floats, other: Floats) -> float | None:
 
 
 def winner(
-    task: Scorer,
+    scorer: Scorer,
     entries: Sequence[EntryResult],
     standings: Floats,
     merits: Callable[[int], Floats],
@@ -41,7 +41,7 @@ def winner(
     teams = [place for place, entry in enumerate(entries) if entry["role"] == "team"]
     if not teams:
         return None
-    plan, by_score = task.plan, places(standings)
+    plan, by_score = scorer.plan, places(standings)
     level = by_score[teams] == by_score[teams[0]]
     if plan.winner_rule == "could_be_best":
         skilled = np.array([entries[team]["standing"] != "no skill shown" for team in teams])
@@ -51,7 +51,7 @@ def winner(
         level |= [factor is not None and factor <= plan.bayes_threshold for factor in factors]
     contenders = np.array(teams)[level]
     # The score comes last too, for contenders that every tie-break metric leaves level.
-    steps = [*tie_breaks(task, [entries[team]["scores"] for team in contenders]), by_score[contenders]]
+    steps = [*tie_breaks(scorer, [entries[team]["scores"] for team in contenders]), by_score[contenders]]
     order = np.lexsort(steps[::-1])
     remaining, metric = order, None
     for name, step in zip([*map(str, plan.tie_break), "total"], steps, strict=True):

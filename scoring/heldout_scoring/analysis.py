@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, aggregate, gather
 from heldout_scoring.crowd.curves import contributions, crowd_curves, training_scores
-from heldout_scoring.display.words import CROWD_NAMES
+from heldout_scoring.display.words import CROWD_NAMES, definition_of
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.inference.comparisons import Comparisons
@@ -15,9 +15,12 @@ from heldout_scoring.inference.verdicts import judge
 from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import Resampled, permutations_for, resample, resample_values
-from heldout_scoring.results import PROCEDURE, Analysis, Comparison, CrowdResult, Role
+from heldout_scoring.results import PROCEDURE, Analysis, Comparison, CrowdResult, GroupScores, Role
 from heldout_scoring.scorer import Scorer, scorer_for
 from heldout_scoring.table import Table
+
+# A full analysis lists up to this many group scores of one metric.
+MAX_GROUP_SCORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,8 @@ def analyze(
                 training += [training_scores(scorer, values)] if full else []
         if entries:
             verdicts = judge(scorer, resampled, {entry.name: entry.role for entry in entries})
-            board, analysis["entries"], analysis["winner"] = (
-                verdicts.comparisons,
-                verdicts.entries,
-                verdicts.winner,
-            )
+            board = verdicts.comparisons
+            analysis["entries"], analysis["winner"] = verdicts.entries, verdicts.winner
         if has_crowd:
             for method in methods:
                 analysis["crowd"][method] = _test_crowd(crowd, method, teams, board, analysis)
@@ -120,6 +120,7 @@ def _heading(scorer: Scorer, permutations: int) -> Analysis:
     return Analysis(
         kind=scorer.kind,
         procedure=PROCEDURE,
+        definitions={name: definition_of(metric) for name, metric in scorer.applicable.items()},
         metrics=list(scorer.plan.names),
         rank_rule=scorer.plan.rank_rule,
         higher_is_better=directions | {"total": scorer.direction > 0},
@@ -166,6 +167,24 @@ def _add_details(analysis: Analysis, scorer: Scorer, board: Comparisons, entries
     found = insights(Gold(scorer.kind, scorer.table), _Predictions(scorer, ranked), scorer.plan)
     analysis["agreement"], analysis["near_copies"] = found["agreement"], found["near_copies"]
     analysis["hard_rows"], analysis["hard_columns"] = found["hard_rows"], found["hard_columns"]
+    if groups := _group_scores(scorer, list(ranked.values())):
+        analysis["groups"] = groups
+
+
+def _group_scores(scorer: Scorer, best_first: Sequence[Entry]) -> dict[str, GroupScores]:
+    found: dict[str, GroupScores] = {}
+    for place, entry in enumerate(best_first, 1):
+        listed = {
+            name: scores
+            for name, scores in scorer.group_scores(entry.load()).items()
+            if place * len(scores) <= MAX_GROUP_SCORES
+        }
+        if not listed:
+            break
+        for name, scores in listed.items():
+            empty = GroupScores(per=str(scorer.applicable[name].per), groups=list(scores), scores={})
+            found.setdefault(name, empty)["scores"][entry.name] = list(scores.values())
+    return found
 
 
 class _Predictions(Mapping[str, Table]):

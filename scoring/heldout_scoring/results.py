@@ -161,6 +161,25 @@ class Difficulty(TypedDict):
     hardest: list[HardLine]
 
 
+class Definition(TypedDict):
+    """What a metric is, so that a result can be read without the code or the plan that made it."""
+
+    label: str
+    description: str
+    bounded: bool
+    per: str | None  # what names the groups that it is averaged over
+    formula: str | None
+    version: str | None  # of the package behind an installed metric
+
+
+class GroupScores(TypedDict):
+    """One metric in each group. With very many groups, only the best entries are listed."""
+
+    per: str
+    groups: list[str]
+    scores: dict[str, list[float | None]]  # by entry name; None where the group has no score
+
+
 class Insights(TypedDict):
     agreement: Agreement
     near_copies: list[NearCopy]
@@ -182,11 +201,12 @@ class Analysis(TypedDict):
     degrees_of_freedom: float
     error_factor: float  # an interval is the score +/- t * this * the standard deviation of the draws
     cells: int
-    positives: int | None  # None for regression
+    positives: int | None  # None unless the kind has positives
     notices: list[str]
     entries: list[EntryResult]  # in rank order, then by name
     crowd: Crowds
     # Later fields.
+    definitions: NotRequired[dict[str, Definition]]  # for every metric of `scores`
     procedure: NotRequired[Literal["rank sets"]]
     winner: NotRequired[Winner | None]  # None without teams
     # Only in a full analysis, and only with enough entries: one for `null`, two for `pairs`, a crowd for
@@ -197,6 +217,7 @@ class Analysis(TypedDict):
     contributions: NotRequired[list[Contribution]]  # the largest first
     agreement: NotRequired[Agreement]
     near_copies: NotRequired[list[NearCopy]]  # the closest first
+    groups: NotRequired[dict[str, GroupScores]]  # by each metric that the plan takes per group
     hard_rows: NotRequired[Difficulty]
     hard_columns: NotRequired[Difficulty]
 

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from heldout_scoring.results import Analysis
     from heldout_scoring.table import Table
 
+# More groups than this would not fit side by side.
+PRINTED_GROUPS = 10
+
 
 @click.command()
 @offline.task_options
@@ -159,6 +162,14 @@ def _print_board(analysis: Analysis) -> None:
 
 
 def _print_details(analysis: Analysis) -> None:
+    for metric, found in analysis.get("groups", {}).items():
+        if len(found["groups"]) <= PRINTED_GROUPS:
+            click.echo()
+            rows = [
+                [name, *("" if s is None else figure(s) for s in row)]
+                for name, row in found["scores"].items()
+            ]
+            offline.print_table([[f"{metric} by {found['per']}", *found["groups"]], *rows])
     if curves := analysis.get("crowd_curves"):
         click.echo()
         lines = zip(curves["sizes"], curves["top"], curves["random_mean"], strict=True)
@@ -173,4 +184,6 @@ def _print_details(analysis: Analysis) -> None:
         rows = [[*pair["names"], pair["kind"], figure(pair["correlation"])] for pair in copies]
         offline.print_table([["entry", "near copy", "kind", "correlation"], *rows])
     if "null" in analysis:
-        click.echo("\nAll pairs, agreement, and hard rows and columns are in --json and --report.")
+        click.echo(
+            "\nAll pairs, all groups, agreement, and hard rows and columns are in --json and --report."
+        )

@@ -7,11 +7,12 @@ from typing import Any
 
 from heldout_scoring.display.procedures import PROCEDURES, STANDING_SENTENCES, Procedure
 from heldout_scoring.kinds import KINDS
-from heldout_scoring.results import Analysis, CrowdResult, EntryResult, Verdict, Winner
+from heldout_scoring.metrics.metric import Metric
+from heldout_scoring.results import Analysis, CrowdResult, Definition, EntryResult, Verdict, Winner
 
 CROWD_NAMES = {"mean": "Crowd (mean)", "median": "Crowd (median)", "rank_mean": "Crowd (rank mean)"}
 MEASURES = {
-    "wrong_calls": "Share of cells called wrongly",
+    "wrong_calls": "Share of cases called wrongly",
     "pearson": "Correlation with the gold",
     "absolute_error": "Absolute error",
 }
@@ -30,23 +31,53 @@ def plain(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
+def definition_of(metric: Metric) -> Definition:
+    return Definition(
+        label=metric.label,
+        description=metric.description,
+        bounded=metric.bounded,
+        per=metric.per,
+        formula=metric.formula,
+        version=metric.version,
+    )
+
+
+def definition(analysis: Analysis, name: str) -> Definition:
+    """An analysis that 0.1 stored has no definitions. Its metrics were built in, or else installed."""
+    if "definitions" in analysis:
+        return analysis["definitions"][name]
+    if built_in := KINDS[analysis["kind"]].metrics.get(name):
+        return definition_of(built_in)
+    return Definition(label=name, description="", bounded=False, per=None, formula=None, version=None)
+
+
 def metric_label(kind: str, name: str) -> str:
+    """For a metric of which only the name is known."""
     metric = KINDS[kind].metrics.get(name)
-    return metric.label if metric else name.capitalize()
+    return metric.label if metric else name
 
 
 def score_label(analysis: Analysis, name: str = "total") -> str:
     """The total of a single metric goes by that metric's name."""
-    metrics = analysis["metrics"]
-    return metric_label(analysis["kind"], metrics[0] if name == "total" and len(metrics) == 1 else name)
+    parts = _parts(analysis, name)
+    return plain(definition(analysis, parts[0])["label"]) if len(parts) == 1 else "Total"
 
 
 def score_description(analysis: Analysis, name: str = "total") -> str:
-    ranking = analysis["metrics"]
-    if name == "total" and len(ranking) > 1:
-        return total_formula(analysis)
-    metric = KINDS[analysis["kind"]].metrics.get(ranking[0] if name == "total" else name)
-    return metric.description if metric else ""
+    parts = _parts(analysis, name)
+    return (
+        plain(definition(analysis, parts[0])["description"]) if len(parts) == 1 else total_formula(analysis)
+    )
+
+
+def _parts(analysis: Analysis, name: str) -> list[str]:
+    return analysis["metrics"] if name == "total" else [name]
+
+
+def unit_noun(analysis: Mapping[str, Any]) -> str:
+    """What one unit is called. A column's name may be no noun, so it gets one."""
+    unit = analysis["unit"]
+    return unit if unit in ("row", "column", "cell") else f"“{plain(unit)}” unit"
 
 
 def total_name(analysis: Analysis) -> str:
@@ -57,7 +88,7 @@ def total_name(analysis: Analysis) -> str:
 def total_formula(analysis: Analysis) -> str:
     better = analysis["higher_is_better"]
     terms = [
-        f"{'+' if better[name] == better['total'] else '−'} {metric_label(analysis['kind'], name)}"
+        f"{'+' if better[name] == better['total'] else '−'} {score_label(analysis, name)}"
         for name in analysis["metrics"]
     ]
     return " ".join(terms).removeprefix("+ ")
@@ -102,9 +133,7 @@ def number(value: float, scale: float = 1) -> str:
 
 def open_end(analysis: Analysis, name: str = "total") -> int:
     """The direction in which a score can be bad without limit, or 0 if it has bounds."""
-    metrics = KINDS[analysis["kind"]].metrics
-    parts = analysis["metrics"] if name == "total" else [name]
-    if all(part in metrics and metrics[part].bounded for part in parts):
+    if all(definition(analysis, part)["bounded"] for part in _parts(analysis, name)):
         return 0
     return -1 if analysis["higher_is_better"][name] else 1
 
@@ -162,10 +191,10 @@ def headline(analysis: Analysis) -> list[str]:
         found.append(procedure(analysis).rivals.format(count(rivals, "other entry", "other entries")))
     elif len(entries) > 1 and not any(entry["tied_with_leader"] for entry in entries[1:]):
         found.append("Every other entry is shown to be behind.")
-    if unskilled := sum(entry.get("standing") == "no skill shown" for entry in entries):
-        found.append(f"{count(unskilled, 'entry shows', 'entries show')} no evidence of skill.")
+    if unskilled := sum(e.get("standing") == "no skill shown" and e["role"] == "team" for e in entries):
+        found.append(f"There is no evidence of skill for {count(unskilled, 'team')}.")
     if (won := analysis.get("winner")) and (len(won["contenders"]) > 1 or won["rule"] != "score"):
-        found.append(winner_sentence(won, metric_label(analysis["kind"], won["metric"])))
+        found.append(winner_sentence(won, score_label(analysis, won["metric"])))
     return found
 
 
@@ -214,6 +243,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def sentences(*parts: object) -> str:
     """Join those that are text, so that a part can be written as `condition and "Text."`."""
     return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def numbered(slug: str, number: int) -> str:
+    """The slug of one of several figures or tables of a sort. The first has no number."""
+    return slug if number == 1 else f"{slug}-{number}"
 
 
 def listing(items: Sequence[str]) -> str:

@@ -1,7 +1,9 @@
-"""The points of precision-recall, ROC and calibration curves."""
+"""The numbers behind the curves and matrices that set a prediction beside the gold."""
 
 import numpy as np
 
+from heldout_scoring.rowwise import midranks
+from heldout_scoring.sampling.draws import Integers
 from heldout_scoring.table import Floats
 
 POINTS = 2_000
@@ -45,3 +47,24 @@ def calibration(labels: Floats, certainties: Floats) -> tuple[Floats, Floats, Fl
         np.bincount(bins, labels)[used] / sizes[used],
         sizes[used],
     )
+
+
+def confusion(codes: Floats, probabilities: Floats) -> Integers:
+    """The number of cases by true class (rows) and most probable class (columns)."""
+    size = probabilities.shape[1]
+    cells = codes.astype(np.intp) * size + probabilities.argmax(axis=1)
+    return np.bincount(cells, minlength=size**2).reshape(size, size)
+
+
+def thirds(risks: Floats) -> Integers:
+    """0, 1 or 2 for the third of the cases that each risk lies in. Equal risks get the same."""
+    return (3 * (midranks(risks) - 0.5) / len(risks)).astype(np.intp)
+
+
+def kaplan_meier(time: Floats, event: Floats) -> tuple[Floats, Floats]:
+    """From 0 to the last time: when the estimated share without the event changes, and to what."""
+    times, places, leaving = np.unique(time, return_inverse=True, return_counts=True)
+    at_risk = len(time) - leaving.cumsum() + leaving
+    shares = np.r_[1, np.cumprod(1 - np.bincount(places, event) / at_risk)]
+    kept = np.r_[True, np.diff(np.round(shares[:-1] * POINTS)) != 0, True]
+    return np.r_[0, times][kept], shares[kept]

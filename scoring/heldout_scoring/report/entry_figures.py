@@ -13,25 +13,22 @@ from heldout_scoring.report import curves
 from heldout_scoring.report.chart import (
     ACCENT,
     GREY,
-    ORANGE,
-    PURPLE,
     Chart,
     add_axes,
     add_legend,
     key,
     shorten,
 )
-from heldout_scoring.report.gold_level import GoldAndPredictions, fixed_sample, gold_chart
+from heldout_scoring.report.gold_level import (
+    GUIDE,
+    LINES,
+    SHAPES,
+    GoldAndPredictions,
+    fixed_sample,
+    gold_chart,
+)
 from heldout_scoring.table import Floats
 
-LINES: list[dict[str, Any]] = [
-    {"color": ACCENT, "linestyle": "-", "linewidth": 1.5},
-    {"color": ORANGE, "linestyle": (0, (4, 1.5)), "linewidth": 1.2},
-    {"color": PURPLE, "linestyle": (0, (1, 1)), "linewidth": 1.4},
-    {"color": "#4aa3df", "linestyle": (0, (5, 1.2, 1, 1.2)), "linewidth": 1.2},
-]
-SHAPES = "osD^"
-GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}
 DOTS = 3_000
 
 
@@ -55,43 +52,46 @@ def _unit_square(x: str, y: str, keys: Sequence[tuple[str, Artist]]) -> tuple[Fi
     return figure, axes
 
 
-def _line_keys(shown: GoldAndPredictions) -> list[tuple[str, Artist]]:
-    return [(name, key(**style)) for name, style in zip(shown.predictions, LINES, strict=False)]
+def _draw_curves(
+    shown: GoldAndPredictions,
+    x: str,
+    y: str,
+    curve: Callable[[Floats, Floats], tuple[Floats, Floats]],
+    chance: list[float],
+) -> Figure:
+    figure, axes = _unit_square(x, y, [*shown.line_keys(), ("Chance", key(**GUIDE))])
+    axes.plot([0, 1], chance, **GUIDE)
+    for cells, style in zip(shown.cells(), LINES, strict=False):
+        axes.plot(*curve(shown.truth, cells), **style)
+    return figure
 
 
-def threshold_curves(shown: GoldAndPredictions) -> Iterator[Chart]:
-    if shown.gold.kind != "certainty":
-        return
-
-    def draw(
-        x: str, y: str, curve: Callable[[Floats, Floats], tuple[Floats, Floats]], chance: list[float]
-    ) -> Figure:
-        figure, axes = _unit_square(x, y, [*_line_keys(shown), ("Chance", key(**GUIDE))])
-        axes.plot([0, 1], chance, **GUIDE)
-        for cells, style in zip(shown.cells(), LINES, strict=False):
-            axes.plot(*curve(shown.truth, cells), **style)
-        return figure
-
+def precision_recall(shown: GoldAndPredictions) -> Iterator[Chart]:
     yield gold_chart(
         "precision-recall",
         "Precision and recall",
         "As the threshold on the certainty falls: the share of the positives that are found (recall), and "
         "the share of the calls that are right (precision). The area under a curve is its AUPR.",
         f"Precision-recall curves of {shown.names}.",
-        lambda: draw("Recall", "Precision", curves.precision_recall, [float(shown.truth.mean())] * 2),
+        lambda: _draw_curves(
+            shown, "Recall", "Precision", curves.precision_recall, [float(shown.truth.mean())] * 2
+        ),
     )
+
+
+def roc(shown: GoldAndPredictions) -> Iterator[Chart]:
     yield gold_chart(
         "roc",
         "ROC curve",
         "The share of positives that are called, against the share of negatives that are called. The area "
         "under a curve is its AUROC.",
         f"ROC curves of {shown.names}.",
-        lambda: draw("False positive rate", "True positive rate", curves.roc, [0, 1]),
+        lambda: _draw_curves(shown, "False positive rate", "True positive rate", curves.roc, [0, 1]),
     )
 
 
 def calibration(shown: GoldAndPredictions) -> Iterator[Chart]:
-    if shown.gold.kind != "certainty":
+    if not shown.are_certainties:
         return
 
     def draw() -> Figure:
@@ -100,7 +100,7 @@ def calibration(shown: GoldAndPredictions) -> Iterator[Chart]:
             (name, key(**line, marker=shape, ms=4)) for name, line, shape in styles
         ]
         keys.append(("Perfect calibration", key(**GUIDE)))
-        figure, axes = _unit_square("Mean certainty", "Share of cells that are positive", keys)
+        figure, axes = _unit_square("Mean certainty", "Share of cases that are positive", keys)
         axes.plot([0, 1], [0, 1], **GUIDE)
         for cells, line, shape in zip(shown.cells(), LINES, SHAPES, strict=False):
             certainty, share, sizes = curves.calibration(shown.truth, cells)
@@ -122,15 +122,15 @@ def calibration(shown: GoldAndPredictions) -> Iterator[Chart]:
     yield gold_chart(
         "calibration",
         "Calibration",
-        "Cells in ten bins of certainty; a larger mark holds more cells. On the diagonal, a certainty is the "
-        "chance that a cell is positive. Small marks rest on few cells and scatter widely.",
+        "Cases in ten bins of certainty; a larger mark holds more cases. On the diagonal, a certainty is the "
+        "chance that a case is positive. Small marks rest on few cases and scatter widely.",
         f"Calibration curves of {shown.names}.",
         draw,
     )
 
 
 def row_distribution(shown: GoldAndPredictions) -> Iterator[Chart]:
-    if shown.gold.kind != "regression" or not shown.has_rows:
+    if not shown.has_rows:
         return
 
     def draw() -> Figure:
@@ -177,8 +177,6 @@ def _sample_note(total: int) -> str:
 
 
 def predicted_against_gold(shown: GoldAndPredictions) -> Iterator[Chart]:
-    if shown.gold.kind != "regression":
-        return
     first = next(iter(shown.predictions))
 
     def draw() -> Figure:
@@ -198,43 +196,51 @@ def predicted_against_gold(shown: GoldAndPredictions) -> Iterator[Chart]:
     )
 
 
-def head_to_head(shown: GoldAndPredictions) -> Iterator[Chart]:
-    if len(shown.predictions) != 2:
-        return
-    first, second = shown.predictions
-    certainty = shown.gold.kind == "certainty"
+def certainties_head_to_head(shown: GoldAndPredictions) -> Iterator[Chart]:
+    styles: dict[str, dict[str, Any]] = {
+        "Negative in the gold": {"color": GREY, "marker": "o"},
+        "Positive in the gold": {"color": ACCENT, "marker": "D", "alpha": 0.9},
+    }
 
     def draw() -> Figure:
-        styles: dict[str, dict[str, Any]] = {
-            "Negative in the gold": {"color": GREY, "marker": "o"},
-            "Positive in the gold": {"color": ACCENT, "marker": "D", "alpha": 0.9},
-        }
         keys = [(label, key(linestyle="none", ms=4, mew=0, **style)) for label, style in styles.items()]
-        measure = "Certainty" if certainty else "Row correlation" if shown.has_rows else "Absolute error"
-        labels = f"{measure}: {shorten(first, 2.1)}", f"{measure}: {shorten(second, 2.1)}"
-        figure, axes = _unit_square(*labels, keys) if certainty else _square(*labels, [])
-        if certainty:
-            x, y = shown.cells()
-            for label, style in enumerate(styles.values()):
-                _dots(axes, x[shown.truth == label], y[shown.truth == label], **style)
-        else:
-            x, y = (
-                shown.row_correlations() if shown.has_rows else (abs(c - shown.truth) for c in shown.cells())
-            )
-            _dots(axes, x, y)
+        frame = _unit_square if shown.are_certainties else _square
+        figure, axes = frame(*_pair_labels(shown, "Certainty"), keys)
+        x, y = shown.cells()
+        for label, style in enumerate(styles.values()):
+            _dots(axes, x[shown.truth == label], y[shown.truth == label], **style)
         _diagonal(axes)
         return figure
 
-    if certainty:
-        what, total = "The certainty that each of the two entries gives to a cell.", len(shown.truth)
-    elif shown.has_rows:
-        what, total = (
-            "Each row's correlation with the gold, in one entry and in the other.",
-            len(shown.scored),
+    what = "The certainty that each of the two entries gives to a case."
+    return _head_to_head(shown, what, len(shown.truth), draw)
+
+
+def errors_head_to_head(shown: GoldAndPredictions) -> Iterator[Chart]:
+    def draw() -> Figure:
+        figure, axes = _square(
+            *_pair_labels(shown, "Row correlation" if shown.has_rows else "Absolute error"), []
         )
-    else:
-        what, total = "Each cell's absolute error, in one entry and in the other.", len(shown.truth)
-    caption = f"{what} Points far from the line are where they differ.{_sample_note(total)}"
-    yield gold_chart(
-        "head-to-head", "Head to head", caption, f"A scatter plot of {shown.names}. {what}", draw
-    )
+        x, y = shown.row_correlations() if shown.has_rows else (abs(c - shown.truth) for c in shown.cells())
+        _dots(axes, x, y)
+        _diagonal(axes)
+        return figure
+
+    what = "Each row's correlation with the gold" if shown.has_rows else "Each case's absolute error"
+    points = len(shown.scored if shown.has_rows else shown.truth)
+    return _head_to_head(shown, f"{what}, in one entry and in the other.", points, draw)
+
+
+def _pair_labels(shown: GoldAndPredictions, measure: str) -> tuple[str, str]:
+    first, second = (f"{measure}: {shorten(name, 2.1)}" for name in shown.predictions)
+    return first, second
+
+
+def _head_to_head(
+    shown: GoldAndPredictions, what: str, points: int, draw: Callable[[], Figure]
+) -> Iterator[Chart]:
+    if len(shown.predictions) == 2:
+        caption = f"{what} Points far from the line are where they differ.{_sample_note(points)}"
+        yield gold_chart(
+            "head-to-head", "Head to head", caption, f"A scatter plot of {shown.names}. {what}", draw
+        )

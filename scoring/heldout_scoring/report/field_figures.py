@@ -90,9 +90,9 @@ def null(analysis: Analysis) -> Iterator[Chart]:
         "null",
         "Against chance",
         words.sentences(
-            f"Scores of the predictions after shuffling their {analysis['unit']}s, pooled over the entries, "
-            "with the real scores beneath. Each entry is tested against its own shuffles and adjusted for "
-            f"the number of entries, so the dashed line is only a guide. {finding}",
+            f"Scores of the predictions after shuffling their {words.unit_noun(analysis)}s, pooled over the "
+            "entries, with the real scores beneath. Each entry is tested against its own shuffles and "
+            f"adjusted for the number of entries, so the dashed line is only a guide. {finding}",
             words.open_end(analysis) and "An arrow, if any, points to a score off the scale.",
         ),
         f"Histograms of scores by chance, with the entries marked. {finding}",
@@ -142,7 +142,7 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
 
     scale = words.score_scale(analysis)
     chosen = (
-        f"The top k are chosen on other {analysis['unit']}s than those that score them, in "
+        f"The top k are chosen on other {words.unit_noun(analysis)}s than those that score them, in "
         f"{curves['folds']} folds, so that curve has no hindsight."
     )
     yield Chart(
@@ -199,10 +199,10 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
 
     def draw() -> Figure:
         layout = Rows([Row(line["id"]) for line in lines])
-        if measure == "wrong_calls":
+        if lines[0]["positives"] is not None:
             layout.add_values([f"{line['positives']:,} of {line['cells']:,} positive" for line in lines])
         else:
-            layout.add_values([count(line["cells"], "cell") for line in lines])
+            layout.add_values([count(line["cells"], "case") for line in lines])
         (axes,) = layout.panels([f"{words.MEASURES[measure]}, mean over the entries"])
         layout.plot_bars(axes, [line["value"] for line in lines], [ACCENT] * len(lines))
         middle = axes.axvline(median, color=ORANGE, linewidth=0.9, linestyle="--")
@@ -214,7 +214,9 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
         return layout.figure
 
     detail = {
-        "wrong_calls": " A certainty of 0.5 or more calls a positive.",
+        "wrong_calls": ""
+        if lines[0]["positives"] is None
+        else " A certainty of 0.5 or more calls a positive.",
         "pearson": " Each row's mean is removed first, if it has four cells or more."
         if axis == "column"
         else "",

@@ -1,19 +1,41 @@
 """Every figure, for the site and the report alike. Nothing is drawn until a chart is rendered."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
-
-import numpy as np
 
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
-from heldout_scoring.report import entry_figures, field_figures, grid_figures, ranking_figures
+from heldout_scoring.report import (
+    class_figures,
+    entry_figures,
+    field_figures,
+    grid_figures,
+    group_figures,
+    heatmap,
+    ranking_figures,
+    survival_figures,
+)
 from heldout_scoring.report.about import LiveScore
 from heldout_scoring.report.chart import Chart
-from heldout_scoring.report.gold_level import GoldAndPredictions
-from heldout_scoring.report.heatmap import heatmaps
+from heldout_scoring.report.gold_level import LINES, GoldAndPredictions
 from heldout_scoring.results import Analysis, Comparison
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.table import Table
+
+# By the names in a kind's `figures`.
+PREDICTION_FIGURES = {
+    "precision-recall": entry_figures.precision_recall,
+    "roc": entry_figures.roc,
+    "calibration": entry_figures.calibration,
+    "certainties-head-to-head": entry_figures.certainties_head_to_head,
+    "certainties-heatmap": heatmap.certainties_heatmap,
+    "row-correlations": entry_figures.row_distribution,
+    "scatter": entry_figures.predicted_against_gold,
+    "errors-head-to-head": entry_figures.errors_head_to_head,
+    "values-heatmap": heatmap.values_heatmap,
+    "confusion": class_figures.confusion,
+    "class-roc": class_figures.class_roc,
+    "survival-curves": survival_figures.survival_curves,
+}
 
 
 def board_figures(analysis: Analysis, live_ranks: Mapping[str, int] | None = None) -> list[Chart]:
@@ -31,6 +53,7 @@ def board_figures(analysis: Analysis, live_ranks: Mapping[str, int] | None = Non
         *field_figures.crowd_curves(analysis),
         *field_figures.contributions(analysis),
         *grid_figures.agreement(analysis),
+        *group_figures.group_scores(analysis),
         *field_figures.hardest(analysis, "row"),
         *field_figures.hardest(analysis, "column"),
         *ranking_figures.rank_shift(analysis, live_ranks or {}),
@@ -50,22 +73,10 @@ def progress_figures(
 
 def prediction_figures(gold: Gold, predictions: Mapping[str, Table], plan: Plan) -> list[Chart]:
     """One entry's own figures, or up to four entries in the same ones. All are gold-level."""
-    if not 1 <= len(predictions) <= len(entry_figures.LINES):
-        raise ValueError(f"A figure holds 1 to {len(entry_figures.LINES)} predictions.")
-    scored = ~np.isnan(gold.table.values)
-    rows, columns = (
-        compress(gold.table.rows, np.count_nonzero(scored, axis=1)),
-        compress(gold.table.columns, np.count_nonzero(scored, axis=0)),
-    )
-    shown = GoldAndPredictions(gold.select(list(rows), list(columns)), predictions, plan)
-    return [
-        *entry_figures.threshold_curves(shown),
-        *entry_figures.calibration(shown),
-        *entry_figures.row_distribution(shown),
-        *entry_figures.predicted_against_gold(shown),
-        *entry_figures.head_to_head(shown),
-        *heatmaps(shown),
-    ]
+    if not 1 <= len(predictions) <= len(LINES):
+        raise ValueError(f"A figure holds 1 to {len(LINES)} predictions.")
+    shown = GoldAndPredictions(scorer_for(gold, plan), predictions)
+    return [chart for name in gold.rules.figures for chart in PREDICTION_FIGURES[name](shown)]
 
 
 def difference_figures(analysis: Analysis, first: str, second: str, comparison: Comparison) -> list[Chart]:

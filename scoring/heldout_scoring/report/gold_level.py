@@ -3,59 +3,82 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from heldout_scoring.display.words import listing, plain
-from heldout_scoring.gold import Gold
-from heldout_scoring.plan import Plan
 from heldout_scoring.report.chart import (
+    ACCENT,
+    GREY,
+    ORANGE,
+    PURPLE,
     Chart,
+    key,
 )
 from heldout_scoring.rowwise import row_correlations, scorable_rows
+from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask, Table
+
+LINES: list[dict[str, Any]] = [
+    {"color": ACCENT, "linestyle": "-", "linewidth": 1.5},
+    {"color": ORANGE, "linestyle": (0, (4, 1.5)), "linewidth": 1.2},
+    {"color": PURPLE, "linestyle": (0, (1, 1)), "linewidth": 1.4},
+    {"color": "#4aa3df", "linestyle": (0, (5, 1.2, 1, 1.2)), "linewidth": 1.2},
+]
+SHAPES = "osD^"
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "zorder": 1}
 
 
 @dataclass(frozen=True)
 class GoldAndPredictions:
-    """A gold standard, and up to four predictions."""
+    """The scored part of a gold standard, and up to four predictions."""
 
-    gold: Gold
+    scorer: Scorer
     predictions: Mapping[str, Table]
-    plan: Plan
+
+    @property
+    def table(self) -> Table:
+        return self.scorer.table
 
     @cached_property
     def values(self) -> dict[str, Floats]:
-        table = self.gold.table
-        return {
-            name: found.select(table.rows, table.columns).values for name, found in self.predictions.items()
-        }
+        return {name: self.scorer.align(found) for name, found in self.predictions.items()}
 
     @cached_property
     def scored(self) -> Mask:
-        return ~np.isnan(self.gold.table.values)
+        return ~np.isnan(self.table.values)
 
-    @property
+    @cached_property
     def truth(self) -> Floats:
-        return self.gold.table.values[self.scored]
+        return self.table.values[self.scored]
 
     @property
     def names(self) -> str:
         return listing([plain(name) for name in self.predictions])
 
+    def line_keys(self) -> list[tuple[str, Artist]]:
+        return [(name, key(**style)) for name, style in zip(self.predictions, LINES, strict=False)]
+
     def cells(self) -> list[Floats]:
         return [values[self.scored] for values in self.values.values()]
 
+    @cached_property
+    def are_certainties(self) -> bool:
+        """Where only the order is scored, a prediction may lie on any scale."""
+        return all(0 <= cells.min() <= cells.max() <= 1 for cells in self.cells())
+
     def row_correlations(self) -> list[Floats]:
-        truth, least = self.gold.table.values, self.plan.min_observed
+        truth, least = self.table.values, self.scorer.plan.min_observed
         kept = scorable_rows(truth, least)
         return [row_correlations(truth, values, least)[kept] for values in self.values.values()]
 
     @cached_property
     def has_rows(self) -> bool:
-        return bool(scorable_rows(self.gold.table.values, self.plan.min_observed).sum() > 1)
+        return bool(scorable_rows(self.table.values, self.scorer.plan.min_observed).sum() > 1)
 
 
 def gold_chart(slug: str, title: str, caption: str, alt: str, draw: Callable[[], Figure]) -> Chart:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from heldout_scoring.display import words
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.report.chart import (
     ACCENT,
     ACCENT_LIGHT,
@@ -151,7 +152,8 @@ def agreement(analysis: Analysis) -> Iterator[Chart]:
         "Agreement between entries",
         words.sentences(
             "Pearson's correlation between predictions.",
-            analysis["kind"] == "regression" and "Each row's mean is removed first, if it has four columns.",
+            not KINDS[analysis["kind"]].shared_scale
+            and "Each row's mean is removed first, if it has four columns.",
             "Similar entries lie side by side, so a block marks a shared approach.",
             finding,
             cells < analysis["cells"] and f"A fixed sample of {cells:,} cells was used.",

@@ -21,27 +21,35 @@ from heldout_scoring.report.chart import (
 )
 from heldout_scoring.report.gold_level import GoldAndPredictions, fixed_sample, gold_chart
 from heldout_scoring.report.grid_figures import add_scale, paint
-from heldout_scoring.table import Floats
+from heldout_scoring.table import Floats, spoken
 
 LABELLED = 40
 MAP_LINES = 200
 
 
-def heatmaps(shown: GoldAndPredictions) -> Iterator[Chart]:
-    table, certainty = shown.gold.table, shown.gold.kind == "certainty"
+def certainties_heatmap(shown: GoldAndPredictions) -> Iterator[Chart]:
+    return _heatmap(shown, standardised=not shown.are_certainties)
+
+
+def values_heatmap(shown: GoldAndPredictions) -> Iterator[Chart]:
+    return _heatmap(shown, standardised=True)
+
+
+def _heatmap(shown: GoldAndPredictions, *, standardised: bool) -> Iterator[Chart]:
+    table = shown.table
     if min(table.values.shape) < 2:
         return
     rows, columns = (fixed_sample(size, MAP_LINES) for size in table.values.shape)
     names = list(shown.predictions)[:2]
     # Too many rows to name would be noise to the eye, unless the gold is put in order.
-    ordered = not certainty and len(rows) > LABELLED
+    ordered = standardised and len(rows) > LABELLED
 
     def draw() -> Figure:
         cells = np.ix_(rows, columns)
         panels = [table.values[cells], *(shown.values[name][cells] for name in names)]
         panels = [np.where(shown.scored[cells], panel, np.nan) for panel in panels]
         colors: dict[str, Any] = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1}
-        if not certainty:
+        if standardised:
             panels = [_standard_scores(panel) for panel in panels]
             colors = {"cmap": DIVERGING, "vmin": -3, "vmax": 3}
         if ordered:
@@ -53,7 +61,9 @@ def heatmaps(shown: GoldAndPredictions) -> Iterator[Chart]:
             panels = [np.take_along_axis(panel, order, axis=1)[best_first] for panel in panels]
         colors["cmap"] = colors["cmap"].with_extremes(bad="#b9bfc2")
 
-        row_ids = [shorten(table.rows[row], 1.1, 6.5) for row in rows] if len(rows) <= LABELLED else []
+        row_ids = (
+            [shorten(spoken(table.rows[int(row)]), 1.1, 6.5) for row in rows] if len(rows) <= LABELLED else []
+        )
         left = 0.14 + max((text_width(name, 6.5) for name in row_ids if name), default=0.16)
         width = (WIDTH - left - 0.1 - 0.14 * len(names)) / len(panels)
         cell = width / len(columns)
@@ -86,9 +96,9 @@ def heatmaps(shown: GoldAndPredictions) -> Iterator[Chart]:
             if not column_ids:
                 add_text(figure, start + width / 2, height + 0.33, heading, size=7, **style)
         label = (
-            "Certainty; in the gold, 1 is positive"
-            if certainty
-            else "Standard deviations from the row's mean"
+            "Standard deviations from the row's mean"
+            if standardised
+            else "Certainty; in the gold, 1 is positive"
         )
         add_scale(figure, mesh, left, 0.28 + height + below + 0.12, label)
         return figure
@@ -103,7 +113,7 @@ def heatmaps(shown: GoldAndPredictions) -> Iterator[Chart]:
         "Cell by cell",
         sentences(
             f"The gold standard beside {who}.",
-            not certainty and "Each row of each panel is standardised.",
+            standardised and "Each row of each panel is standardised.",
             ordered and order_note,
             not shown.scored.all() and "Grey cells are not scored.",
             sampled and f"A fixed sample of {len(rows):,} rows and {len(columns):,} columns is drawn.",

@@ -5,13 +5,14 @@ import platform
 from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError, field_serializer
 
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.about import About
+from heldout_scoring.report.inputs import GoldLayout
 from heldout_scoring.results import Role
 
 FORMAT: Final = "heldout-report-2"
@@ -44,8 +45,14 @@ class Manifest(BaseModel):
     has_inputs: bool
     near_copies: bool
     about: About
+    # Only with inputs, and not in format 1.
+    gold: GoldLayout | None = None
     entries: list[Listed]
     files: dict[InnerPath, str]
+
+    @field_serializer("plan")
+    def _as_sealed(self, plan: Plan) -> dict[str, Any]:
+        return plan.to_json()
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"

@@ -14,6 +14,7 @@ from heldout_scoring.report.manifest import METHODS, PAGE, REFERENCES, Manifest
 from heldout_scoring.report.sheet import Sheet
 from heldout_scoring.report.tables import tables
 from heldout_scoring.results import Analysis
+from heldout_scoring.scorer import Scorer
 
 SECTIONS = {
     "Ranking": ("scores", "whole-board", "leaderboard", "metrics", "rank-stability"),
@@ -21,6 +22,10 @@ SECTIONS = {
     "The crowd": ("crowds", "crowd-curves", "contributions", "agreement", "near-copies"),
     "During the challenge": ("progress", "rank-shift"),
     "Against the gold standard": (
+        "groups",
+        "survival-curves",
+        "confusion",
+        "class-roc",
         "precision-recall",
         "roc",
         "calibration",
@@ -44,11 +49,11 @@ def _first_page(slug: str) -> str:
 
 
 def text_files(
-    manifest: Manifest, analysis: Analysis, charts: Sequence[Chart], svgs: Mapping[str, bytes]
+    manifest: Manifest, analysis: Analysis, scorer: Scorer, charts: Sequence[Chart], svgs: Mapping[str, bytes]
 ) -> dict[str, bytes]:
     """By path. `svgs` holds each chart's picture, by slug."""
     sheets = tables(analysis, manifest.about)
-    methods = prose.methods(analysis, manifest.plan, manifest.versions.get("heldout", ""))
+    methods = prose.methods(analysis, scorer, manifest.versions.get("heldout", ""))
     items: list[tuple[str, Chart | Sheet]] = [("figure", chart) for chart in charts]
     items += [("table", sheet) for sheet in sheets]
     sections = {
@@ -69,6 +74,7 @@ def text_files(
             manifest.about.teams, key=lambda team: (ranks.get(team.name, len(ranks) + 1), team.name)
         ),
         baselines=len(words.baselines(analysis)),
+        unit=words.unit_noun(analysis),
         listed_rows=LISTED_ROWS,
     )
     return {

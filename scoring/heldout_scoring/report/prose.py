@@ -1,29 +1,17 @@
 """The summary of results and the methods, written from the analysis itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from heldout_scoring.crowd import merging
 from heldout_scoring.display import words
 from heldout_scoring.display.procedures import dream_false_alarms
 from heldout_scoring.display.words import count, level, listing, number, plain
-from heldout_scoring.kinds import KINDS
+from heldout_scoring.metrics.metric import Metric
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.references import REFERENCES, Citations, Reference
 from heldout_scoring.results import Analysis
-
-DEFINITIONS = {
-    "aupr": "the area under the precision-recall curve (AUPR), with equal certainties as one step and "
-    "non-linear interpolation between steps {davis2006}",
-    "pcc": "Pearson's correlation r with the 0/1 gold standard, rescaled to (1 + r)/2 (PCC)",
-    "bac": "balanced accuracy (BAC) {brodersen2010}, with a certainty of 0.5 or more calling a positive",
-    "auroc": "the area under the ROC curve (AUROC)",
-    "aupr_trapezoid": "the area under the precision-recall curve, with straight lines between its points",
-    "average_precision": "average precision",
-    "row_pearson": "the mean over rows of Pearson's correlation across each row's observed cells",
-    "row_nrmse": "the mean over rows of the root mean squared error, divided by the row's true range",
-    "pearson": "Pearson's correlation over all scored cells",
-    "spearman": "Spearman's rank correlation over all scored cells",
-    "rmse": "the root mean squared error (RMSE) over all scored cells",
-}
+from heldout_scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -42,49 +30,65 @@ class Methods:
         return "\n".join(reference.bibtex(key) for key, reference in self.references.items())
 
 
-def methods(analysis: Analysis, plan: Plan, version: str) -> Methods:
+def methods(analysis: Analysis, scorer: Scorer, version: str) -> Methods:
     cite = Citations()
     paragraphs = [
-        _scoring(analysis, plan, cite),
-        words.sentences(_testing(analysis, cite), _winner_rule(analysis, plan)),
+        _scoring(analysis, scorer, cite),
+        words.sentences(_testing(analysis, scorer, cite), _winner_rule(analysis, scorer.plan)),
     ]
     if analysis["crowd"]:
-        paragraphs.append(_crowds(analysis, cite))
+        paragraphs.append(_crowds(analysis, scorer, cite))
     paragraphs[-1] += f" All results were computed with Heldout {version}, from the seed {analysis['seed']}."
     return Methods(paragraphs, {key: REFERENCES[key] for key in cite})
 
 
-def _scoring(analysis: Analysis, plan: Plan, cite: Citations) -> str:
-    metrics, names = KINDS[analysis["kind"]].metrics, analysis["metrics"]
-    defined = [
-        DEFINITIONS[name].format_map(cite) if name in DEFINITIONS else words.score_label(analysis, name)
-        for name in names
-    ]
+def _scoring(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
+    plan, formula = scorer.plan, words.total_formula(analysis)
+    deciding = [scorer.applicable[name] for name in dict.fromkeys(map(str, [*plan.metrics, *plan.tie_break]))]
     positives = f", of which {analysis['positives']:,} were positive" if analysis["positives"] else ""
-    text = f"Predictions were scored on {count(analysis['cells'], 'cell')} of the gold standard{positives}."
-    if len(names) == 1:
-        text += f" Entries were ranked by {defined[0]}."
+    if len(plan.metrics) == 1:
+        ranking = f"Entries were ranked by {formula}."
+    elif analysis["rank_rule"] == "mean_rank":
+        ranking = (
+            f"The total was {formula}, and entries were ranked by the mean of their ranks in those metrics."
+        )
     else:
-        rule = (
-            "the mean of their ranks in these metrics"
-            if analysis["rank_rule"] == "mean_rank"
-            else "the total"
-        )
-        text += f" The metrics were {'; '.join(defined[:-1])}; and {defined[-1]}."
-        text += f" The total was {words.total_formula(analysis)}, and entries were ranked by {rule}."
-    if any(name in metrics and metrics[name].per for name in names):
-        text += (
-            f" Rows that were constant or had fewer than {plan.min_observed} observed values were left out "
-            "of the means over rows, for all entries."
-        )
-    if {"pcc", "row_pearson", "pearson", "spearman"} & set(names):
-        text += " A constant prediction was given a correlation of 0."
-    return text
+        ranking = f"Entries were ranked by the total, {formula}."
+    spread = dict.fromkeys(plain(metric.per) for metric in deciding if metric.per and metric.needs_spread)
+    return words.sentences(
+        f"Predictions were scored on {count(analysis['cells'], 'case')} of the gold standard{positives}.",
+        ranking,
+        *(_metric(metric, cite) for metric in deciding),
+        *(
+            f"Any {per} whose gold was constant or had fewer than {plan.min_observed} values was left out of "
+            "those means, for all entries."
+            for per in spread
+        ),
+    )
 
 
-def _testing(analysis: Analysis, cite: Citations) -> str:
-    unit, ranking = analysis["unit"], len(analysis["metrics"])
-    uneven = analysis["degrees_of_freedom"] < analysis["units"] - 1
+def _metric(metric: Metric, cite: Citations) -> str:
+    described = metric.description.rstrip(".").replace(". (", " (") or "as its package defines it"
+    stated = metric.weights.items() if isinstance(metric.weights, Mapping) else ()
+    return plain(
+        words.sentences(
+            f"{metric.label}: {'the formula ' if metric.formula else ''}{described}.",
+            metric.details.format_map(cite),
+            stated
+            and "The weights were "
+            f"{listing([f'{weight:g} for {group}' for group, weight in sorted(stated)])}.",
+            metric.version and f"It was computed by {metric.version}.",
+            metric.foreign and "An undefined score ranked last.",
+            not metric.higher_is_better and "Lower is better.",
+        )
+    )
+
+
+def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
+    unit, ranking = words.unit_noun(analysis), len(analysis["metrics"])
+    # Heldout 0.1 never bundled units.
+    drawn = scorer.units.drawn if "procedure" in analysis else analysis["units"]
+    uneven = analysis["degrees_of_freedom"] < drawn - 1
     return words.sentences(
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
         f"of the {count(analysis['units'], unit)}, the same for every entry. The {level(analysis)} "
@@ -92,6 +96,8 @@ def _testing(analysis: Analysis, cite: Citations) -> str:
         f"correction for the number of {unit}s, cut to the range of the metric, where t has "
         f"{round(analysis['degrees_of_freedom'], 1):,g} degrees of freedom.",
         uneven and f"That is an effective number, which reflects how unevenly the {unit}s carry information.",
+        drawn < analysis["units"]
+        and f"The {unit}s were dealt at random into {drawn:,} bundles, and those were resampled.",
         f"Paired tests used the same resamples and t, at a level of {analysis['alpha']:g}.",
         words.procedure(analysis).methods.format_map(cite),
         "pairs" in analysis and "In the table of all pairs, Holm's adjustment was over all pairs.",
@@ -117,23 +123,21 @@ def _winner_rule(analysis: Analysis, plan: Plan) -> str:
     }[plan.winner_rule]
 
 
-def _crowds(analysis: Analysis, cite: Citations) -> str:
+def _crowds(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
     ways = [name.replace("rank_mean", "mean rank") for name in words.CROWD_NAMES if name in analysis["crowd"]]
-    text = (
-        f"The predictions of the {len(analysis['crowd']['mean']['members']):,} teams were combined into a "
-        f"crowd {cite['marbach2012']} by their {listing(ways)} in each cell"
-        + (", after standardising each row" if "row_pearson" in analysis["metrics"] else "")
-        + ". A crowd was scored and tested like an entry, without adjustment, and took no rank."
-    )
     curves = analysis.get("crowd_curves")
-    if curves and curves["top"]:
-        text += (
-            f" Crowds of the top k teams were chosen by {curves['folds']}-fold cross-validation "
-            f"over the {analysis['unit']}s."
-        )
-    if "contributions" in analysis:
-        text += " A team's contribution is the loss in the mean crowd's score when that team is left out."
-    return text
+    return words.sentences(
+        f"The predictions of the {len(analysis['crowd']['mean']['members']):,} teams were combined into a "
+        f"crowd {cite['marbach2012']} by their {listing(ways)} for each case.",
+        plain(merging(scorer)),
+        "A crowd was scored and tested like an entry, without adjustment, and took no rank.",
+        curves
+        and curves["top"]
+        and f"Crowds of the top k teams were chosen by {curves['folds']}-fold cross-validation over the "
+        f"{words.unit_noun(analysis)}s.",
+        "contributions" in analysis
+        and "A team's contribution is the loss in the mean crowd's score when that team is left out.",
+    )
 
 
 def summary(analysis: Analysis) -> list[str]:

@@ -138,7 +138,7 @@ def each_metric(analysis: Analysis) -> Iterator[Chart]:
 
 def _pages(slug: str, names: Sequence[str], size: int) -> Iterator[tuple[str, Sequence[str]]]:
     for page, start in enumerate(range(0, len(names), size), 1):
-        yield (slug if page == 1 else f"{slug}-{page}"), names[start : start + size]
+        yield words.numbered(slug, page), names[start : start + size]
 
 
 def against_baselines(analysis: Analysis) -> Iterator[Chart]:
@@ -231,7 +231,8 @@ def rank_stability(analysis: Analysis) -> Iterator[Chart]:
         "Rank stability",
         words.sentences(
             f"Each entry's rank with its {level(analysis)} interval, and the share of "
-            f"{analysis['resamples']:,} resamples of the {analysis['unit']}s in which it comes first.",
+            f"{analysis['resamples']:,} resamples of the {words.unit_noun(analysis)}s in which it comes "
+            "first.",
             words.procedure(analysis).rank_intervals,
             resampled
             and f"The pale bars hold {level(analysis)} of its ranks in the resamples: a picture of "

@@ -52,6 +52,25 @@ REFERENCES = {
         "3121–3124",
         "10.1109/ICPR.2010.764",
     ),
+    "harrell1982": Reference(
+        ("Harrell, F. E.", "Califf, R. M.", "Pryor, D. B.", "Lee, K. L.", "Rosati, R. A."),
+        1982,
+        "Evaluating the yield of medical tests",
+        "JAMA",
+        "247",
+        "2543–2546",
+        "10.1001/jama.1982.03320430047030",
+    ),
+    "uno2011": Reference(
+        ("Uno, H.", "Cai, T.", "Pencina, M. J.", "D'Agostino, R. B.", "Wei, L. J."),
+        2011,
+        "On the C-statistics for evaluating overall adequacy of risk prediction procedures with censored "
+        "survival data",
+        "Statistics in Medicine",
+        "30",
+        "1105–1117",
+        "10.1002/sim.4154",
+    ),
     "efron1979": Reference(
         ("Efron, B.",),
         1979,

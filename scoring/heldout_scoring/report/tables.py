@@ -34,6 +34,7 @@ def tables(analysis: Analysis, about: About) -> list[Sheet]:
         *_board(analysis, layout),
         *_comparisons(analysis, layout),
         *_crowd(analysis, layout),
+        *_groups(analysis, layout),
         *_insights(analysis),
         *_people(analysis, about),
     ]
@@ -203,6 +204,26 @@ def _crowd(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
     )
 
 
+def _groups(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
+    for place, (metric, found) in enumerate(analysis.get("groups", {}).items(), 1):
+        per, score = words.plain(found["per"]), layout.scores[metric]
+        yield Sheet(
+            words.numbered("groups", place),
+            f"Scores by {per}",
+            words.sentences(
+                f"{score.label} in each group.",
+                len(found["scores"]) < len(analysis["entries"]) and "Only the best entries are listed.",
+            ),
+            [name_column(), name_column(per, "group"), value_column(score.label, "score", score.text)],
+            [
+                {"name": entry["name"], "group": group, "score": value}
+                for entry in analysis["entries"]
+                if entry["name"] in found["scores"]
+                for group, value in zip(found["groups"], found["scores"][entry["name"]], strict=True)
+            ],
+        )
+
+
 def _insights(analysis: Analysis) -> Iterator[Sheet]:
     for axis, found in (("row", analysis.get("hard_rows")), ("column", analysis.get("hard_columns"))):
         if found:
@@ -219,8 +240,12 @@ def _insights(analysis: Analysis) -> Iterator[Sheet]:
                         partial(number, scale=scale),
                         "value",
                     ),
-                    value_column("Cells", "cells"),
-                    *([value_column("Positives", "positives")] if found["measure"] == "wrong_calls" else []),
+                    value_column("Cases", "cells"),
+                    *(
+                        [value_column("Positives", "positives")]
+                        if any(line["positives"] is not None for line in found["hardest"])
+                        else []
+                    ),
                 ],
                 found["hardest"],
             )

@@ -1,19 +1,21 @@
 """Checking a report: its files against their checksums, and its numbers against its inputs."""
 
+import csv
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.display.procedures import PROCEDURES
 from heldout_scoring.display.words import listing, plain
 from heldout_scoring.errors import InvalidInput, naming
 from heldout_scoring.gold import Gold
-from heldout_scoring.reading import Limits, read_table
 from heldout_scoring.report.differences import Recomputed, side_by_side
+from heldout_scoring.report.inputs import GoldLayout, read_entry, read_gold
 from heldout_scoring.report.manifest import (
     ANALYSIS,
     FORMAT,
@@ -27,7 +29,7 @@ from heldout_scoring.report.manifest import (
 from heldout_scoring.report.page import text_files
 from heldout_scoring.report.write import report_charts, without_near_copies
 from heldout_scoring.results import Analysis
-from heldout_scoring.table import Table
+from heldout_scoring.scorer import scorer_for
 
 # What Heldout 0.1 worked out in another way, by the field of an entry.
 REDONE = {
@@ -37,8 +39,8 @@ REDONE = {
     "vs_leader": "the adjusted tests against the leader",
     "vs_baseline": "the adjusted tests against the baselines",
 }
-# Written with every digit, an input is larger than the upload that it came from.
-LIMITS = Limits(max_bytes=4 * Limits().max_bytes)
+
+Read = TypeVar("Read")
 
 
 @dataclass
@@ -73,7 +75,7 @@ def verify_report(folder: Path, progress: Callable[[float], object] | None = Non
     ]
     try:
         _recompute(folder, manifest, result, progress)
-    except (InvalidInput, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
+    except (InvalidInput, OSError, UnicodeDecodeError, json.JSONDecodeError, csv.Error) as error:
         result.faults.append(f"The numbers cannot be recomputed. {plain(str(error))}")
     return result
 
@@ -82,9 +84,12 @@ def _recompute(
     folder: Path, manifest: Manifest, result: Verification, progress: Callable[[float], object] | None
 ) -> None:
     stored = json.loads((folder / ANALYSIS).read_bytes())
-    gold = Gold.from_table(_read(folder, GOLD), manifest.kind)
+    layout = manifest.gold or GoldLayout.of_first_format(manifest.kind, folder / GOLD)
+    gold = _read(folder, GOLD, partial(read_gold, layout=layout))
     entries = {
-        listed.name: Entry(listed.name, partial(_read, folder, listed.file), listed.role)
+        listed.name: Entry(
+            listed.name, partial(_read, folder, listed.file, partial(read_entry, gold=gold)), listed.role
+        )
         for listed in manifest.entries
         if listed.file
     }
@@ -122,9 +127,9 @@ def _of_an_earlier_procedure(values: list[Recomputed], result: Verification) -> 
     return [value for value in reported if value.same or field_of(value) in binding]
 
 
-def _read(folder: Path, path: str) -> Table:
+def _read(folder: Path, path: str, read: Callable[[Path], Read]) -> Read:
     with naming(path):
-        return read_table(folder / path, limits=LIMITS)
+        return read(folder / path)
 
 
 def _text_faults(
@@ -133,7 +138,9 @@ def _text_faults(
     """The page and the tables must say what the analysis says, even if their checksums were made anew."""
     charts = report_charts(manifest, analysis, gold, entries)
     svgs = {chart.slug: (folder / "figures" / f"{chart.slug}.svg").read_bytes() for chart in charts}
-    for path, expected in text_files(manifest, analysis, charts, svgs).items():
+    for path, expected in text_files(
+        manifest, analysis, scorer_for(gold, manifest.plan), charts, svgs
+    ).items():
         lines = zip_longest((folder / path).read_bytes().splitlines(), expected.splitlines())
         if wrong := [str(number) for number, (found, right) in enumerate(lines, 1) if found != right]:
             yield f"{path} does not follow from the analysis, first at line {wrong[0]}."

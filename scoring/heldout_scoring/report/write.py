@@ -11,7 +11,7 @@ from heldout_scoring.display import words
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
-from heldout_scoring.report import figures
+from heldout_scoring.report import figures, inputs
 from heldout_scoring.report.about import About
 from heldout_scoring.report.chart import Chart
 from heldout_scoring.report.manifest import (
@@ -29,12 +29,17 @@ from heldout_scoring.report.manifest import (
 )
 from heldout_scoring.report.page import text_files
 from heldout_scoring.results import Analysis
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.scores import resolve
 from heldout_scoring.secrecy.rounding import rounded_for_public
-from heldout_scoring.table import Table
-from heldout_scoring.writing import write_table
 
 FEATURED_TEAMS = 3
+# The fields of an analysis that tell nothing of single cases or groups. Any other stays private.
+PUBLIC_FIELDS = {
+    *("kind", "procedure", "metrics", "definitions", "rank_rule", "higher_is_better", "alpha", "seed"),
+    *("resamples", "permutations", "unit", "units", "degrees_of_freedom", "error_factor", "cells"),
+    *("entries", "winner", "crowd", "pairs", "null", "crowd_curves", "contributions", "agreement"),
+}
 
 
 def write_report(
@@ -51,7 +56,7 @@ def write_report(
 ) -> Path:
     """Write the report of `analysis`, in place of any earlier one, and return the path of its page.
 
-    A `public` report shows nothing of single rows, columns or cells of the gold standard.
+    A `public` report shows nothing of single rows, columns, groups or cases of the gold standard.
     `near_copies` can be left out of any report, since they read as an accusation.
     """
     if public and include_inputs:
@@ -69,6 +74,7 @@ def write_report(
         public=public,
         has_inputs=include_inputs,
         near_copies=near_copies and not public,
+        gold=inputs.GoldLayout.of(gold) if include_inputs else None,
         about=about or About(),
         entries=[
             Listed(
@@ -117,9 +123,8 @@ def without_near_copies(analysis: Analysis) -> Analysis:
 
 
 def public_analysis(analysis: Analysis) -> Analysis:
-    """Without what tells of the gold's rows and columns, and without the near copies."""
-    hidden = ("hard_rows", "hard_columns")
-    kept = {key: value for key, value in without_near_copies(analysis).items() if key not in hidden}
+    """Without what tells of the gold's rows, columns and groups, and without the near copies."""
+    kept = {key: value for key, value in analysis.items() if key in PUBLIC_FIELDS}
     return rounded_for_public(kept | {"positives": None, "notices": []})
 
 
@@ -151,15 +156,13 @@ def _files(
         pictures = chart.render_all("svg", "pdf")
         svgs[chart.slug] = pictures["svg"]
         yield from ((f"figures/{chart.slug}.{suffix}", data) for suffix, data in pictures.items())
-    yield from text_files(manifest, analysis, charts, svgs).items()
+    yield from text_files(manifest, analysis, scorer_for(gold, manifest.plan), charts, svgs).items()
     yield ANALYSIS, json.dumps(analysis, ensure_ascii=False, allow_nan=False).encode() + b"\n"
     if manifest.has_inputs:
-        yield GOLD, write_table(gold.table)
+        yield GOLD, inputs.write_gold(gold)
     for listed in manifest.entries:
         if listed.file:
-            prediction = entries[listed.name].load().select(gold.table.rows, gold.table.columns)
-            # Always a matrix: a shuffle can move cells that a list leaves out onto scored ones.
-            yield listed.file, write_table(Table(prediction.rows, prediction.columns, prediction.values))
+            yield listed.file, inputs.write_entry(gold, entries[listed.name].load())
 
 
 def _entry_file(place: int, name: str) -> str:

@@ -202,7 +202,7 @@ def test_what_shows_the_gold_is_marked():
     charts = [*every_chart(simulated("certainty", 3)), *every_chart(simulated("regression", 3))]
     assert {chart.slug for chart in charts if chart.gold_level} == {
         *("hard-rows", "hard-columns", "precision-recall", "roc", "calibration"),
-        *("row-correlations", "scatter", "head-to-head", "heatmap"),
+        *("groups", "row-correlations", "scatter", "head-to-head", "heatmap"),
     }
 
 

@@ -17,6 +17,7 @@ from heldout_scoring.reading import read_prediction, read_table
 from heldout_scoring.report import About, Chart, TeamInfo, prose
 from heldout_scoring.report.sheet import latex
 from heldout_scoring.report.verification import verify_report
+from heldout_scoring.scorer import scorer_for
 from heldout_scoring.scores import resolve
 from tests.scoring.report.challenges import ODD_NAMES, challenge_of, simulated, table
 from tests.scoring.report.folders import contents, edit, rows_of
@@ -144,7 +145,9 @@ def test_methods_follow_the_plan():
     plan = resolve(
         Plan(("row_nrmse",), unit="row", resamples=321, seed=7, alpha=0.1, min_observed=5), challenge.gold
     )
-    methods = prose.methods(analyze(challenge.gold, challenge.entries[:2], plan), plan, "1.0")
+    methods = prose.methods(
+        analyze(challenge.gold, challenge.entries[:2], plan), scorer_for(challenge.gold, plan), "1.0"
+    )
     text = methods.to_text()
     for phrase in ("321 bootstrap resamples [1] of the 14 rows", "90% intervals", "fewer than 5", "seed 7"):
         assert phrase in text

@@ -1,0 +1,99 @@
+"""Each entry's score in each group. It tells much of the gold."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from heldout_scoring.display import words
+from heldout_scoring.report.chart import (
+    ACCENT,
+    ACCENT_LIGHT,
+    INK,
+    SEQUENTIAL,
+    SMALL,
+    Chart,
+    key,
+    shorten,
+    text_width,
+)
+from heldout_scoring.report.grid_figures import add_scale, paint
+from heldout_scoring.report.rows import Row, Rows, entry_row, named_entries
+from heldout_scoring.results import Analysis, GroupScores
+from heldout_scoring.table import Floats
+
+# Up to these numbers of groups, each is named, and each cell shows its score.
+NAMED_GROUPS, WRITTEN_GROUPS = 36, 10
+
+
+def group_scores(analysis: Analysis) -> Iterator[Chart]:
+    for number, (metric, found) in enumerate(analysis.get("groups", {}).items(), 1):
+        yield _chart(words.numbered("groups", number), analysis, metric, found)
+
+
+def _chart(slug: str, analysis: Analysis, metric: str, found: GroupScores) -> Chart:
+    rows = [entry_row(entry) for entry in named_entries(analysis) if entry["name"] in found["scores"]]
+    groups, label = found["groups"], words.score_label(analysis, metric)
+    named = len(groups) <= NAMED_GROUPS
+
+    def draw() -> Figure:
+        scores = np.array([found["scores"][row.name] for row in rows], dtype=float)
+        if named:
+            return _grid(analysis, metric, rows, groups, scores)
+        return _spreads(words.axis_label(analysis, metric), rows, scores)
+
+    what = f"{label} in each of {len(groups):,} groups by {words.plain(found['per'])}"
+    return Chart(
+        slug,
+        f"Scores by {words.plain(found['per'])}",
+        words.sentences(
+            f"{what}.",
+            "Darker is better, and a grey cell has no score." if named else "The table gives each group.",
+            len(rows) < len(analysis["entries"]) and "Only the best entries are shown.",
+        ),
+        f"{what}, for {words.count(len(rows), 'entry', 'entries')}.",
+        draw,
+        gold_level=True,
+    )
+
+
+def _grid(
+    analysis: Analysis, metric: str, rows: Sequence[Row], groups: Sequence[str], scores: Floats
+) -> Figure:
+    ticks = [shorten(group, 1.2, SMALL) for group in groups]
+    longest = max((text_width(tick, SMALL) for tick in ticks if tick), default=0)
+    upright = longest < 3.8 / len(groups) - 0.06
+    layout = Rows(rows, top=0.1, bottom=0.62 + (0.12 if upright else longest))
+    (axes,) = layout.panels([""])
+    axes.grid(visible=False)
+    higher = analysis["higher_is_better"][metric]
+    # One wild error would leave all other cells one colour.
+    low, high = np.nanquantile(scores, [0.05, 0.95], method="nearest")
+    colors = (SEQUENTIAL if higher else SEQUENTIAL.reversed()).with_extremes(bad="#b9bfc2")
+    mesh = paint(axes, scores, cmap=colors, vmin=low, vmax=high)
+    axes.set_xticks(range(len(groups)), ticks, rotation=0 if upright else 90, color=INK)
+    axes.tick_params(length=0)
+    if len(groups) <= WRITTEN_GROUPS:
+        scale = words.score_scale(analysis, metric)
+        for row, column in np.argwhere(~np.isnan(scores)):
+            dark = (mesh.norm(scores[row, column]) > 0.5) == higher
+            text = words.number(scores[row, column], scale)
+            axes.text(
+                column, row, text, color="white" if dark else INK, size=6.5, ha="center", va="center_baseline"
+            )
+    label = shorten(words.axis_label(analysis, metric), 4.4)
+    add_scale(layout.figure, mesh, 0.3, layout.figure.get_figheight() - 0.36, label)
+    return layout.figure
+
+
+def _spreads(label: str, rows: Sequence[Row], scores: Floats) -> Figure:
+    layout = Rows(rows)
+    (axes,) = layout.panels([label])
+    lowest, low, median, high, highest = np.nanquantile(scores, [0.05, 0.25, 0.5, 0.75, 0.95], axis=1)
+    places = np.arange(len(rows))
+    axes.hlines(places, lowest, highest, ACCENT, linewidth=0.8)
+    axes.hlines(places, low, high, ACCENT_LIGHT, linewidth=6)
+    (middle,) = axes.plot(median, places, "|", color=INK, markersize=6, markeredgewidth=1.2)
+    half, most = key(color=ACCENT_LIGHT, linewidth=6, solid_capstyle="butt"), key(color=ACCENT, linewidth=0.8)
+    layout.add_legend([("Median group", middle), ("Half of the groups", half), ("Nine in ten", most)])
+    return layout.figure

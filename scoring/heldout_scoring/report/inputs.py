@@ -1,0 +1,83 @@
+"""The gold and the entries as a report holds them: files for people, which read back exactly."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from heldout_scoring.gold import Gold
+from heldout_scoring.reading import Limits, read_frame, read_gold_table, read_table, roles_of
+from heldout_scoring.schema import Columns, Scoring
+from heldout_scoring.table import LIST_HEADER, Table
+from heldout_scoring.writing import plain_text, write_table
+
+# Written with every digit, an input is larger than the upload that it came from.
+LIMITS = Limits(max_bytes=4 * Limits().max_bytes)
+
+
+class GoldLayout(BaseModel):
+    """What the gold's file cannot say of itself."""
+
+    # The task settings that read it.
+    settings: dict[str, Any]
+    across: str = ""
+    # Extra columns that are text, even if every value looks like a number.
+    texts: list[str] = []
+
+    @classmethod
+    def of(cls, gold: Gold) -> Self:
+        table, roles = gold.table, gold.rules.roles
+        settings = roles_of(table).to_json() | {"kind": gold.kind}
+        if len(roles) > 1:
+            settings["columns"] |= dict(zip(roles, table.columns, strict=True))
+        texts = [name for name, extra in table.extras.items() if extra.dtype.kind != "f"]
+        return cls(settings=settings, across=table.across, texts=texts)
+
+    @classmethod
+    def of_first_format(cls, kind: str, file: Path) -> Self:
+        """A report of format 1 holds a matrix, or a list of its cells under a fixed header."""
+        header = _header(file)
+        keys = header[:2] if header == LIST_HEADER else header[:1]
+        return cls(
+            settings={"kind": kind, "columns": {"keys": keys}, "layout": "matrix" if keys[1:] else None}
+        )
+
+
+def write_gold(gold: Gold) -> bytes:
+    return write_table(gold.table.sorted(columns=False))
+
+
+def write_entry(gold: Gold, prediction: Table) -> bytes:
+    """Never a list of cells: a shuffle can move cells that a list leaves out onto scored ones."""
+    template = replace(gold.template(), listed=None, across="")
+    return write_table(template.filled(prediction.select(template.rows, template.columns).values))
+
+
+def read_gold(file: Path, layout: GoldLayout) -> Gold:
+    scoring = Scoring.from_json(layout.settings, "the manifest")
+    table = read_gold_table(file, scoring, limits=LIMITS)
+    # The reader takes for numbers whatever looks like them, as the label 01 does.
+    extras = [name for name in layout.texts if name in table.extras and table.extras[name].dtype.kind == "f"]
+    labelled = table.columns if scoring.classes else ()
+    if extras or labelled:
+        texts = read_frame(file, text_columns=[*extras, *labelled], limits=LIMITS).fillna("")
+        table = replace(
+            table, extras={**table.extras, **{name: texts[name].to_numpy(object) for name in extras}}
+        )
+    if labelled:
+        codes = {label: code for code, label in enumerate(scoring.classes)}
+        values = np.column_stack([texts[name].map(codes).to_numpy(float) for name in labelled])
+        table = replace(table, values=values, labels=tuple(scoring.classes), ordered=bool(scoring.ordered))
+    return Gold(str(scoring.kind), replace(table, across=layout.across))
+
+
+def read_entry(file: Path, gold: Gold) -> Table:
+    return read_table(file, columns=Columns(keys=_header(file)[: len(gold.table.keys) or 1]), limits=LIMITS)
+
+
+def _header(file: Path) -> tuple[str, ...]:
+    with file.open(encoding="utf-8-sig", newline="") as lines:
+        return tuple(map(plain_text, next(csv.reader(lines, delimiter="\t"), ())))

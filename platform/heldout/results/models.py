@@ -166,6 +166,7 @@ class CreditedPerson(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        verbose_name = "published author"
 
     def __str__(self) -> str:
         return self.name

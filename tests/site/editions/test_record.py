@@ -4,6 +4,7 @@ import io
 import random
 import re
 import zipfile
+from dataclasses import replace
 
 import pytest
 from django.test import Client
@@ -15,6 +16,7 @@ from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges import teams
 from heldout.challenges.access import OPERATOR, team_of
+from heldout.challenges.accounts import account_delete
 from heldout.challenges.models import Challenge, Membership, Phase, Refresh, Registration, Task, Team
 from heldout.common.errors import Conflict
 from heldout.editions import publication
@@ -23,7 +25,7 @@ from heldout.editions.combined import combined_editions
 from heldout.jobs.models import Status
 from heldout.reports.about import about_of, with_live_board
 from heldout.reports.job import ReportJob
-from heldout.results.models import Report, Snapshot
+from heldout.results.models import CreditedPerson, Report, Snapshot
 from heldout.submissions.models import WriteUp
 from heldout.submissions.write_ups import write_up_save
 from tests.site.boards.helpers import board, correct, names, with_teams
@@ -173,6 +175,20 @@ def test_a_withdrawn_name_leaves_the_report_and_nothing_else_does(client):
     assert changed == {"manifest.json", "report.html", "tables/authors.csv", "tables/authors.tex"}
     assert b"Author 1" in before["report/report.html"]
     assert not any(b"Author 1" in data for data in after.values())
+
+
+def test_deleting_a_person_takes_their_name_and_changes_no_result():
+    task, members = published()
+    first, about = board(task), told(task)
+
+    account_delete(actor=members[0], user=members[0])
+    f.work()
+
+    assert board(task) == first
+    assert authors(task) == {"Skill 4": [], **{f"Skill {4 - n}": [f"Author {n}"] for n in (1, 2, 3)}}
+    assert replace(told(task), teams=()) == replace(about, teams=())
+    assert changes_of(task.phases.get()) == []
+    assert not CreditedPerson.objects.filter(name="Author 0").exists()
 
 
 def test_a_correction_changes_only_what_was_corrected():

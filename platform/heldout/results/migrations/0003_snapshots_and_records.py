@@ -77,6 +77,6 @@ class Migration(migrations.Migration):
                 ("affiliation", models.TextField(blank=True)),
                 ("orcid", models.TextField(blank=True)),
             ],
-            options={"ordering": ["pk"]},
+            options={"ordering": ["pk"], "verbose_name": "published author"},
         ),
     ]

@@ -19,7 +19,6 @@ from heldout.disclosure.visibility import Disclosure, standings
 from heldout.web.results.axis import Axis, total_interval
 from heldout.web.results.links import Links
 from heldout_scoring.display import words
-from heldout_scoring.display.columns import ScoreColumn
 from heldout_scoring.results import Winner
 
 # With more baselines than this, a row gives only the count of those that it beats.
@@ -139,10 +138,14 @@ class BoardLayout:
     def __init__(self, standings: Standings, links: Links, *, final: bool) -> None:
         self.standings, self.links = standings, links
         self.method = standings["method"]
-        self.columns = scores_shown(standings)
+        # A live board decides nothing, so it has no winner.
+        self.win: Winner | None = self.method.get("winner") if final else None
+        ranking = self.method.get("metrics", [])
+        # A lone ranking metric is the total, which goes by its name.
+        self.columns = {name: c for name, c in scores_shown(standings).items() if [name] != ranking}
         self.total = self.columns["total"]
-        ranking = self.method.get("metrics", ())
-        self.metrics: list[ScoreColumn] = [self.columns[name] for name in ranking if name in self.columns]
+        deciding = dict.fromkeys([*ranking, self.win["metric"]] if self.win else ranking)
+        self.metrics = [self.columns[name] for name in deciding if name != "total" and name in self.columns]
         rows = rows_with_crowd(standings)
         self.axis = Axis(rows, self.total)
         self.lines = [Line(self, row, place) for place, row in enumerate(rows)]
@@ -152,8 +155,6 @@ class BoardLayout:
         self.leaders = [line for line in self.lines if line.rank == 1]
         self.crowd = self.by_key.get("crowd")
         self.procedure = words.procedure(self.method)
-        # A live board decides nothing, so it has no winner.
-        self.win: Winner | None = self.method.get("winner") if final else None
         self.winners = [line for line in self.teams if self.win and line.name in self.win["names"]]
 
     @property
@@ -163,7 +164,11 @@ class BoardLayout:
 
     @property
     def winner_sentence(self) -> str:
-        return words.winner_sentence(self.win, self.columns[self.win["metric"]].label) if self.win else ""
+        return (
+            words.winner_sentence(self.win, self.columns.get(self.win["metric"], self.total).label)
+            if self.win
+            else ""
+        )
 
     @property
     def level(self) -> str:

@@ -1,0 +1,86 @@
+"""What the pages say of who won, and of what is known."""
+
+import pytest
+
+from harness import factories as f
+from heldout.challenges.access import OPERATOR
+from heldout.challenges.evaluations import Scoring
+from heldout.editions.publication import correction_preview
+from heldout_scoring.plan import Plan
+from heldout_scoring.table import Table
+from tests.site.boards.helpers import correct
+from tests.site.web.helpers import client_of, words
+from tests.site.web.results.helpers import address, cells, key_of, running
+
+pytestmark = pytest.mark.django_db
+
+
+def with_tie_break(*metrics):
+    return Scoring(plan=Plan(metrics=("auroc",), tie_break=metrics, resamples=200))
+
+
+def equal_in_order(task):
+    """Two teams order the cases alike. Only the second also puts the positives above 0.5."""
+    values = f.prediction(task, skill=3, seed=1).values
+    for name, certainties in (("Timid", values / 4), ("Bold", values)):
+        f.upload(f.make_member(task.challenge, name), task, Table(f.ROWS, f.COLUMNS, certainties))
+    f.work()
+
+
+def test_the_results_name_the_winner_and_the_step_that_decided(client):
+    task = f.make_task(scoring=with_tie_break("bac"), feedback="open")
+    equal_in_order(task)
+    assert "wins" not in words(client.get(address(task, "leaderboard/")))
+
+    f.publish(task)
+
+    page = client.get(address(task, "leaderboard/"))
+    assert "Winner Bold" in words(page)
+    assert "Bold wins by the tie-break, with the best BAC" in words(page)
+    # The tie-break has a column. The lone ranking metric is the total, and has no second one.
+    assert cells(page, "metric")[1] == "0.500"
+    assert len(cells(page, "metric")) == 2
+
+
+def test_a_preview_says_when_a_correction_changes_the_winner():
+    task = f.make_task(scoring=with_tie_break())
+    equal_in_order(task)
+    f.publish(task)
+    correct(task, scoring=with_tie_break("bac"))
+    f.work()
+
+    (changes,) = correction_preview(actor=OPERATOR, task=task.locked()).values()
+
+    assert {c.name: (c.old_winner, c.new_winner) for c in changes} == {
+        "Bold": (True, True),
+        "Timid": (True, False),
+    }
+    page = client_of(f.organizer_of(task)).get(f"/console/{task.challenge.slug}/tasks/task/versions/")
+    assert "The winner changes. Timid would no longer win Main." in words(page)
+
+
+@pytest.mark.parametrize("feedback", ["open", "guarded"])
+def test_the_headline_names_the_best_team_when_a_baseline_leads(client, feedback):
+    task, _ = running(feedback, skills={"Fair": 1.5, "Weak": 0.5})
+    f.add_baseline(task, "oracle", f.labels())
+    f.work()
+
+    page = words(client.get(address(task, "leaderboard/")))
+
+    assert "Best team Fair" in page
+    assert "at rank 2. The baseline oracle leads" in page
+    assert "Tied" not in page
+
+
+def test_a_comparison_keeps_the_order_asked_and_takes_the_crowd(client):
+    task, members = running()
+    luck = key_of(members["Blind luck"], task)
+
+    there, back = (
+        words(client.get(address(task, "compare/"), {"a": a, "b": b}))
+        for a, b in [(luck, "crowd"), ("crowd", luck)]
+    )
+
+    assert "Blind luck is worse than Crowd (mean)" in there
+    assert "Crowd (mean) is better than Blind luck" in back
+    assert "Crowd (mean) minus Blind luck" in back

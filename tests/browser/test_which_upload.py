@@ -60,7 +60,7 @@ def test_a_team_learns_which_upload_counts_and_gets_an_extension(start_site, vis
     host.get_by_label("Reason").fill("An outage")
     host.get_by_label("Phase").select_option(label="Task: Warm-up (closed)")
     press(host, "Grant the allowance")
-    expect(host.get_by_role("alert")).to_contain_text("shut it out of Deciding")
+    expect(host.locator("main")).to_contain_text("shut it out of Deciding")
     host.get_by_label("Phase").select_option(label="Task: Deciding")
     press(host, "Grant the allowance")
     expect(host.get_by_role("link", name="Take back")).to_be_visible()

@@ -61,18 +61,26 @@ class Columns(Schema):
     """The role of each column of the gold, by its name in the header."""
 
     keys: tuple[Text, ...] = Field(
-        (), title="Key", description="A column that names the case. There may be several."
+        default=(), title="Key", description="A column that names the case. There may be several."
     )
     values: tuple[Text, ...] = Field(
-        (), title="Value", description="A column that teams predict. By default, each with no other role."
+        default=(),
+        title="Value",
+        description="A column that teams predict. By default, each with no other role.",
     )
     extra: tuple[Text, ...] = Field(
-        (), title="Extra", description="A column that teams never see: a group, a weight, a unit, a split."
+        default=(),
+        title="Extra",
+        description="A column that teams never see: a group, a weight, a unit, a split.",
     )
-    ignored: tuple[Text, ...] = Field((), title="Ignored", description="A column to leave out.")
-    time: Text | None = Field(None, title="Time", description="For survival: the column of follow-up times.")
+    ignored: tuple[Text, ...] = Field(default=(), title="Ignored", description="A column to leave out.")
+    time: Text | None = Field(
+        default=None, title="Time", description="For survival: the column of follow-up times."
+    )
     event: Text | None = Field(
-        None, title="Event", description="For survival: the column with 1 for an event, and 0 if censored."
+        default=None,
+        title="Event",
+        description="For survival: the column with 1 for an event, and 0 if censored.",
     )
 
     def named(self) -> list[tuple[str, Role]]:
@@ -104,9 +112,9 @@ class Columns(Schema):
 class StatedSplit(Schema):
     """The organizer's own division into a live and a final part."""
 
-    column: Text | None = Field(None, title="Split by", description="A key or an extra column.")
+    column: Text | None = Field(default=None, title="Split by", description="A key or an extra column.")
     axis: Text = Field(
-        "column", title="Axis", description="Without a column: whether `live` has rows or columns."
+        default="column", title="Axis", description="Without a column: whether `live` has rows or columns."
     )
     live: tuple[Text, ...] = Field(
         title="Live", description="The values that are live. All others are final."
@@ -122,60 +130,64 @@ class Scoring(Schema):
     """An organizer's choices. What is left out is taken from the gold, or refused if it is in doubt."""
 
     kind: Text | None = Field(
-        None,
+        default=None,
         title="Kind of task",
         description="What teams predict. By default, what the gold's values suggest.",
     )
-    columns: Columns = Field(Columns.model_construct(), title="Columns", description=Columns.__doc__)
+    columns: Columns = Field(default=Columns.model_construct(), title="Columns", description=Columns.__doc__)
     missing: tuple[Text, ...] = Field(
-        (), title="Missing-value codes", description='A code that means "not measured", such as -1.'
+        default=(), title="Missing-value codes", description='A code that means "not measured", such as -1.'
     )
     positive: Text | None = Field(
-        None, title="Positive label", description="The label that counts as positive, such as aml."
+        default=None, title="Positive label", description="The label that counts as positive, such as aml."
     )
     threshold: float | None = Field(
-        None, title="Threshold", description="Turns measurements into positives and negatives."
+        default=None, title="Threshold", description="Turns measurements into positives and negatives."
     )
     direction: Literal["above", "below", "either"] | None = Field(
-        None,
+        default=None,
         title="Direction",
         description="Which side of the threshold is positive. Either compares the absolute value.",
     )
     classes: tuple[Text, ...] = Field(
-        (), title="Classes", description="The classes, in their order. By default, the gold's labels."
+        default=(), title="Classes", description="The classes, in their order. By default, the gold's labels."
     )
     ordered: bool = Field(
-        False, title="Ordered classes", description="The classes run from low to high, as grades do."
+        default=False, title="Ordered classes", description="The classes run from low to high, as grades do."
     )
     ignored_rows: tuple[Text, ...] = Field(
-        (), title="Rows to leave out", description="A gold row to leave out."
+        default=(), title="Rows to leave out", description="A gold row to leave out."
     )
     undirected: bool = Field(
-        False, title="Undirected pairs", description="The last two keys name the same pair in either order."
+        default=False,
+        title="Undirected pairs",
+        description="The last two keys name the same pair in either order.",
     )
     positives_only: bool = Field(
-        False,
+        default=False,
         title="Only positives are listed",
         description="The gold lists its positive pairs, and every other pair of its ids is negative.",
     )
     unlisted_zero: bool = Field(
-        False,
+        default=False,
         title="Count cases left out as 0",
         description="A prediction may leave cases out. They count as 0.",
     )
     ranked: bool = Field(
-        False,
+        default=False,
         title="Ranked lists",
         description="A prediction's line order is its score, with the most certain case first.",
     )
     layout: Literal["matrix", "long"] | None = Field(
-        None,
+        default=None,
         title="Layout of a list",
         description="Whether a gold with two keys and one value is a matrix of rows and columns, or a long "
         "table of pairs. By default it is long if its keys are stated, or if it is sparse.",
     )
-    split: StatedSplit | None = Field(None, title="Own split", description=StatedSplit.__doc__)
-    plan: Plan = Field(Plan(), title="Scoring plan", description="The metrics, and how they are tested.")
+    split: StatedSplit | None = Field(default=None, title="Own split", description=StatedSplit.__doc__)
+    plan: Plan = Field(
+        default=Plan(), title="Scoring plan", description="The metrics, and how they are tested."
+    )
 
     @field_serializer("plan")
     def _plan_as_json(self, plan: Plan) -> dict[str, Any]:

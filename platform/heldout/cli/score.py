@@ -27,7 +27,7 @@ def score(task: offline.TaskOptions, predictions: tuple[Path, ...], as_json: boo
     if as_json:
         offline.print_json({"entries": [{"name": name, "scores": values} for name, values in results]})
         return
-    keys = list(dict.fromkeys(["total", *plan.metrics, *(key for _, values in results for key in values)]))
+    keys = list(dict.fromkeys(["total", *plan.names, *(key for _, values in results for key in values)]))
     uses = Counter(name for name, _ in results)
     rows = [
         [

@@ -1,5 +1,6 @@
 """Which of a prediction's columns hold ids and which values: by their names, or else by the ids in them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,14 +10,15 @@ import numpy as np
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.ids import UNKNOWN, Ids
 from heldout_scoring.reading.checks import DECIMAL_COMMAS
-from heldout_scoring.reading.expected import Expected, ExpectedIds
+from heldout_scoring.reading.expected import Expected, ExpectedIds, folded
 from heldout_scoring.reading.faults import counted, short, some
-from heldout_scoring.reading.grid import SAMPLED
+from heldout_scoring.reading.grid import SAMPLED, spread
 from heldout_scoring.reading.header import Headed, is_untitled, mostly, titles_ids
 from heldout_scoring.reading.numbers import is_number, text_columns
 
 # Lets arrangements be compared that each lack some part altogether.
 _SOME_FIT = 0.01
+_BACKWARD_EDGE = re.compile(r"(target|to),(source|from|regulator|tf)")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class _Arranger:
             yield self._located(parts, None)
         if len(parts) == 2 and self.file.has_header and not self.template.ranked:
             for across in keys[::-1]:
-                yield self._located([part for part in parts if part is not across], across)
+                if any(name in across for name in spread(self.file.names[1:], SAMPLED)):
+                    yield self._located([part for part in parts if part is not across], across)
 
     def fit(self, arrangement: Arrangement) -> float:
         shares = [part.share(self.body.sampled(position)) for part, position in arrangement.down.items()]
@@ -124,7 +127,9 @@ class _Arranger:
         if not alone and self._has_row_numbers:
             searched = [position for position in searched if position] or searched
         shares = {position: part.share(self.body.sampled(position)) for position in searched}
-        found = [position for position, share in shares.items() if 2 * share > max(shares.values())]
+        # Of several keys the earlier takes the earlier column if it can, so that no edge is turned to fit.
+        least = max(shares.values()) / 2 if alone else 0
+        found = [position for position, share in shares.items() if share > least]
         if alone and len(found) > 1:
             found = [position for position in found if self.body.ids(position).is_distinct] or found[:1]
             titled = [p for p in found if self.file.names[p] and titles_ids(self.file.names[p])]
@@ -156,31 +161,43 @@ class _Arranger:
     def finish(self, arrangement: Arrangement) -> Arrangement:
         """Refuse what is ambiguous, and set aside the columns beside a lone column of values."""
         self._require_clear_ids(arrangement)
-        is_direct = arrangement.across is self.expected.columns
-        values = arrangement.values
-        names_classes = (
-            bool(self.template.classes)
-            and sum(self.file.names[p] in self.expected.columns for p in values) > 1
-        )
-        if arrangement.across is not None and not (
-            is_direct and self._may_have_any_name and not names_classes
-        ):
+        self._require_every_key(arrangement)
+        # Row numbers are dropped without a word, unless nothing else is left.
+        values = [p for p in arrangement.values if p or not self._has_row_numbers] or arrangement.values
+        if not self._has_lone_value(arrangement):
             if not self.file.has_header:
                 cause = "The table has no header that names its columns."
                 raise InvalidInput(Fault(cause, "Add the template's header.", line=self.file.line))
-            return replace(
-                arrangement, values=[p for p in values if p or not self._is_spare_first(arrangement)]
-            )
-        kept = self._lone_value(values)
-        notices = arrangement.notices
-        if others := [
-            self.file.names[p] for p in values if p not in kept and (p or not self._has_row_numbers)
-        ]:
+            return replace(arrangement, values=values)
+        kept, notices = self._lone_value(values), arrangement.notices
+        if others := [self.file.names[position] for position in values if position not in kept]:
             notices += (f"Ignored {counted(len(others), 'column')} that the template lacks: {some(others)}.",)
         return Arrangement(arrangement.down, None, kept, notices)
 
-    def _is_spare_first(self, arrangement: Arrangement) -> bool:
-        return self._has_row_numbers and len(arrangement.values) > 1
+    def _has_lone_value(self, arrangement: Arrangement) -> bool:
+        if arrangement.across is not self.expected.columns:
+            return arrangement.across is None
+        if not self.template.classes:
+            return self.has_one_column
+        # Several columns are probabilities, unless they are not named for classes and one holds labels.
+        named = sum(self.file.names[position] in self.expected.columns for position in arrangement.values)
+        return len(arrangement.values) < 2 or (named < 2 and bool(self._answers(arrangement.values)))
+
+    def _require_every_key(self, arrangement: Arrangement) -> None:
+        found = {part: part.share(self.body.sampled(position)) for part, position in arrangement.down.items()}
+        for part in self.expected.keys if len(self.expected.keys) > 1 and any(found.values()) else []:
+            if found.get(part) == 0 and self._named(part) is None:
+                cause = f"No column holds the key {short(part.titles[0])}, whose ids are {some(part.ids)}."
+                raise InvalidInput(Fault(cause, "Start from this task's template.", line=self.file.line))
+        unnamed = [
+            folded(self.file.names[p]) for part, p in arrangement.down.items() if self._named(part) != p
+        ]
+        if arrangement.notices and _BACKWARD_EDGE.fullmatch(",".join(unnamed)):
+            titles = " and ".join(short(part.titles[0]) for part in arrangement.down)
+            cause = (
+                "The edges seem to be written from their end, and the template has other names for the two."
+            )
+            raise InvalidInput(Fault(cause, f"Name the columns {titles}.", line=self.file.line))
 
     def _require_clear_ids(self, arrangement: Arrangement) -> None:
         """Row numbers and ranks can be the same numbers as the ids."""

@@ -102,7 +102,7 @@ def _grid(columns: Iterable[Column], limits: Limits) -> Grid:
     require_short(int(arrays.lengths(cells).max()))
     lines = np.arange((len(cells) - 1) // width)
     widths = np.full(len(lines), width)
-    return Grid(cells, lines, widths, widths, lines + 1, separator="", stride=len(lines))
+    return Grid(cells, lines, widths, widths, lines + 1, separator="", has_commas=True, stride=len(lines))
 
 
 def _as_text(values: Any) -> Texts:

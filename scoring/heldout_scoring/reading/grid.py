@@ -37,6 +37,8 @@ class Grid:
     numbers: Positions
     # Empty for Parquet and DataFrames, whose first line is always the header.
     separator: str
+    # Whether any cell has one. Most files have none, and are spared the search for decimal commas.
+    has_commas: bool
     stride: int = 1
 
     def __len__(self) -> int:
@@ -46,7 +48,7 @@ class Grid:
         names = ("starts", "widths", "filled", "numbers")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
-    def number(self, index: int) -> int:
+    def number(self, index: int | np.intp) -> int:
         return int(self.numbers[index])
 
     def fields(self, index: int) -> list[str]:

@@ -51,14 +51,19 @@ class Headed:
         return (self.body.widths < len(self.names)) | (self.body.filled > len(self.names))
 
     @cached_property
-    def _folded_names(self) -> list[str]:
-        return list(map(folded, self.names))
+    def _exact(self) -> dict[str, int]:
+        return {name: position for position, name in reversed(list(enumerate(self.names)))}
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        return {
+            folded(name): position
+            for name, position in sorted(self._exact.items(), key=lambda item: -item[1])
+        }
 
     def position(self, name: str) -> int | None:
         """Of the first column with this name, spelled exactly or else loosely."""
-        if name in self.names:
-            return self.names.index(name)
-        return self._folded_names.index(folded(name)) if folded(name) in self._folded_names else None
+        return self._exact[name] if name in self._exact else self._loose.get(folded(name))
 
     def counts_lines(self, position: int) -> bool:
         """Whether a column can be the row numbers that R and pandas write: whole numbers, none repeated."""
@@ -198,16 +203,13 @@ def _names_keys(fields: list[str], expected: Expected, quantifier: Callable[...,
 def _is_templates_header(fields: list[str], expected: Expected) -> bool:
     """Whether the line names the template's keys or columns, in any order."""
     names, template = list(map(plain_text, fields)), expected.template
-    if names == [*expected.key_names, *template.columns] or sorted(map(str.lower, names)) == sorted(
-        LIST_HEADER
-    ):
+    is_list_header = sorted(map(str.lower, names)) == sorted(LIST_HEADER)
+    if is_list_header or names == [*expected.key_names, *template.columns]:
         return True
-    if not all(map(is_text, spread(names, SAMPLED))):
-        return False
-    names_columns = len(template.columns) > 1 and set(template.columns) <= set(names)
-    return names_columns or (
-        len(names) >= len(expected.keys) + (not template.ranked) and _names_keys(names, expected)
-    )
+    is_all_text = all(map(is_text, spread(names, SAMPLED)))
+    if len(names) >= len(expected.keys) + (not template.ranked) and _names_keys(names, expected):
+        return is_all_text or not any(key in expected for key in expected.key_names)
+    return is_all_text and len(template.columns) > 1 and set(template.columns) <= set(names)
 
 
 def _names_axis(fields: list[str], axis: ExpectedIds) -> bool:
@@ -241,8 +243,8 @@ def _start_by_shape(grid: Grid) -> Start:
     if is_text(first[-1]):
         # A label, or a node of a network, comes again further down. A column's name does not.
         last = len(first) - 1
-        holds_text = mostly(is_text, below.sampled(last))
-        recurs = holds_text and any(name in below.ids(0, last) for name in (first[0], first[last]))
+        holds_text = any(map(is_text, below.sampled(last)))
+        recurs = holds_text and (first[last] in below.ids(last) or _is_edge(first, below))
         return Start(index, is_header=not recurs)
     seconds = [*first[1:2], *below.sampled(1)]
     if len(first) not in (2, 3):
@@ -253,6 +255,11 @@ def _start_by_shape(grid: Grid) -> Start:
     is_entry = len(first) == 2 or mostly(is_text, seconds) or all(map(str.isdecimal, seconds))
     titles_numbers = len(below) > 2 and is_text(first[0]) and all(map(str.isdecimal, below.sampled(0)))
     return Start(index, is_header=titles_numbers or not is_entry)
+
+
+def _is_edge(fields: list[str], below: Grid) -> bool:
+    is_text_list = mostly(is_text, below.sampled(len(fields) - 1))
+    return is_text_list and any(name in below.ids(0, len(fields) - 1) for name in (fields[0], fields[-1]))
 
 
 def _is_faulty_entry(fields: list[str]) -> bool:

@@ -97,7 +97,7 @@ def _word_values(cells: Texts, missing: Sequence[str]) -> Floats:
 
 def _has_decimal_commas(body: Grid, positions: Sequence[int]) -> bool:
     """Where the values have both marks, cells with the rarer one become faults."""
-    if not (arrays.buffers(body.cells)[1] == ord(",")).any():
+    if not body.has_commas:
         return False
     commas = points = 0
     is_clear, first = body.separator == ";", None

@@ -26,6 +26,7 @@ USAGES = {"public", "private", "ignored"}
 _TIME = re.compile(r"(.*[ .])?(time|days|months|years|duration|futime)([ .].*)?")
 _EVENT = re.compile(r"(.*[ .])?(event|status|death|dead|died)([ .].*)?")
 _CONDITION = re.compile(r"(time|dose|day|hour|visit|replicate)s?([ .].*)?")
+_LABEL = re.compile(r"(.*[ .])?(label|class|diagnosis|subtype|grade|outcome|response)")
 _NO_ANSWER = re.compile(r".+[ .]weights?|weights?|fold|split|usage|batch")
 
 
@@ -37,10 +38,11 @@ class Roles:
         self.file, self.body, self.scoring = file, file.body, scoring
         self.names = _names(file)
         self.of: dict[int, Role] = {self._position(name): role for name, role in scoring.columns.named()}
-        self.is_stated = bool(self.of)
+        # To state that the gold is a matrix is to say that its ids come first, and that the rest are values.
+        self.is_stated = bool(self.of) or scoring.layout == "matrix"
         self.notices: list[str] = []
         self.doubts: list[Fault] = []
-        if not self.is_stated:
+        if not self.of:
             self._require_header()
         if not scoring.columns.keys:
             self._propose_keys()
@@ -79,7 +81,9 @@ class Roles:
         return text_columns(self.body, len(self.names), self.scoring.missing).tolist()
 
     def _position(self, name: str) -> int:
-        position = self.names.index(name) if name in self.names else self.file.position(name)
+        position = self.file.position(name)
+        if position is None and name in self.names:
+            position = self.names.index(name)
         if position is None:
             cause = f"The gold standard has no column {short(name)}."
             raise InvalidInput(Fault(cause, f"Its columns are {some(self.names)}.", line=self.file.line))
@@ -144,7 +148,7 @@ class Roles:
         room = free if self.scoring.columns.values or self.scoring.columns.time else free[:-1] or free
         if len(room) == 2 and self._is_cell_list(*room):
             self._give("keys", *room)
-        elif (elsewhere := self._ids_elsewhere(free)) is not None:
+        elif self.scoring.layout != "matrix" and (elsewhere := self._ids_elsewhere(free)) is not None:
             self._give("keys", elsewhere)
         elif self._is_distinct(free[0]) or 4 * self._distinct(free[0]) > 3 * len(self.body):
             # A few repeated ids are reported as duplicates.
@@ -165,7 +169,7 @@ class Roles:
         if is_unnamed and self._is_titled_id(second):
             return True
         if self.is_text[second]:
-            return is_unnamed or starts_counting
+            return is_unnamed or (starts_counting and not self.scoring.positives_only)
         if (
             is_unnamed
             and starts_counting
@@ -184,9 +188,12 @@ class Roles:
             return True
         seconds, lines = self.body.sampled(second), len(self.body)
         if self.is_text[second]:
-            # Under a header, ids that never repeat make the text a note or a label, not a key.
-            is_constant = len(set(seconds)) == 1 < len(seconds) and not self.is_text[-1]
-            return not self.file.has_header or is_constant or self._distinct(first) < lines
+            if not self.file.has_header:
+                return True
+            # Under a header, ids that hardly repeat make the text a note, a group or a label, not a key.
+            rows, columns = self._distinct(first), self._distinct(second)
+            is_group = 4 * rows > 3 * lines > 12 * columns and self.scoring.layout != "matrix"
+            return not self.is_text[-1] and (columns == 1 < lines or (rows < lines and not is_group))
         if not all(map(is_number, seconds)):
             return False
         # With numbers for column ids, only repeated row ids tell a list from a matrix.
@@ -263,7 +270,12 @@ class Roles:
         usages = [p for p in texts if len(free) > 1 and set(map(folded, self.body.sampled(p))) <= USAGES]
         self._set_aside("extra", usages, "the parts of a split")
         free, texts = self._free(), [position for position in texts if position not in usages]
-        if len(texts) < len(free):
+        named = [position for position in texts if _LABEL.fullmatch(folded(self.names[position]))]
+        wants_labels = bool(self.scoring.positive or self.scoring.classes)
+        if len(free) > 1 and len(labels := named or (texts if wants_labels else [])) == 1:
+            self._doubt("The column looks like the labels, but there are others.", position=labels[0])
+            self._give("extra", *(position for position in free if position != labels[0]))
+        elif len(texts) < len(free):
             self._set_texts_aside(texts)
         elif len(texts) > 1 and not self.is_stated:
             self._doubt(
@@ -308,8 +320,8 @@ class Roles:
 
     def _doubt_named_columns(self) -> None:
         free = self._free()
-        for position in free[:2] if len(free) > 1 else []:
-            if self._is_titled_id(position) and self._is_whole(position) and position == free[0]:
+        for position in free[:1] if len(free) > 1 else []:
+            if self._is_titled_id(position) and self._is_whole(position):
                 self._doubt(
                     "The column is named as if it held ids, and holds whole numbers.", position=position
                 )

@@ -206,6 +206,14 @@ def _values(roles: Roles, positions: list[int], labels: bool | None) -> tuple[Fl
     if len(found) > MOST_LABELS or (labels is None and not scoring.positive and len(found) == len(codes) > 2):
         # So many texts are no classes. Each is reported as not a number.
         return parse_numbers(body, positions, scoring.missing), ()
+    spellings = {folded(label): label for label in found}
+    if twins := [
+        label for label in found if spellings[folded(label)] != label and label not in scoring.classes
+    ]:
+        cause = (
+            f"The labels {short(twins[0])} and {short(spellings[folded(twins[0])])} differ only in spelling."
+        )
+        raise InvalidInput(Fault(cause, "Spell them alike or, if they are two classes, list the classes."))
     return codes.reshape(len(body), -1), found
 
 

@@ -40,7 +40,9 @@ def split_text(data: bytes, limits: Limits) -> Grid:
     limits.check_shape(0, int(widths.max()) - ID_FIELDS)
     values = np.maximum(widths - ID_FIELDS, 0)
     limits.check_cells(int(values.sum() - values.max()), "The file")
-    return require_lines(_without_comments(_grid(cells, widths, separator)))
+    # A comma that separates is in a cell only if that is quoted.
+    has_commas = b"," in data and (separator != "," or b'"' in data)
+    return require_lines(_without_comments(Grid(*_lines(cells, widths), separator, has_commas)))
 
 
 def _separator(data: bytes) -> str:
@@ -126,24 +128,22 @@ def _unquoted(data: bytes, separator: str) -> bytes:
     return result.getvalue()
 
 
-def _grid(cells: Texts, widths: Positions, separator: str) -> Grid:
-    """Without blank lines, and without columns that are blank from top to bottom, such as a margin."""
+def _lines(cells: Texts, widths: Positions) -> tuple[Texts, Positions, Positions, Positions, Positions]:
+    """The first fields of a grid, which has no blank line, and no column that is blank from top to bottom."""
     lengths = arrays.lengths(cells)[:-1]
     require_short(int(lengths.max()))
     starts, is_filled = np.cumsum(widths) - widths, lengths > 0
     if is_filled.all():
-        return Grid(cells, starts, widths, widths, np.arange(1, len(widths) + 1), separator)
+        return cells, starts, widths, widths, np.arange(1, len(widths) + 1)
     positions = np.arange(len(lengths)) - np.repeat(starts, widths)
     filled = np.maximum.reduceat((positions + 1) * is_filled, starts)
     # A title stands alone on its line, and may lie in the margin.
     in_table = np.repeat(np.add.reduceat(is_filled, starts, dtype=np.intp) > 1, widths)
     is_used = np.bincount(positions[is_filled & in_table]) > 0
     if not is_used.all():
-        return _grid(
-            *_without_columns(cells, starts, np.isin(positions, np.flatnonzero(~is_used))), separator
-        )
-    grid = Grid(cells, starts, widths, filled, np.arange(1, len(widths) + 1), separator)
-    return grid.lines(np.flatnonzero(filled))
+        return _lines(*_without_columns(cells, starts, np.isin(positions, np.flatnonzero(~is_used))))
+    kept = np.flatnonzero(filled)
+    return cells, starts[kept], widths[kept], filled[kept], kept + 1
 
 
 def _without_columns(cells: Texts, starts: Positions, dropped: NDArray[np.bool_]) -> tuple[Texts, Positions]:

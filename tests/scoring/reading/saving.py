@@ -7,8 +7,16 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import pytest
 
+from heldout_scoring.errors import InvalidInput
 from heldout_scoring.table import Table, Template
+
+
+def refusal(read, data, *arguments):
+    with pytest.raises(InvalidInput) as caught:
+        read(data.encode() if isinstance(data, str) else data, *arguments)
+    return caught.value
 
 
 def template_of(table, certainties=True, unlisted_zero=False):

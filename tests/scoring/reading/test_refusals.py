@@ -6,19 +6,12 @@ from itertools import count
 import numpy as np
 import pytest
 
-from heldout_scoring.errors import InvalidInput
 from heldout_scoring.reading import read_prediction, read_table
 from heldout_scoring.table import Template
-from tests.scoring.reading.saving import as_text, as_workbook, as_zip, matrix, table_of, template_of
+from tests.scoring.reading.saving import as_text, as_workbook, as_zip, matrix, refusal, table_of, template_of
 
 TEMPLATE = Template(("AKT1", "SEPT2", "001"), ("x", "y"), certainties=True)
 GOOD = "id,x,y\nAKT1,0.1,0.2\nSEPT2,0.3,0.4\n001,0.5,0.6\n"
-
-
-def refusal(read, data, *arguments):
-    with pytest.raises(InvalidInput) as caught:
-        read(data.encode() if isinstance(data, str) else data, *arguments)
-    return caught.value
 
 
 @pytest.mark.parametrize(

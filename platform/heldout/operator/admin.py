@@ -23,7 +23,7 @@ from heldout.challenges.refresh import boards_refresh
 from heldout.challenges.registrations import registration_decide
 from heldout.common.errors import Refusal
 from heldout.editions.publication import gold_release, task_publish
-from heldout.results.models import Edition, Score
+from heldout.results.models import CreditedPerson, Edition, Score
 from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.errors import InvalidInput
 
@@ -194,6 +194,17 @@ class Registrations(ReadOnly):
             "Approve", lambda me, row: registration_decide(actor=me, registration=row, approved=True)
         )
     ]
+
+
+@admin.register(CreditedPerson)
+class Authors(ReadOnly):
+    """An imported author may have no account here, and then asks the operator to withdraw their name."""
+
+    list_display = ["name", "affiliation", "credit", "user"]
+    search_fields = ["name"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.is_superuser
 
 
 for model, columns, filters in [

@@ -10,7 +10,7 @@ from django.utils import timezone
 from heldout.accounts.models import User
 from heldout.challenges.access import team_of
 from heldout.challenges.content import challenge_create
-from heldout.challenges.evaluations import Scoring, task_create
+from heldout.challenges.evaluations import task_create
 from heldout.challenges.gold import gold_of
 from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Challenge, Phase, Task, Team
@@ -24,6 +24,7 @@ from heldout.submissions.baselines import baseline_upload
 from heldout.submissions.intake import submission_create
 from heldout.submissions.joining import invitation_accept, joiner_admit, joining_cost
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 
@@ -75,7 +76,7 @@ def make_task(challenge=None, gold=None, scoring=None, feedback="blind", phase=N
     task = task_create(
         actor=organizer_of(challenge),
         task=Task(challenge=challenge, **defaults | fields),
-        gold_file=as_file(gold or labels(), "gold.tsv"),
+        gold_file=gold if isinstance(gold, ContentFile) else as_file(gold or labels(), "gold.tsv"),
         scoring=scoring or Scoring(plan=QUICK),
     )
     if feedback:

@@ -1,7 +1,6 @@
 """A task's gold standard and scoring plan, and their correction."""
 
-from dataclasses import fields, replace
-from typing import Any, get_args
+from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -13,62 +12,43 @@ from rest_framework.response import Response
 
 from heldout.api.base import Resource, no_content
 from heldout.api.schema import schema_of
-from heldout.api.serializers import KnownFields, ReasonSerializer, Upload, described
-from heldout.challenges.design import design_of
-from heldout.challenges.evaluations import Scoring, evaluation_propose, scoring_of
+from heldout.api.serializers import ReasonSerializer, Upload, described
+from heldout.api.settings_fields import NewScoringSerializer, ScoringSerializer, scoring_from
+from heldout.challenges.design import design_forget_failure, design_of
+from heldout.challenges.evaluations import evaluation_propose
 from heldout.challenges.models import Evaluation
+from heldout.common.errors import Conflict
 from heldout.editions import publication
-from heldout_scoring.kinds import KINDS
-from heldout_scoring.plan import Plan, RankRule, Unit
 from heldout_scoring.results import Design
 
-METRICS = [name for kind in KINDS for name in KINDS[kind].metrics]
 
-
-class PlanSerializer(KnownFields):
-    metrics = serializers.ListField(
-        child=serializers.ChoiceField(METRICS), required=False, help_text="The ranking metrics."
-    )
-    rank_rule = serializers.ChoiceField(get_args(RankRule), required=False)
-    unit = serializers.ChoiceField(
-        get_args(Unit), required=False, allow_null=True, help_text="What is resampled."
-    )
-    resamples = serializers.IntegerField(required=False, allow_null=True)
-    seed = serializers.IntegerField(required=False, min_value=0, max_value=2**53)
-    alpha = serializers.FloatField(required=False)
-    min_observed = serializers.IntegerField(required=False, min_value=0, max_value=2**53)
-
-
-class ChoicesSerializer(KnownFields):
-    kind = serializers.ChoiceField(list(KINDS), required=False)
-    threshold = serializers.FloatField(
-        required=False,
-        allow_null=True,
-        help_text="A gold cell is positive if its absolute value is above it.",
-    )
-    ignored_rows = serializers.ListField(child=serializers.CharField(), required=False)
-
-
-class ScoringSerializer(ChoicesSerializer, PlanSerializer):
-    pass
-
-
-class ProposalSerializer(ScoringSerializer, ReasonSerializer):
+class ProposalSerializer(NewScoringSerializer, ReasonSerializer):
     gold = Upload(required=False)
 
 
-class VersionSerializer(ChoicesSerializer):
+class VersionSerializer(ScoringSerializer):
     number = serializers.IntegerField()
     gold_name = serializers.CharField()
-    plan = PlanSerializer()
-    split = described(
-        {"type": "object", "properties": {"axis": schema_of(str), "live": schema_of(list[str])}},
-        allow_null=True,
-        help_text="The rows or columns of the live part. Keep it from the teams.",
-    )
     reason = serializers.CharField()
     created = serializers.DateTimeField()
     adopted = serializers.DateTimeField(allow_null=True, help_text="Null for a pending or discarded one.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        in_force = described(
+            {"type": "object", "properties": {"axis": schema_of(str), "live": schema_of(list[str])}},
+            allow_null=True,
+            help_text="The ids of the live part, as drawn or as you gave them. Keep it from the teams.",
+        )
+        return super().get_fields() | {"split": in_force}
+
+    def to_representation(self, instance: Evaluation) -> dict[str, Any]:
+        return super().to_representation(
+            instance.scoring.model_dump(mode="json")
+            | {
+                name: getattr(instance, name)
+                for name in ("number", "gold_name", "split", "reason", "created", "adopted")
+            }
+        )
 
 
 class RankChangeSerializer(serializers.Serializer):
@@ -79,21 +59,16 @@ class RankChangeSerializer(serializers.Serializer):
     new_total = serializers.FloatField()
 
 
+class RunningSerializer(serializers.Serializer):
+    status = serializers.CharField()
+    progress = serializers.FloatField(help_text="From 0 to 1.")
+
+
 class CorrectionSerializer(serializers.Serializer):
     version = VersionSerializer()
     preview = serializers.DictField(
         child=RankChangeSerializer(many=True), allow_null=True, help_text="By phase. Null until it is scored."
     )
-
-
-def scoring_from(body: dict[str, Any], start: Scoring) -> Scoring:
-    """`start`, changed by those of the body's fields that are about scoring."""
-
-    def given(record: type) -> dict[str, Any]:
-        chosen = {field.name: body[field.name] for field in fields(record) if field.name in body}
-        return {name: tuple(value) if isinstance(value, list) else value for name, value in chosen.items()}
-
-    return replace(start, **given(Scoring), plan=replace(start.plan, **given(Plan)))
 
 
 class Versions(ListModelMixin, Resource):
@@ -115,11 +90,11 @@ class Versions(ListModelMixin, Resource):
         and needs a reason.
         """
         task, body = self.task, self.body(ProposalSerializer)
-        scoring = scoring_from(body, scoring_of(task.current))
-        version = evaluation_propose(
+        scoring = scoring_from(body, task.current.scoring)
+        evaluation = evaluation_propose(
             actor=self.actor, task=task, scoring=scoring, gold_file=body.get("gold"), reason=body["reason"]
         )
-        return self.reply(version, 201)
+        return self.reply(evaluation, 201)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
@@ -140,10 +115,18 @@ class TaskScoring(Resource):
         """The version of the gold standard and plan that is in force."""
         return self.reply(self.task.current)
 
-    @extend_schema(responses={200: schema_of(Design)})
+    @extend_schema(responses={200: schema_of(Design), 202: RunningSerializer})
     def design(self, request: Request, **path: str) -> Response:
-        """What differences between teams this gold standard and split can detect."""
-        return Response(design_of(task=self.task, actor=self.actor))
+        """What differences between teams this gold standard and split can detect.
+
+        A check that takes more than a second is left to a worker. Ask again while the status is 202.
+        """
+        task = self.task
+        state = design_of(task=task, actor=self.actor)
+        if state.job and not state.job.unfinished:
+            design_forget_failure(task=task, actor=self.actor)
+            raise Conflict(f"The design check failed. {state.job.error} Asking again starts it anew.")
+        return Response(state.design) if state.design else Response(RunningSerializer(state.job).data, 202)
 
     @extend_schema(responses=CorrectionSerializer)
     def preview_correction(self, request: Request, **path: str) -> Response:

@@ -12,16 +12,18 @@ from rest_framework.response import Response
 
 from heldout.api.base import Resource, no_content
 from heldout.api.schema import file_reply
-from heldout.api.scoring import ScoringSerializer, scoring_from
 from heldout.api.serializers import FileSerializer, KnownFields, Record, Upload
-from heldout.challenges import data_files, evaluations
+from heldout.api.settings_fields import NewScoringSerializer, scoring_from
+from heldout.challenges import evaluations
 from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import commitment_of
-from heldout.challenges.models import DataFile, Task
+from heldout.challenges.models import Task
+from heldout.challenges.task_file import YAML, public_task_file
 from heldout.common.downloads import download
 from heldout.editions.publication import gold_release
 from heldout.submissions import baselines
 from heldout.submissions.models import Baseline
+from heldout_scoring.schema import Scoring
 
 
 class CommitmentSerializer(serializers.Serializer):
@@ -42,32 +44,20 @@ class CommitmentSerializer(serializers.Serializer):
 
 class TaskSerializer(Record):
     kind = serializers.CharField(source="current.kind", read_only=True)
+    unlisted_zero = serializers.BooleanField(source="current.scoring.unlisted_zero", read_only=True)
     plan = CommitmentSerializer(read_only=True)
 
     class Meta:
         model = Task
-        fields = [*evaluations.TASK_SETTINGS, "kind", "plan", "published", "gold_released"]
+        fields = [*evaluations.TASK_SETTINGS, "kind", "unlisted_zero", "plan", "published", "gold_released"]
 
 
-class NewTaskSerializer(ScoringSerializer, Record):
+class NewTaskSerializer(NewScoringSerializer, Record):
     gold = Upload()
 
     class Meta:
         model = Task
-        fields = [*evaluations.TASK_SETTINGS, "gold", *ScoringSerializer().fields]
-
-
-class DataFileSerializer(Record):
-    class Meta:
-        model = DataFile
-        fields = ["id", "name", "role", "description", "size"]
-
-
-class NewDataFileSerializer(FileSerializer, Record):
-    class Meta:
-        model = DataFile
-        fields = ["file", "name", "role", "description"]
-        extra_kwargs = {"name": {"required": False, "help_text": "By default that of the upload."}}
+        fields = [*evaluations.TASK_SETTINGS, "gold"]
 
 
 class BaselineSerializer(Record):
@@ -99,7 +89,7 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
     """The challenge's tasks. Teams see one once it has a phase."""
 
     topic = "tasks"
-    open_actions = {"list", "retrieve"}
+    open_actions = {"list", "retrieve", "task_file"}
     serializer_class = TaskSerializer
     queryset = Task.objects.none()
     lookup_field, lookup_url_kwarg, lookup_value_converter = "slug", "task", "slug"
@@ -116,7 +106,7 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
         task = Task(
             challenge=challenge, **{name: body[name] for name in evaluations.TASK_SETTINGS if name in body}
         )
-        scoring = scoring_from(body, evaluations.Scoring())
+        scoring = scoring_from(body, Scoring())
         evaluations.task_create(actor=self.actor, task=task, gold_file=body["gold"], scoring=scoring)
         return self.reply(task, 201)
 
@@ -129,52 +119,22 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
         evaluations.task_delete(actor=self.actor, task=self.task)
         return no_content()
 
+    @extend_schema(responses=file_reply(YAML))
+    @action(detail=True, url_path="task-file", permission_classes=[IsAuthenticated])
+    def task_file(self, request: Request, **path: str) -> FileResponse:
+        """The public part of the task file, for scoring at home.
+
+        It lacks the gold, the split, the extra columns' values and secret metrics.
+        """
+        task = self.task
+        require_data_access(self.actor, task.challenge)
+        return download(public_task_file(task), f"{task.slug}.yaml", YAML)
+
     @extend_schema(request=None, tags=["results"])
     @action(["POST"], detail=True, url_path="release-gold")
     def release_gold(self, request: Request, **path: str) -> Response:
         """Make the gold standard public, after the results. It cannot be undone."""
         return self.reply(gold_release(actor=self.actor, task=self.task))
-
-
-class DataFiles(ListModelMixin, RetrieveModelMixin, Resource):
-    """The data that teams get."""
-
-    topic = "tasks"
-    open_actions = {"list", "file"}
-    serializer_class = DataFileSerializer
-    queryset = DataFile.objects.none()
-
-    def get_queryset(self) -> QuerySet[DataFile]:
-        return self.task.data_files.all()
-
-    @extend_schema(request=NewDataFileSerializer)
-    def create(self, request: Request, **path: str) -> Response:
-        """Add a data file."""
-        task, body = self.task, self.body(NewDataFileSerializer)
-        file = body.pop("file")
-        data_file = data_files.data_file_add(
-            actor=self.actor, data_file=DataFile(task=task, **body), file=file
-        )
-        return self.reply(data_file, 201)
-
-    def partial_update(self, request: Request, **path: str) -> Response:
-        """Change its name, role or description."""
-        return self.reply(
-            data_files.data_file_update(actor=self.actor, data_file=self.edited(self.get_object()))
-        )
-
-    def destroy(self, request: Request, **path: str) -> Response:
-        """Delete a data file."""
-        data_files.data_file_delete(actor=self.actor, data_file=self.get_object())
-        return no_content()
-
-    @extend_schema(responses=file_reply())
-    @action(detail=True, permission_classes=[IsAuthenticated])
-    def file(self, request: Request, **path: str) -> FileResponse:
-        """The file, for those who have accepted the rules."""
-        data_file = self.get_object()
-        require_data_access(self.actor, self.task.challenge)
-        return download(data_file.file, data_file.name)
 
 
 class Baselines(ListModelMixin, RetrieveModelMixin, Resource):

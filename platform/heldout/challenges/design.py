@@ -1,88 +1,93 @@
-"""What organizers learn of their gold before they open: how it was read, and what it can tell apart."""
+"""What a gold can tell apart. A quick check runs in the request that asks for it, and a slow one as a job."""
 
-import threading
+import time
 from dataclasses import dataclass
 
-import numpy as np
-from cachetools import LRUCache, cached
 from django.core.cache import caches
+from django.db import transaction
 
 from heldout.challenges.access import Actor, require_organizer
-from heldout.challenges.gold import gold_of, split_from, uploaded_table
-from heldout.challenges.models import Evaluation, Task
+from heldout.challenges.gold import gold_of, split_from
+from heldout.challenges.models import Task
+from heldout.challenges.models.set_up import DesignCheck
+from heldout.challenges.splits import own_split
+from heldout.common.storage import table_is_large
+from heldout.jobs.models import Status
+from heldout.jobs.registry import Progress
 from heldout_scoring.design_check import check_design
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.results import Design
 from heldout_scoring.secrecy.split import draw_split
-from heldout_scoring.table import Table
 
-CORNER = 8
-BINS = 40
+SECONDS_IN_REQUEST = 1.2
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The gold as uploaded, before the threshold and the ignored rows."""
+class DesignState:
+    """The check once it is known, or else the job that is working on it or has failed."""
 
-    rows: int
-    columns: int
-    empty: int
-    lowest: float
-    highest: float
-    # How many values fall in each of equal steps from `lowest` to `highest`.
-    histogram: list[int]
-    corner: Table
-    notices: tuple[str, ...]
+    design: Design | None
+    job: DesignCheck | None = None
 
 
-def reading_of(*, actor: Actor, task: Task) -> Reading:
-    require_organizer(actor, task.challenge)
-    return _reading(task.current)
+class _TooSlowError(Exception):
+    pass
 
 
-def design_of(*, actor: Actor, task: Task) -> Design:
+def design_of(*, actor: Actor, task: Task) -> DesignState:
     """Computed once for each evaluation. Until a phase needs a split, it tries one at the live share."""
-    design = design_known(actor=actor, task=task)
-    if design is None:
-        design = _design(task)
-        caches["figures"].set(_design_key(task), design)
-    return design
+    if design := design_known(actor=actor, task=task):
+        return DesignState(design)
+    job = DesignCheck.objects.filter(task=task, subject=_subject(task)).exclude(status=Status.DONE).first()
+    if job:
+        return DesignState(None, job)
+    deadline = time.monotonic() + SECONDS_IN_REQUEST
+
+    def give_up_if_late(share: float) -> None:
+        if share < 1 and time.monotonic() > deadline:
+            raise _TooSlowError
+
+    try:
+        if not table_is_large(task.current.table):
+            return DesignState(design_compute(task, give_up_if_late))
+    except _TooSlowError:
+        pass
+    return DesignState(None, _job_request(task))
 
 
 def design_known(*, actor: Actor, task: Task) -> Design | None:
     require_organizer(actor, task.challenge)
-    return caches["figures"].get(_design_key(task))
+    return caches["figures"].get(_subject(task))
 
 
-def _design_key(task: Task) -> str:
-    return f"design:{task.current.table}:{task.current.number}:{task.live_share}"
+def design_forget_failure(*, actor: Actor, task: Task) -> None:
+    """The next look at the check then starts it again."""
+    require_organizer(actor, task.challenge)
+    DesignCheck.objects.filter(task=task, status=Status.FAILED).delete()
 
 
-def _design(task: Task) -> Design:
+def design_compute(task: Task, progress: Progress) -> Design:
     evaluation = task.current
     gold, plan = gold_of(evaluation), evaluation.plan
     try:
-        split = split_from(evaluation.split) or draw_split(gold, task.live_share, plan.seed)
-        return check_design(gold, split, plan)
+        split = split_from(evaluation.split) or own_split(evaluation.scoring)
+        split = split or draw_split(gold, task.live_share, plan.seed, plan)
+        design = check_design(gold, split, plan, progress)
     except InvalidInput as error:
-        design = check_design(gold, None, plan)
+        design = check_design(gold, None, plan, progress)
         design["notices"].append(str(error))
-        return design
+    caches["figures"].set(_subject(task), design)
+    return design
 
 
-@cached(LRUCache(64), key=lambda evaluation: evaluation.gold_file, lock=threading.Lock())
-def _reading(evaluation: Evaluation) -> Reading:
-    table = uploaded_table(evaluation)
-    values = table.values[~np.isnan(table.values)]
-    lowest, highest = float(values.min()), float(values.max())
-    shares = (values - lowest) / ((highest - lowest) or 1)
-    return Reading(
-        rows=len(table.rows),
-        columns=len(table.columns),
-        empty=table.values.size - values.size,
-        lowest=lowest,
-        highest=highest,
-        histogram=np.histogram(shares, BINS, (0, 1))[0].tolist(),
-        corner=table.select(table.rows[:CORNER], table.columns[:CORNER]),
-        notices=table.notices,
-    )
+@transaction.atomic
+def _job_request(task: Task) -> DesignCheck:
+    job, _ = DesignCheck.objects.update_or_create(task=task, defaults={"subject": _subject(task)})
+    job.request()
+    job.wake()
+    job.refresh_from_db()
+    return job
+
+
+def _subject(task: Task) -> str:
+    return f"design:{task.current.table}:{task.current.number}:{task.live_share}"

@@ -1,8 +1,7 @@
 """Services for tasks and their evaluations: the gold, the split and the plan."""
 
-import math
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from django.core.files.base import File
@@ -11,55 +10,60 @@ from django.db.models import Max
 from django.utils import timezone
 
 from heldout.challenges.access import Actor, audit, require_organizer
-from heldout.challenges.gold import gold_of, split_from, uploaded_table
+from heldout.challenges.gold import (
+    gold_in,
+    gold_of,
+    reading_options,
+    split_fields,
+    split_from,
+    template_under,
+)
 from heldout.challenges.leaks import apart_from_golds
 from heldout.challenges.models import Evaluation, Task
 from heldout.challenges.refresh import boards_refresh
 from heldout.challenges.splits import (
+    check_own_split,
     check_parts,
     has_had_feedback,
     has_live_board,
+    own_split,
     require_same_parts,
     split_needed,
 )
 from heldout.challenges.twins import twin_tasks
 from heldout.common.errors import Conflict
 from heldout.common.records import changes, save_valid
-from heldout.common.storage import file_name, file_read, storing, upload_limits
+from heldout.common.storage import file_name, file_read, storing
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.plan import Plan
-from heldout_scoring.reading import read_table
+from heldout_scoring.plan import METRIC_LISTS
+from heldout_scoring.reading import template_for
+from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import resolve
 from heldout_scoring.table import Table
 
-TASK_SETTINGS = ["slug", "title", "description", "unlisted_zero", "secret_metrics", "live_share"]
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """An organizer's choices. With no kind, a gold of 0 and 1 or one with a threshold is `certainty`."""
-
-    kind: str | None = None
-    threshold: float | None = None
-    ignored_rows: tuple[str, ...] = ()
-    plan: Plan = field(default_factory=Plan)
+TASK_SETTINGS = ["slug", "title", "description", "secret_metrics", "live_share"]
+SETTINGS = Scoring.model_fields
+# The settings that decide what a prediction's file means.
+READING_RULES = ("classes", "unlisted_zero", "undirected", "ranked")
+# What JSON holds exactly in every language.
+LARGEST_INTEGER = 2**53
 
 
 def scoring_of(evaluation: Evaluation) -> Scoring:
-    kind = evaluation.kind
-    return Scoring(kind, evaluation.threshold, tuple(evaluation.ignored_rows), evaluation.plan)
+    return evaluation.scoring
 
 
 def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring | None = None) -> Task:
     require_organizer(actor, task.challenge)
-    table = read_table(gold_file, limits=upload_limits())
-    evaluation, gold = _evaluation(table, scoring or Scoring())
+    scoring = scoring or Scoring()
+    gold = gold_in(gold_file, scoring)
+    evaluation = evaluation_for(task, gold, scoring)
+    check_own_split(gold, evaluation.scoring)
     check_parts(gold, split_from(task.split), evaluation.plan)
     with storing() as store:
         evaluation.gold_name, evaluation.gold_file = file_name(gold_file), store("gold", gold_file)
         evaluation.table = store("gold", gold.table.to_bytes())
-        evaluation.task = task
         with apart_from_golds(task.challenge, evaluation=evaluation):
             save_valid(task)
             evaluation_adopt(task, _numbered(task, evaluation))
@@ -77,8 +81,6 @@ def task_update(*, actor: Actor, task: Task) -> Task:
     changed = changes(stored)
     if "slug" in changed and stored.published:
         raise Conflict("Published results have a permanent address, so the short name must stay.")
-    if "unlisted_zero" in changed and stored.submissions.exists():
-        raise Conflict("Predictions were read under the present rule for cells left out, so it must stay.")
     save_valid(stored)
     if "live_share" in changed:
         _split_anew(actor, stored)
@@ -110,23 +112,24 @@ def evaluation_propose(
     """
     require_organizer(actor, task.challenge)
     current = task.current
-    table = read_table(gold_file, limits=upload_limits()) if gold_file else uploaded_table(current)
-    evaluation, gold = _evaluation(table, scoring)
+    gold = gold_read(scoring, current, gold_file)
+    evaluation = evaluation_for(task, gold, scoring)
+    check_own_split(gold, evaluation.scoring, known=own_split(current.scoring))
+    if template_for(gold, evaluation.scoring).certainties and not template_under(current).certainties:
+        _require_certainties(task)
     evaluation.reason = reason.strip()
     with storing() as store:
         evaluation.gold_name = file_name(gold_file) if gold_file else current.gold_name
         evaluation.gold_file = store("gold", gold_file) if gold_file else current.gold_file
-        content = gold.table.to_bytes()
         # Under its old name, an unchanged table is not looked for in every data file again.
-        same = gold_file is None and content == file_read(current.table)
-        evaluation.table = current.table if same else store("gold", content)
-        evaluation.task = task
+        same = gold.table is gold_of(current).table
+        evaluation.table = current.table if same else store("gold", gold.table.to_bytes())
         with apart_from_golds(task.challenge, evaluation=evaluation):
             task = evaluation.task = task.locked()
             if task.evaluation_id != current.pk:
                 raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
             for filled in task.evaluations.filter(number__in=task.submissions.values("version")):
-                _require_covered(gold_of(filled), gold)
+                _require_covered(filled, evaluation)
             if has_entries(task):
                 _make_candidate(task, evaluation, gold)
                 audit(actor, task.challenge, "correction proposed", f"{evaluation}: {evaluation.reason}")
@@ -134,6 +137,29 @@ def evaluation_propose(
                 _replace(task, evaluation, gold)
                 audit(actor, task.challenge, "scoring changed", evaluation)
     return evaluation
+
+
+def gold_read(scoring: Scoring, current: Evaluation, gold_file: File | None = None) -> Gold:
+    """The gold under new settings. If they read its file as before, it is the stored one."""
+    if gold_file is None:
+        kept = scoring if scoring.kind else scoring.changed(kind=current.kind)
+        if reading_options(kept) == reading_options(current.scoring):
+            return gold_of(current)
+    return gold_in(gold_file or current.gold_file, scoring)
+
+
+def scoring_resolved(gold: Gold, scoring: Scoring) -> Scoring:
+    """With its kind and its metrics filled in. The other defaults depend on the size of each part."""
+    if max(scoring.plan.seed, scoring.plan.min_observed) > LARGEST_INTEGER:
+        raise InvalidInput(f"The seed and the fewest values in a row can be at most {LARGEST_INTEGER:,}.")
+    resolved = resolve(scoring.plan, gold)
+    plan = replace(scoring.plan, **{name: getattr(resolved, name) for name in METRIC_LISTS})
+    return scoring.changed(kind=gold.kind, plan=plan)
+
+
+def evaluation_for(task: Task, gold: Gold, scoring: Scoring) -> Evaluation:
+    """Unsaved, and with no files yet."""
+    return Evaluation(task=task, scoring_fields=scoring_resolved(gold, scoring).to_json())
 
 
 def candidate_drop(actor: Actor, task: Task, why: str = "") -> None:
@@ -146,10 +172,10 @@ def candidate_drop(actor: Actor, task: Task, why: str = "") -> None:
 
 
 def evaluation_adopt(task: Task, evaluation: Evaluation) -> None:
-    """Move the pointer of a locked task. All its scores, tests and crowds switch with it."""
+    """All the task's scores, tests and crowds switch with it. The caller must hold the task's lock."""
     evaluation.adopted = timezone.now()
     evaluation.save(update_fields=["adopted"])
-    task.evaluation, task.candidate = evaluation, None
+    task.evaluation, task.candidate, task.split = evaluation, None, evaluation.split or task.split
     task.save(update_fields=["evaluation", "candidate", "split"])
     boards_refresh(task)
 
@@ -189,30 +215,10 @@ def _own_split_sync(task: Task, unsettled: Collection[Task] = ()) -> None:
         raise Conflict("The published results fix which cells are final. Make this phase blind.")
     if task.candidate_id:
         raise Conflict(f"This changes the split of {task}. Apply or discard its pending correction first.")
-    task.split = split or task.split
     evaluation = Evaluation.objects.get(pk=current.pk)
     evaluation.pk, evaluation.created, evaluation.split = None, timezone.now(), split
     evaluation.reason = "A live leaderboard needs a split." if split else "No phase needs a split."
     evaluation_adopt(task, _numbered(task, evaluation))
-
-
-def _evaluation(table: Table, scoring: Scoring) -> tuple[Evaluation, Gold]:
-    if scoring.threshold is not None and not math.isfinite(scoring.threshold):
-        raise InvalidInput("The threshold must be a number.")
-    labels = scoring.threshold is not None or np.isin(table.values[~np.isnan(table.values)], (0, 1)).all()
-    kind: str = scoring.kind or ("certainty" if labels else "regression")
-    # Gold files often list the positives first. The template and the readers' messages follow this order.
-    table = table.select(sorted(table.rows), sorted(table.columns))
-    gold = Gold.from_table(table, kind, threshold=scoring.threshold, ignored_rows=scoring.ignored_rows)
-    # Only the metrics are fixed now. The other defaults depend on the size of each part.
-    plan = replace(scoring.plan, metrics=resolve(scoring.plan, gold).metrics)
-    evaluation = Evaluation(
-        kind=kind,
-        threshold=scoring.threshold,
-        ignored_rows=list(scoring.ignored_rows),
-        plan_fields=plan.to_json(),
-    )
-    return evaluation, gold
 
 
 def _numbered(task: Task, evaluation: Evaluation) -> Evaluation:
@@ -230,6 +236,8 @@ def _make_candidate(task: Task, evaluation: Evaluation, gold: Gold) -> None:
     if not evaluation.reason:
         raise InvalidInput("Give the reason for this correction. The teams will be told.")
     evaluation.split = task.current.split
+    if evaluation.split and (own := own_split(evaluation.scoring)):
+        evaluation.split = split_fields(own)
     check_parts(gold, split_from(evaluation.split), evaluation.plan)
     require_same_parts(evaluation, task.current)
     task.candidate = _numbered(task, evaluation)
@@ -238,35 +246,50 @@ def _make_candidate(task: Task, evaluation: Evaluation, gold: Gold) -> None:
 
 
 def _replace(task: Task, evaluation: Evaluation, gold: Gold) -> None:
-    # Nobody has had feedback yet, so a split that was drawn for other labels can be drawn anew.
-    if gold.table.to_bytes() != gold_of(task.current).table.to_bytes():
+    # Nobody has had feedback yet, so a split that was made for other labels or units can be drawn anew.
+    old = task.current
+    same_gold = evaluation.table == old.table or gold.table.to_bytes() == gold_of(old).table.to_bytes()
+    if not same_gold or evaluation.plan.unit != old.plan.unit or old.scoring.split:
         task.split = None
     former_twins = twin_tasks(task)
     evaluation.split = split_needed(evaluation, task.split)
-    task.split = evaluation.split or task.split
     evaluation_adopt(task, _numbered(task, evaluation))
     for twin in dict.fromkeys([*former_twins, *twin_tasks(task)]):
         _own_split_sync(twin.locked())
 
 
+def _require_certainties(task: Task) -> None:
+    """Metrics that use only the order of a prediction take any scale. Others do not."""
+    for stored in task.submissions.values_list("table", flat=True):
+        values = Table.from_bytes(file_read(stored)).values
+        if np.nanmin(values) < 0 or np.nanmax(values) > 1:
+            cause = "These metrics need certainties from 0 to 1, but a stored prediction has another scale."
+            raise InvalidInput(Fault(cause, "Choose metrics that use only the order of the values."))
+
+
 def covers(filled: Evaluation, wanted: Evaluation) -> bool:
-    """Whether a prediction that fills one version's template can be scored under another."""
+    """Whether a prediction that fills one evaluation's template can be scored under another."""
     try:
-        _require_covered(gold_of(filled), gold_of(wanted))
+        _require_covered(filled, wanted)
     except InvalidInput:
         return False
     return True
 
 
-def _require_covered(old: Gold, new: Gold) -> None:
-    """Stored predictions cover the old template and nothing more."""
+def _require_covered(filled: Evaluation, wanted: Evaluation) -> None:
+    """Stored predictions cover the old template and nothing more, and were read under its rules."""
     remedy = "Remove the baselines first or, if teams have submitted, add a new task."
-    if new.kind != old.kind:
-        raise InvalidInput(Fault(f"The stored predictions are for a {old.kind} task.", remedy))
+    if wanted.kind != filled.kind:
+        raise InvalidInput(Fault(f"The stored predictions are for a {filled.kind} task.", remedy))
+    old, new = template_under(filled), template_under(wanted)
+    for name in READING_RULES:
+        if getattr(old, name) != getattr(new, name):
+            cause = f"The stored predictions were read under another setting for “{SETTINGS[name].title}”."
+            raise InvalidInput(Fault(cause, remedy))
     try:
-        covered = old.table.select(new.table.rows, new.table.columns).listed
+        covered = old.filled(np.empty((len(old.rows), len(old.columns)))).select(new.rows, new.columns).listed
     except InvalidInput as error:
         cause = f"The stored predictions do not cover the new gold. {error}"
         raise InvalidInput(Fault(cause, remedy)) from error
-    if covered is not None and (~covered & ~np.isnan(new.table.values)).any():
+    if covered is not None and (~covered & ~np.isnan(gold_of(wanted).table.values)).any():
         raise InvalidInput(Fault("The new gold lists cells that the stored predictions lack.", remedy))

@@ -6,17 +6,26 @@ import threading
 from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
+from django.core.files.base import File
 
 from heldout.challenges.answers import Answers, answers_of
 from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
+from heldout.common.reading import room_to_read
 from heldout.common.storage import TABLE_CACHE_BYTES, file_read, table_read, upload_limits
+from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.reading import read_table
+from heldout_scoring.reading import Preview, gold_from, preview, read_gold_table, template_for
+from heldout_scoring.reading.roles import _named_by_plan as named_by_plan
+from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import Split
 from heldout_scoring.table import Table, Template
 from heldout_scoring.writing import write_template
+
+# How the gold's file is laid out and which cases are live are no part of the plan. Neither is the rule for
+# cases left out, which teams see from the start and which cannot change once there are predictions.
+UNSEALED = ("columns", "layout", "split", "unlisted_zero", "plan")
 
 
 def split_from(fields: dict | None) -> Split | None:
@@ -33,14 +42,47 @@ def golds_of(evaluation: Evaluation) -> list[Evaluation]:
     return [gold for gold in every if not gold.awaited]
 
 
-def uploaded_table(evaluation: Evaluation) -> Table:
-    """The gold as it was read, before the threshold and the ignored rows."""
-    return read_table(file_read(evaluation.gold_file), limits=upload_limits())
+def reading_options(scoring: Scoring) -> str:
+    """The settings that a gold depends on, besides its file. A column that a plan names becomes an extra."""
+    stated = {name for name, _ in scoring.columns.named()}
+    named = sorted(set(named_by_plan(scoring)) - stated - {"", "row", "column", "cell"})
+    return scoring.model_dump_json(exclude={"plan", "split", "unlisted_zero", "ranked"}) + repr(named)
+
+
+def gold_table_in(file: File | str, scoring: Scoring) -> Table:
+    """Of an upload, or of a name in the file store."""
+    with room_to_read(upload_limits()):
+        return read_gold_table(_content(file), scoring, limits=upload_limits())
+
+
+def gold_in(file: File | str, scoring: Scoring) -> Gold:
+    return gold_from(gold_table_in(file, scoring), scoring)
+
+
+def preview_of(file: File | str, scoring: Scoring) -> Preview:
+    with room_to_read(upload_limits()):
+        return preview(_content(file), scoring, limits=upload_limits())
+
+
+def _content(file: File | str) -> File | bytes:
+    return file_read(file) if isinstance(file, str) else file
+
+
+def uploaded_table(evaluation: Evaluation) -> Table | None:
+    """The gold as it was read, before its threshold, its positive label and its ignored rows.
+
+    None if an earlier release read a file that this one refuses as ambiguous. Its stored table still counts.
+    """
+    try:
+        return gold_table_in(evaluation.gold_file, evaluation.scoring)
+    except InvalidInput:
+        return None
 
 
 def answers_in(evaluation: Evaluation) -> list[Answers]:
-    levels = None if evaluation.threshold is None else uploaded_table(evaluation)
-    return answers_of(gold_of(evaluation).table, levels)
+    scoring = evaluation.scoring
+    as_read = scoring.threshold is None and scoring.positive is None
+    return answers_of(gold_of(evaluation).table, None if as_read else uploaded_table(evaluation))
 
 
 @cached(
@@ -57,8 +99,12 @@ def gold_of(evaluation: Evaluation, part: str = Part.ALL) -> Gold:
     return split.part(gold, "final") if split and part == Part.FINAL else gold
 
 
+def template_under(evaluation: Evaluation) -> Template:
+    return template_for(gold_of(evaluation), evaluation.scoring)
+
+
 def template_of(task: Task, round: str = "") -> Template:
-    return gold_of(task.current.of_round(round)).template(unlisted_zero=task.unlisted_zero)
+    return template_under(task.current.of_round(round))
 
 
 def template_file(task: Task, round: str = "") -> bytes:
@@ -74,8 +120,15 @@ def ladder_of(phase: Phase, evaluation: Evaluation) -> Ladder | None:
 
 
 def plan_text(evaluation: Evaluation) -> str:
-    labels = {"threshold": evaluation.threshold, "ignored_rows": evaluation.ignored_rows}
-    return json.dumps({"kind": evaluation.kind} | labels | evaluation.plan_fields, sort_keys=True)
+    """What the public hash stands for. Its form must never change, or sealed plans would look altered."""
+    scoring = evaluation.scoring
+    stated = {name: value for name, value in scoring.to_json().items() if name not in UNSEALED}
+    # In this text, a threshold with no direction applies to the absolute value.
+    if scoring.direction == "either":
+        del stated["direction"]
+    return json.dumps(
+        {"threshold": None, "ignored_rows": []} | stated | scoring.plan.to_json(), sort_keys=True
+    )
 
 
 def plan_commit(task: Task) -> None:
@@ -104,7 +157,7 @@ def commitment_of(task: Task) -> Commitment:
     return Commitment(
         hash=hashlib.sha256((task.plan_salt + committed).encode()).hexdigest() if committed else None,
         changed=committed not in ("", current),
-        metrics=task.current.plan.metrics if revealed or not task.secret_metrics else None,
+        metrics=task.current.plan.names if revealed or not task.secret_metrics else None,
         salt=task.plan_salt if revealed else None,
         committed=committed if revealed else None,
         current=current if revealed else None,

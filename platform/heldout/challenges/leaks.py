@@ -13,8 +13,7 @@ from django.db.models import Q
 
 from heldout.challenges.gold import answers_in, golds_of
 from heldout.challenges.gold_search import found_in
-from heldout.challenges.models import Challenge, DataFile, Evaluation, Task
-from heldout.challenges.twins import twin_tasks
+from heldout.challenges.models import Challenge, DataFile, Evaluation
 from heldout.challenges.unpacking import tables_in
 from heldout_scoring.errors import Fault, InvalidInput
 
@@ -80,7 +79,3 @@ def _secret_golds(challenge: Challenge) -> Iterator[Evaluation]:
         used = Q(number__in=task.submissions.exclude(team=None).values("version"))
         for evaluation in task.evaluations.filter(used | Q(pk=task.evaluation_id) | Q(pk=task.candidate_id)):
             yield from golds_of(evaluation)
-
-
-def twins_of(task: Task, gold: object) -> list[Task]:
-    return twin_tasks(task)

@@ -14,9 +14,11 @@ from heldout.common.errors import Conflict
 from heldout_scoring.gold import Gold
 from heldout_scoring.ids import Ids
 from heldout_scoring.plan import Plan
+from heldout_scoring.sampling.cases import axis_of
+from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import resolve
 from heldout_scoring.secrecy.split import Split, draw_split
-from heldout_scoring.table import Mask, Table
+from heldout_scoring.table import Mask
 
 WHY = "Otherwise the live leaderboard of one would reveal the final part of the other."
 
@@ -35,10 +37,25 @@ def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
         resolve(plan, split.part(gold, "final"))
 
 
+def own_split(scoring: Scoring) -> Split | None:
+    return Split(scoring.split.by, scoring.split.live) if scoring.split else None
+
+
+def check_own_split(gold: Gold, scoring: Scoring, known: Split | None = None) -> None:
+    """A `known` split may name values that are gone, since a correction can drop cases."""
+    if (split := own_split(scoring)) is None:
+        return
+    if split == known:
+        names = _groups(gold, split.axis)[1]
+        split = Split(split.axis, tuple(Ids.of(split.live).take(names.positions(split.live) >= 0)))
+    split.check(gold, scoring.plan)
+    check_parts(gold, split, scoring.plan)
+
+
 def split_needed(evaluation: Evaluation, kept: dict | None, unsettled: Collection[Task] = ()) -> dict | None:
     """The split that the evaluation's gold needs: none while no live board can show any of it.
 
-    `kept` is one that was drawn or given before. The `unsettled` twins are about to follow this split.
+    `kept` is one that was drawn before. The `unsettled` twins are about to follow this split.
     """
     task = evaluation.task
     if not task.phases.exists():
@@ -46,17 +63,21 @@ def split_needed(evaluation: Evaluation, kept: dict | None, unsettled: Collectio
     twins = [twin for twin in twins_of(evaluation) if twin.evaluation.split and twin.task not in unsettled]
     if not has_live_board(task) and not any(has_live_board(twin.task) for twin in twins):
         return None
-    gold, split = gold_of(evaluation), split_from(kept)
-    if split is None or (kept != evaluation.split and _first_differing(gold.table, split, twins)):
+    gold, own = gold_of(evaluation), own_split(evaluation.scoring)
+    split = own or split_from(kept)
+    binding = own or kept == evaluation.split
+    if split is None or (not binding and _first_differing(gold, split, twins)):
         split = _drawn(evaluation, twins)
-    elif not has_had_feedback(task) and (twin := _first_differing(gold.table, split, twins)):
+    elif not has_had_feedback(task) and (twin := _first_differing(gold, split, twins)):
         raise Conflict(f"{twin.task} has the same gold standard, so it needs the same split. {WHY}")
     check_parts(gold, split, evaluation.plan)
     return split_fields(split)
 
 
 def require_same_parts(candidate: Evaluation, current: Evaluation) -> None:
-    """A correction keeps its split, so it must not make the task a twin of one with other parts."""
+    """A correction moves no case from one part to the other, nor makes a twin of a task with other parts."""
+    if candidate.split and has_had_feedback(current.task) and _moves_cases(current, candidate):
+        raise Conflict("Teams have had feedback from the live part, so each case must stay in its part.")
     before = {twin.task for twin in twins_of(current) if _reveals(current, twin)}
     for twin in twins_of(candidate):
         if twin.task not in before and _reveals(candidate, twin):
@@ -64,6 +85,14 @@ def require_same_parts(candidate: Evaluation, current: Evaluation) -> None:
                 f"This is the gold standard of {twin.task}, or a part of it, and the two tasks have "
                 "different splits. The live leaderboard of one would reveal the final part of the other."
             )
+
+
+def _moves_cases(old: Evaluation, new: Evaluation) -> bool:
+    before, after = (gold_of(evaluation).table for evaluation in (old, new))
+    rows, columns = before.ids.positions(after.rows), Ids.of(before.columns).positions(after.columns)
+    was_live = _live_cells(old).reshape(before.values.shape)[np.ix_(rows, columns)]
+    shared = (rows >= 0)[:, None] & (columns >= 0)
+    return bool((shared & (was_live != _live_cells(new).reshape(shared.shape))).any())
 
 
 def _reveals(evaluation: Evaluation, twin: Twin) -> bool:
@@ -75,7 +104,7 @@ def _drawn(evaluation: Evaluation, twins: list[Twin]) -> Split:
     """At random, but for the cases whose part a twin has settled."""
     task, gold = evaluation.task, gold_of(evaluation)
     # The seed is secret: with it, the split would hint at where the positives are.
-    drawn = draw_split(gold, task.live_share, secrets.randbits(64))
+    drawn = draw_split(gold, task.live_share, secrets.randbits(64), evaluation.plan)
     if not twins:
         return drawn
     if other := next((twin.task for twin in twins if twin.task.live_share != task.live_share), None):
@@ -87,14 +116,14 @@ def _drawn(evaluation: Evaluation, twins: list[Twin]) -> Split:
     shared = np.concatenate([twin.ours for twin in twins])
     # A unit that the organizer named must stay whole, and the drawn split follows it.
     for axis in [drawn.axis, *([] if evaluation.plan.unit else ["row", "column"])]:
-        groups, names = _groups(gold.table, axis)
+        groups, names = _groups(gold, axis)
         live = np.random.default_rng().random(len(names)) < task.live_share
         if axis == drawn.axis:
             live = Ids.of(drawn.live).positions(names) >= 0
         live[groups[shared]] = False
         live[groups[settled]] = True
         split = Split(axis, tuple(sorted(names.take(live))))
-        if not _first_differing(gold.table, split, twins):
+        if not _first_differing(gold, split, twins):
             return split
     raise Conflict(
         f"{twins[0].task} has the same gold standard as {task}, and its split cuts through the independent "
@@ -102,25 +131,27 @@ def _drawn(evaluation: Evaluation, twins: list[Twin]) -> Split:
     )
 
 
-def _first_differing(table: Table, split: Split, twins: list[Twin]) -> Twin | None:
-    live = _live_in(table, split)
+def _first_differing(gold: Gold, split: Split, twins: list[Twin]) -> Twin | None:
+    live = _live_in(gold, split)
     return next((t for t in twins if (live[t.ours] != _live_cells(t.evaluation)[t.theirs]).any()), None)
 
 
 def _live_cells(evaluation: Evaluation) -> Mask:
-    table, split = gold_of(evaluation).table, split_from(evaluation.split)
-    return _live_in(table, split) if split else np.zeros(table.values.size, bool)
+    gold, split = gold_of(evaluation), split_from(evaluation.split)
+    return _live_in(gold, split) if split else np.zeros(gold.table.values.size, bool)
 
 
-def _live_in(table: Table, split: Split) -> Mask:
-    groups, names = _groups(table, split.axis)
-    return (Ids.of(split.live).positions(names) >= 0)[groups]
+def _live_in(gold: Gold, split: Split) -> Mask:
+    """For each cell of the table, flat. A time and its event are two cells of one case."""
+    by_case = split.live_cells(gold).reshape(len(gold.table.rows), -1)
+    return np.broadcast_to(by_case, gold.table.values.shape).ravel()
 
 
-def _groups(table: Table, axis: str) -> tuple[Places, Ids]:
-    """For each cell, flat, its place among the names that a split on this axis divides."""
-    rows, columns = table.values.shape
-    if axis in ("column", table.across):
+def _groups(gold: Gold, axis: str) -> tuple[Places, Ids]:
+    """For each cell of the table, flat, its place among the names that a split on this axis divides."""
+    table = gold.table
+    (rows, columns), along = table.values.shape, axis_of(table, axis)
+    if along == "column":
         return np.tile(np.arange(columns), rows), Ids.of(table.columns)
-    codes, names = (np.arange(rows), table.rows) if axis == "row" else table.codes(axis)
+    codes, names = (np.arange(rows), table.rows) if along else table.codes(axis)
     return np.repeat(codes, columns), Ids.of(names)

@@ -15,7 +15,10 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from heldout.common.reading import room_to_read
+from heldout.common.storage import upload_limits
+from heldout_scoring.errors import Fault, InvalidInput, TooLarge
+from heldout_scoring.reading import workbook_sheets
 
 # A line's fields, in lower case.
 Line = list[str]
@@ -34,7 +37,7 @@ SEPARATORS = "\t;,| "
 # What a team cannot unpack either. zipfile raises RuntimeError for a password.
 _DAMAGE = (
     *(EOFError, RuntimeError, csv.Error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError),
-    *(zipfile.BadZipFile, zlib.error, CalamineError),
+    *(zipfile.BadZipFile, zlib.error),
 )
 
 
@@ -69,10 +72,17 @@ def _zipped(stream: IO[bytes], wrappings: int) -> Iterator[Iterator[Line]]:
             yield from _members(map(archive.open, archive.infolist()), wrappings)
             return
     stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream)
-    for name in workbook.sheet_names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        yield (list(map(_field, row)) for row in sheet.iter_rows())
+    try:
+        # A workbook cannot be streamed, so one past the limits of an upload is refused.
+        with room_to_read(upload_limits()):
+            sheets = workbook_sheets(stream, upload_limits())
+    except TooLarge as error:
+        cause = "The workbook is too large to be searched for the gold standard."
+        raise InvalidInput(Fault(cause, "Save its sheets as CSV.")) from error
+    except InvalidInput:
+        return
+    for rows in sheets.values():
+        yield (list(map(_field, row)) for row in rows)
 
 
 def _parquet_lines(stream: IO[bytes]) -> Iterator[Line]:

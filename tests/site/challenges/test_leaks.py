@@ -11,7 +11,6 @@ from django.db import connection
 from harness import factories as f
 from heldout.challenges import content, data_files, leaks
 from heldout.challenges.access import OPERATOR
-from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import DataFile, Team
 from heldout.challenges.registrations import registration_create
 from heldout.challenges.teams import team_create
@@ -19,6 +18,7 @@ from heldout.common.errors import Conflict, NotAllowed
 from heldout.common.storage import storing
 from heldout.editions import publication
 from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
 from tests.site.boards.helpers import correct
@@ -60,7 +60,7 @@ def test_a_secret_gold_is_no_data_file_of_any_task():
 
 def test_a_draft_takes_neither_the_levels_nor_the_labels_of_its_gold():
     levels = Table(f.ROWS, f.COLUMNS, np.random.default_rng(0).normal(1, 2, (10, 12)))
-    task = f.make_task(f.make_challenge(visibility="draft"), levels, Scoring(threshold=3))
+    task = f.make_task(f.make_challenge(visibility="draft"), levels, Scoring(threshold=3, direction="either"))
     labels = replace(levels, values=1.0 * (abs(levels.values) > 3))
 
     for table in (levels, labels):
@@ -103,7 +103,7 @@ def test_a_former_organizer_joins_no_team_until_the_gold_is_released():
     content.organizer_remove(actor=OPERATOR, challenge=challenge, user=former)
     registration_create(user=former, challenge=challenge)
 
-    with pytest.raises(NotAllowed, match="were an organizer"):
+    with pytest.raises(NotAllowed, match="an organizer here"):
         team_create(actor=former, team=Team(challenge=challenge, name="Insiders"))
     f.publish(task, release_gold=True)
     assert (

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
@@ -11,6 +12,7 @@ from heldout.challenges.models.people import random_token
 from heldout.challenges.models.rounds import WithRounds
 from heldout.common.storage import owns_files
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 
 
 class TaskQuerySet(models.QuerySet["Task"]):
@@ -27,7 +29,6 @@ class Task(models.Model):
     slug = models.SlugField("short name")
     title = models.CharField(max_length=200)
     description = models.TextField(blank=True, help_text="Markdown.")
-    unlisted_zero = models.BooleanField("cells that a prediction leaves out count as 0", default=False)
     secret_metrics = models.BooleanField("keep the metrics secret until the results", default=False)
     live_share = models.FloatField(
         default=0.5,
@@ -83,18 +84,20 @@ class Task(models.Model):
 
 @owns_files(lambda evaluation: [evaluation.gold_file, evaluation.table, *evaluation.round_files()])
 class Evaluation(WithRounds):
-    """Immutable: everything that a score depends on, besides the prediction."""
+    """Immutable: everything that a score depends on, besides the prediction.
+
+    A task's evaluations are numbered, and people know them by that number: "version 2".
+    """
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="evaluations")
     number = models.PositiveIntegerField()
-    kind = models.CharField(max_length=10, choices=[("certainty", "Certainty"), ("regression", "Regression")])
     gold_name = models.CharField(max_length=255)
     # Names in the file store: the gold as uploaded, and as scored.
     gold_file = models.CharField(max_length=100)
     table = models.CharField(max_length=100)
-    threshold = models.FloatField(null=True, blank=True)
-    ignored_rows = models.JSONField(default=list, blank=True)
-    plan_fields = models.JSONField()
+    # A `Scoring`, with the kind and the metrics filled in.
+    scoring_fields = models.JSONField()
+    # The split in force, whether drawn or the organizer's own.
     split = models.JSONField(null=True, blank=True)
     reason = models.TextField(blank=True)
     created = models.DateTimeField(default=timezone.now)
@@ -107,9 +110,17 @@ class Evaluation(WithRounds):
     def __str__(self) -> str:
         return f"{self.task}, version {self.number}"
 
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring.from_json(self.scoring_fields)
+
+    @property
+    def kind(self) -> str:
+        return self.scoring_fields["kind"]
+
     @property
     def plan(self) -> Plan:
-        return Plan.from_json(self.plan_fields)
+        return self.scoring.plan
 
 
 @owns_files(lambda data_file: [data_file.file] if data_file.file else [])

@@ -19,7 +19,7 @@ class Item:
     step: Step
 
 
-def set_up(user: User, challenge: Challenge, task: Task | None) -> list[Item]:
+def set_up(user: User, challenge: Challenge, task: Task | None, *, uploaded: bool = False) -> list[Item]:
     """For one task. Whoever has added a phase has taken the steps before it, or does without them."""
     scheduled = task is not None and any(phase.competition for phase in task.phases.all())
     chosen = task is not None and (scheduled or task.current.number > 1)
@@ -33,12 +33,16 @@ def set_up(user: User, challenge: Challenge, task: Task | None) -> list[Item]:
     return [
         item(
             "Upload the gold",
-            task is not None,
+            uploaded or task is not None,
             "task_new",
             "It is the table of true values that teams predict.",
         ),
-        item("See how it was read", chosen, "gold", "Check its rows and columns, then choose the scoring."),
-        item("Choose the scoring", chosen, "scoring", "Set the kind, the threshold and the metrics."),
+        item(
+            "Say what it holds", task is not None, "gold", "Give each column its role, and choose the kind."
+        ),
+        item(
+            "Choose the scoring", chosen, "scoring", "Pick the metrics or type a formula, and say who wins."
+        ),
         item("Read the design check", checked, "design", "It says which differences your gold can detect."),
         item("Add a phase", scheduled, "phase_new", "Set the dates, the quota and what teams see."),
         item("Open the challenge", opened, "visibility", "Look it over as a participant, then let teams in."),

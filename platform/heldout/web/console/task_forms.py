@@ -25,12 +25,11 @@ class NewTaskForm(SluggedForm):
 class TaskForm(SluggedForm):
     class Meta:
         model = Task
-        fields = ["title", "slug", "description", "secret_metrics", "unlisted_zero"]
+        fields = ["title", "slug", "description", "secret_metrics"]
         widgets = {"description": markdown_area(10)}
         help_texts = {
             "secret_metrics": "Teams see a salted hash of the scoring plan from the opening, "
             "and the plan itself with the results.",
-            "unlisted_zero": "For edge lists, as in DREAM. Otherwise a prediction must fill every cell.",
         }
 
 

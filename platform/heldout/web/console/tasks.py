@@ -1,78 +1,114 @@
 """A task's set-up: its gold, its scoring, its design check and its settings."""
 
+from contextlib import nullcontext
 from copy import copy
 from functools import partial
 from typing import Any
 
-import numpy as np
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
 from heldout.challenges import evaluations
-from heldout.challenges.design import Reading, design_known, design_of, reading_of
+from heldout.challenges.design import DesignState, design_forget_failure, design_known, design_of
 from heldout.challenges.gold import gold_of
+from heldout.challenges.gold_uploads import gold_upload_add, gold_upload_used
 from heldout.challenges.models import Challenge, Task
-from heldout.web.console import checklist
+from heldout.challenges.models.set_up import GoldUpload
+from heldout.challenges.rehearsal import GoldSource
+from heldout.challenges.twins import twin_tasks
+from heldout.web.console import checklist, outcome
 from heldout.web.console.base import accepted, confirmed, of_challenge, of_task, show, url
+from heldout.web.console.facts import facts_of
+from heldout.web.console.gold_form import GoldForm
 from heldout.web.console.scoring_form import ScoringForm
 from heldout.web.console.task_forms import NewTaskForm, SplitForm, TaskForm
-from heldout.web.console.versions import facts_of
-from heldout.web.shortcuts import SignedInRequest, posted
-from heldout_scoring.gold import Gold
-from heldout_scoring.table import Floats
+from heldout.web.shortcuts import SignedInRequest, errors_on, posted
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import Scoring
 
 
 @of_challenge
 def task_new(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
-    task = Task(challenge=challenge)
     initial = {} if challenge.tasks.exists() else {"title": challenge.title}
+    task = Task(challenge=challenge)
     form = NewTaskForm(posted(request), request.FILES or None, instance=task, initial=initial)
-    create = partial(evaluations.task_create, actor=request.user, task=task)
-    if accepted(request, form, lambda: create(gold_file=form.cleaned_data["gold"])):
+    if form.is_valid():
+        with errors_on(form):
+            if challenge.tasks.filter(slug=task.slug).exists():
+                raise InvalidInput(f"A task with the short name {task.slug} already exists.")
+            upload = GoldUpload(challenge=challenge, slug=task.slug, title=task.title)
+            gold_upload_add(actor=request.user, upload=upload, file=form.cleaned_data["gold"])
+            return redirect(url("task_columns", challenge, upload.pk))
+    items = checklist.set_up(request.user, challenge, None)
+    return show(request, "task_new", challenge, form=form, items=items)
+
+
+@of_challenge
+def task_columns(request: SignedInRequest, challenge: Challenge, pk: int) -> HttpResponse:
+    upload = challenge.gold_uploads.exclude(slug="").filter(pk=pk).first()
+    if upload is None:
+        messages.info(request, "That file has become a task, or has waited for more than a week.")
+        return redirect(url("overview", challenge))
+    task = Task(challenge=challenge, slug=upload.slug, title=upload.title)
+    form = GoldForm(posted(request), source=GoldSource(upload), start=Scoring())
+
+    def create() -> None:
+        with gold_upload_used(upload) as file:
+            evaluations.task_create(actor=request.user, task=task, gold_file=file, scoring=form.scoring())
+
+    if not form.is_trial and accepted(request, form, create):
         return redirect(url("gold", task))
-    return show(
-        request, "task_new", challenge, form=form, items=checklist.set_up(request.user, challenge, None)
-    )
+    items = checklist.set_up(request.user, challenge, None, uploaded=True)
+    return show(request, "columns", challenge, form=form, upload=upload, items=items, **outcome.of_form(form))
 
 
 @of_task
 def gold(request: SignedInRequest, task: Task) -> HttpResponse:
-    reading = reading_of(actor=request.user, task=task)
-    scored = gold_of(task.current)
-    positives = int((scored.table.values == 1).sum()) if scored.kind == "certainty" else None
-    corner = _corner(reading, scored)
-    return show_step(
-        request,
-        "gold",
-        task,
-        corner=corner,
-        positives=positives,
-        facts=facts_of(task.current),
-        **_spread(reading, task),
-    )
+    evaluation = task.current
+    context = outcome.of_gold(GoldSource(None, evaluation), gold_of(evaluation), evaluation.scoring)
+    corner = outcome.corner_of(gold_of(evaluation))
+    return show_step(request, "gold", task, corner=corner, facts=facts_of(evaluation), **context)
 
 
 @of_task
 def scoring(request: SignedInRequest, task: Task) -> HttpResponse:
-    form = ScoringForm(posted(request), request.FILES or None, task=task)
+    refusal = None
+    try:
+        upload = _replacement(request, task)
+    except InvalidInput as error:
+        upload, refusal = None, error
+    form = ScoringForm(posted(request), task=task, upload=upload)
 
     def propose() -> None:
-        given = form.cleaned_data
-        evaluations.evaluation_propose(
-            actor=request.user,
-            task=task,
-            scoring=form.scoring(),
-            gold_file=given["gold"],
-            reason=given.get("reason", ""),
-        )
+        if form.correcting and form.is_unchanged():
+            raise InvalidInput("Nothing is changed, so there is nothing to correct.")
+        with gold_upload_used(upload) if upload else nullcontext() as file:
+            reason = form.cleaned_data.get("reason", "")
+            evaluations.evaluation_propose(
+                actor=request.user, task=task, scoring=form.scoring(), gold_file=file, reason=reason
+            )
 
-    if accepted(request, form, propose):
+    if refusal:
+        form.is_valid()
+        form.add_error(None, [str(fault) for fault in refusal.faults])
+    elif not (form.is_trial or form.has_unconfirmed_columns) and accepted(request, form, propose):
         task.refresh_from_db()
-        following = "versions" if task.candidate else "gold" if form.cleaned_data["gold"] else "design"
-        return redirect(url(following, task))
-    return show_step(
-        request, "scoring", task, form=form, **_spread(reading_of(actor=request.user, task=task), task)
-    )
+        return redirect(url("versions" if task.candidate else "gold" if upload else "design", task))
+    gold_open = bool(upload or form.faults or form.correcting or "gold" in request.GET)
+    return show_step(request, "scoring", task, form=form, gold_open=gold_open, **outcome.of_form(form))
+
+
+def _replacement(request: SignedInRequest, task: Task) -> GoldUpload | None:
+    """The new gold file that the form carries, or that an earlier trial of it brought."""
+    if file := request.FILES.get("gold_file"):
+        return gold_upload_add(actor=request.user, upload=GoldUpload(challenge=task.challenge), file=file)
+    if not (pk := request.POST.get("upload", "")):
+        return None
+    if pk.isdecimal() and (upload := task.challenge.gold_uploads.filter(pk=pk[:18]).first()):
+        return upload
+    raise InvalidInput("The new gold file is saved already, or has waited too long. Choose it again.")
 
 
 @of_task
@@ -82,8 +118,19 @@ def design(request: SignedInRequest, task: Task) -> HttpResponse:
     if accepted(request, form, save, "The live share is saved."):
         return redirect(request.path)
     # The page comes at once, and asks for a check that is not known yet.
-    find = design_of if "check" in request.GET else design_known
-    return show_step(request, "design", task, form=form, design=find(actor=request.user, task=task))
+    if "check" in request.GET:
+        state = design_of(actor=request.user, task=task)
+    else:
+        state = DesignState(design_known(actor=request.user, task=task))
+    twins = twin_tasks(task)
+    return show_step(request, "design", task, form=form, design=state.design, job=state.job, twins=twins)
+
+
+@of_task
+@require_POST
+def design_again(request: SignedInRequest, task: Task) -> HttpResponse:
+    design_forget_failure(actor=request.user, task=task)
+    return redirect(url("design", task))
 
 
 @of_task
@@ -114,30 +161,3 @@ def show_step(request: SignedInRequest, template: str, task: Task, **context: An
     """A page of the set-up, with the checklist for as long as that is unfinished."""
     items = checklist.unfinished_set_up(request.user, task.challenge, task)
     return show(request, template, task, items=items, **context)
-
-
-def _corner(reading: Reading, scored: Gold) -> list[dict[str, Any]]:
-    """In the file's order, which need not be that of the scored gold."""
-    table, kept = reading.corner, set(scored.table.rows)
-
-    def cells(row: str, values: Floats) -> list[dict[str, Any]]:
-        labelled = scored.kind == "certainty" and row in kept
-        labels = scored.table.select([row], table.columns).values[0] if labelled else np.zeros_like(values)
-        texts = ("" if np.isnan(value) else f"{value:z.4g}".replace("-", "−") for value in values)
-        return [{"text": text, "positive": label == 1} for text, label in zip(texts, labels, strict=True)]
-
-    return [
-        {"id": row, "ignored": row not in kept, "cells": cells(row, values)}
-        for row, values in zip(table.rows, table.values, strict=True)
-    ]
-
-
-def _spread(reading: Reading, task: Task) -> dict[str, Any]:
-    """The histogram, in hundredths of its frame. Heights are square roots, so that rare values show."""
-    count, tallest = len(reading.histogram), max(reading.histogram)
-    heights = [100 * (cells / tallest) ** 0.5 for cells in reading.histogram]
-    bars = [{"x": 100 * i / count, "y": 100 - h, "height": h} for i, h in enumerate(heights) if h]
-    threshold, span = task.current.threshold, reading.highest - reading.lowest
-    cuts = [] if threshold is None else [-threshold, threshold]
-    marks = [100 * (cut - reading.lowest) / span for cut in cuts if reading.lowest < cut < reading.highest]
-    return {"reading": reading, "bars": bars, "bar_width": 85 / count, "marks": marks}

@@ -21,6 +21,7 @@ task_patterns = [
     path("", tasks.gold, name="gold"),
     path("scoring/", tasks.scoring, name="scoring"),
     path("design/", tasks.design, name="design"),
+    path("design/again/", tasks.design_again, name="design_again"),
     path("settings/", tasks.settings, name="task_settings"),
     path("delete/", tasks.delete, name="task_delete"),
     *phase_urls.OF_TASK,
@@ -56,6 +57,7 @@ challenge_patterns: list[URLPattern | URLResolver] = [
     path("queue/<slug:kind>/<int:pk>/retry/", oversight.retry, name="retry"),
     path("audit/", oversight.audit, name="audit"),
     path("new-task/", tasks.task_new, name="task_new"),
+    path("new-task/<int:pk>/", tasks.task_columns, name="task_columns"),
     path("tasks/<slug:task>/", include(task_patterns)),
 ]
 urlpatterns = [

@@ -38,6 +38,10 @@ class Desk:
         assert not response.redirect_chain
         return words(response)
 
+    def upload_gold(self, file, **fields):
+        """The address of the page that asks what the file's columns are."""
+        return self.send("new-task/", gold=file, **fields).redirect_chain[-1][0].removeprefix(self.base)
+
     def next_step(self):
         step = self.get().context["cards"][0]["step"]
         return step and step.title

@@ -105,7 +105,7 @@ class _Export:
         return spec_from(
             spec.TaskSpec,
             task,
-            **self._scoring(task.current).model_dump(),
+            **dict(self._scoring(task.current)),
             other_versions=[self._scoring(other) for other in task.evaluations.exclude(pk=task.current.pk)],
             pending_version=task.candidate.number if task.candidate else None,
             data=[
@@ -122,9 +122,8 @@ class _Export:
 
     def _scoring(self, evaluation: Evaluation) -> spec.ScoringSpec:
         gold = self._path(evaluation.task, "gold", evaluation.gold_file, evaluation.gold_name)
-        return spec_from(
-            spec.ScoringSpec, evaluation, gold=gold, plan=evaluation.plan_fields, version=evaluation.number
-        )
+        history = {"version": evaluation.number, "split_in_force": evaluation.split}
+        return spec_from(spec.ScoringSpec, evaluation, gold=gold, **dict(evaluation.scoring), **history)
 
     def _write_up(self, task: Task, write_up: WriteUp) -> spec.WriteUpSpec:
         attachments = [

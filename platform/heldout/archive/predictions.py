@@ -11,7 +11,7 @@ from heldout.archive.sources import Source
 from heldout.archive.spec import PredictionSpec
 from heldout.boards.scoring import submission_scores
 from heldout.challenges.evaluations import covers
-from heldout.challenges.gold import gold_of
+from heldout.challenges.gold import template_under
 from heldout.challenges.models import Evaluation, Task
 from heldout.common.reading import prediction_in
 from heldout.common.storage import storing
@@ -76,7 +76,5 @@ class PredictionImport:
             filled = named(self.evaluations, submission.version, "version")
             if not covers(filled, self.task.current):
                 raise InvalidInput(f"It fills version {filled.number}, which lacks cells of the current one.")
-            self._templates[key] = gold_of(filled.of_round(submission.round)).template(
-                unlisted_zero=self.task.unlisted_zero
-            )
+            self._templates[key] = template_under(filled.of_round(submission.round))
         return self._templates[key]

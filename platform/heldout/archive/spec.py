@@ -16,8 +16,7 @@ from pydantic import (
 )
 
 from heldout.common.records import YEARS
-from heldout_scoring.plan import Plan
-from heldout_scoring.schema import Text
+from heldout_scoring.schema import Scoring, Text
 
 FORMAT = 2
 SPEC_NAME = "challenge.yaml"
@@ -46,19 +45,15 @@ class Spec(BaseModel):
 
 
 class SplitSpec(Spec):
-    axis: Literal["column", "row"] = "column"
+    axis: Text
     live: list[Text]
 
 
-class ScoringSpec(Spec):
+class ScoringSpec(Scoring, Spec):
     gold: Text
-    kind: str | None = None
-    threshold: float | None = None
-    ignored_rows: tuple[Text, ...] = ()
-    plan: Plan = Plan()
-    split: SplitSpec | None = None
     # The rest is a version's history, which an export writes.
     version: Count = 1
+    split_in_force: SplitSpec | None = None
     gold_name: Annotated[Text, Field(max_length=255)] = ""
     reason: Text = ""
     created: Time | None = None
@@ -195,7 +190,6 @@ class TaskSpec(ScoringSpec):
     slug: Text
     title: Text
     description: Text = ""
-    unlisted_zero: bool = False
     secret_metrics: bool = False
     live_share: float = 0.5
     data: list[DataSpec] = []

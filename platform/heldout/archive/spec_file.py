@@ -5,14 +5,14 @@ audit log would exceed.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 import yaml
 from pydantic import ValidationError
 
 from heldout.archive.sources import Source
-from heldout.archive.spec import FORMAT, SPEC_NAME, ChallengeSpec
+from heldout.archive.spec import FORMAT, SPEC_NAME, ChallengeSpec, ScoringSpec, SplitSpec, TaskSpec
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.schema import faults_of
 from heldout_scoring.task_file import MAX_DEPTH, load_yaml
@@ -21,14 +21,34 @@ from heldout_scoring.task_file import MAX_DEPTH, load_yaml
 INLINE_BYTES = 2**17
 LIST_KEY = "list_file"
 
+S = TypeVar("S", bound=ScoringSpec)
+
 
 def spec_read(text: bytes, source: Source, *, aliases: bool) -> ChallengeSpec:
     """With `aliases`, a short file can stand for a huge one, so only the operator's files may have them."""
     fields = _with_lists(load_yaml(text, "challenge file", aliases=aliases), source, MAX_DEPTH)
     try:
-        return ChallengeSpec.model_validate(fields)
+        spec = ChallengeSpec.model_validate(fields)
     except ValidationError as error:
         raise InvalidInput(*faults_of(error, "In the challenge file")) from error
+    if spec.format == 1:
+        spec.tasks = [
+            _as_read_by_0_1(task, task).model_copy(
+                update={"other_versions": [_as_read_by_0_1(other, task) for other in task.other_versions]}
+            )
+            for task in spec.tasks
+        ]
+    return spec
+
+
+def _as_read_by_0_1(spec: S, task: TaskSpec) -> S:
+    """It read every gold as a matrix, compared absolute values, and exported the split that it drew."""
+    meant: dict[str, object] = {"layout": "matrix", "unlisted_zero": task.unlisted_zero}
+    if spec.threshold is not None:
+        meant["direction"] = spec.direction or "either"
+    if spec.split and spec.created:
+        meant |= {"split": None, "split_in_force": SplitSpec(axis=spec.split.by, live=list(spec.split.live))}
+    return spec.model_copy(update=meant)
 
 
 def spec_files(spec: ChallengeSpec) -> dict[str, bytes]:

@@ -19,7 +19,7 @@ from heldout.archive.spec import EntrySpec, ScoringSpec, TaskSpec, WriteUpSpec
 from heldout.boards.members import lineup_of
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
-from heldout.challenges.evaluations import Scoring, evaluation_propose, task_create
+from heldout.challenges.evaluations import evaluation_propose, task_create
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
 from heldout.challenges.phases import has_closed, phases_add
@@ -106,7 +106,7 @@ class TaskImport:
         task = row_from(Task, self.spec, None, challenge=self.challenge, split=None, gold_released=None)
         task.plan_salt = task.plan_salt or Task().plan_salt
         for previous, spec in zip([None, *specs], specs, strict=False):
-            scoring = Scoring(spec.kind, spec.threshold, spec.ignored_rows, spec.plan)
+            scoring = spec.scoring()
             with self.source.open(spec.gold, spec.gold_name) as file:
                 if previous is None:
                     task_create(actor=self.actor, task=task, gold_file=file, scoring=scoring)
@@ -123,16 +123,12 @@ class TaskImport:
         self.task = task
 
     def _with_history(self, evaluation: Evaluation, spec: ScoringSpec) -> Evaluation:
-        evaluation.split, evaluation.reason = spec.split.model_dump() if spec.split else None, spec.reason
+        evaluation.split = spec.split_in_force.model_dump() if spec.split_in_force else None
+        evaluation.reason = spec.reason
         if spec.created:
             evaluation.created = aware(spec.created, self.zone)
             evaluation.adopted = spec.adopted and aware(spec.adopted, self.zone)
         gold, split = gold_of(evaluation), split_from(evaluation.split)
-        # A correction may have dropped some of a split's ids, but in a first version they are misspelt.
-        if split and spec.version == 1:
-            ids = dict.fromkeys(gold.table.columns if split.axis == "column" else gold.table.rows)
-            for name in split.live:
-                named(ids, name, f"gold {split.axis}")
         check_parts(gold, split, evaluation.plan)
         evaluation.save()
         return evaluation

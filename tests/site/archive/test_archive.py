@@ -214,7 +214,7 @@ def test_a_path_cannot_leave_the_archive_or_the_folder(path, tmp_path):
             "a cannot be used",
         ),
         (lambda: zipped(SMALL + "    publish: true"), "once they have closed"),
-        (lambda: zipped(SMALL + "    split: {live: [S00, S1]}"), "gold column S1"),
+        (lambda: zipped(SMALL + "    split: {live: [S00, S1]}"), "split names S1"),
     ],
 )
 def test_a_damaged_archive_names_its_fault_and_leaves_nothing(

@@ -10,6 +10,7 @@ from heldout.challenges.models.people import (
     Team,
 )
 from heldout.challenges.models.phase import Allowance, Feedback, Part, Phase, Refresh
+from heldout.challenges.models.set_up import DesignCheck, GoldUpload
 from heldout.challenges.models.task import DataFile, Evaluation, Task
 
 __all__ = [
@@ -20,8 +21,10 @@ __all__ = [
     "Challenge",
     "ConsortiumLink",
     "DataFile",
+    "DesignCheck",
     "Evaluation",
     "Feedback",
+    "GoldUpload",
     "Invitation",
     "Letter",
     "Membership",

@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from heldout.challenges.access import Actor, audit, require_organizer
+from heldout.challenges.leaks import require_gold_apart
 from heldout.challenges.models import Task
 from heldout.challenges.refresh import boards_refresh
 from heldout.common.errors import Conflict
@@ -75,13 +76,16 @@ def baseline_fit(baseline: Baseline, progress: Callable[[float], None]) -> None:
         return
     if baseline.method not in methods_for(task):
         raise InvalidInput(f"The method {baseline.method} is not for this kind of task.")
+    require_gold_apart(task.challenge)
     with TemporaryDirectory() as folder:
         files = {}
         for data_file in task.data_files.exclude(file=""):
             path = files[data_file.role or data_file.name] = Path(folder, data_file.name)
             with default_storage.open(data_file.file) as source, path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
-        options = {} if task.current.threshold is None else {"threshold": task.current.threshold}
+        options = (
+            {} if task.current.scoring.threshold is None else {"threshold": task.current.scoring.threshold}
+        )
         prediction = methods_for(task)[baseline.method].predict(files, baseline.seed, progress, **options)
     file = ContentFile(write_table(prediction), name=f"{baseline.method}.tsv")
     submission_store(Submission(task=task, baseline=baseline), file, prediction_read(task, file))

@@ -106,7 +106,7 @@ def run(kind, feedback, final_seed, *, thorough):
     stamps = mock.patch("os.urandom", random.Random(0).randbytes)
     with undone(), time_machine.travel(start, tick=False) as clock, stamps:
         start_afresh()
-        scoring = Scoring(kind, plan=Plan(metrics=METRICS[kind], resamples=200))
+        scoring = Scoring(kind=kind, plan=Plan(metrics=METRICS[kind], resamples=200))
         guesses = [guess(kind, 1 + seed % 2, seed) for seed in range(4)]
         scene = Scene(gold_with(kind, final_seed), scoring, feedback, guesses)
         task, organizer = scene.task, scene.organizer

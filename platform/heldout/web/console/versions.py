@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils.text import Truncator
 
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Evaluation, Task
@@ -14,11 +13,9 @@ from heldout.common.errors import Conflict
 from heldout.editions import publication
 from heldout.editions.changes import changes_by_phase
 from heldout.web.console.base import confirmed, of_task, show, url
+from heldout.web.console.facts import facts_of
 from heldout.web.shortcuts import SignedInRequest, paginate
-from heldout_scoring.kinds import KINDS
 from heldout_scoring.table import Table
-
-RANK_RULES = {"sum": "The sum of ", "mean_rank": "The mean rank on "}
 
 
 @of_task
@@ -59,22 +56,6 @@ def correction_discard(request: SignedInRequest, task: Task, number: int) -> Htt
         done="The correction is discarded.",
         back=url("versions", task),
     )
-
-
-def facts_of(version: Evaluation) -> dict[str, str]:
-    plan, known = version.plan, KINDS[version.kind].metrics
-    rule = RANK_RULES[plan.rank_rule] if len(plan.metrics) > 1 else ""
-    tests = [f"Level {plan.alpha}", f"seed {plan.seed}", plan.unit and f"by {plan.unit}"]
-    tests.append(f"{plan.resamples:,} resamples" if plan.resamples else None)
-    facts = {
-        "File": version.gold_name,
-        "Kind": version.get_kind_display(),
-        "Threshold": "" if version.threshold is None else f"{version.threshold:.15g}",
-        "Ignored rows": Truncator(", ".join(version.ignored_rows)).chars(300),
-        "Ranked by": rule + ", ".join(known[name].label if name in known else name for name in plan.metrics),
-        "Tests": ", ".join(filter(None, tests)),
-    }
-    return {label: text for label, text in facts.items() if text}
 
 
 def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dict[str, Any]:

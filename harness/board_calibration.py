@@ -17,7 +17,8 @@ from heldout_scoring.resampling import resample_values
 from heldout_scoring.scorer import scorer_for
 from heldout_scoring.table import Floats
 
-PERMUTATIONS = 1_023
+# On a board of over 50, nobody could beat random with the first number, so the second gives the same.
+PERMUTATIONS, FEW_PERMUTATIONS = 1_023, 15
 # Teams that share errors fall into this many schools, each with a method of its own.
 SCHOOLS = 3
 
@@ -84,8 +85,9 @@ def boards(
     for number in range(challenges):
         gold, predictions = draw(rng)
         scorer = scorer_for(gold, replace(plan, seed=number))
+        permutations = PERMUTATIONS if len(predictions) <= 50 else FEW_PERMUTATIONS
         resampled = {
-            str(team): resample_values(scorer, scorer.align(numbered_table(values)), PERMUTATIONS)
+            str(team): resample_values(scorer, scorer.align(numbered_table(values)), permutations)
             for team, values in enumerate(predictions)
         }
         yield judge(scorer, resampled, dict.fromkeys(resampled, "team"))

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Literal
 
-import numpy as np
-
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.inference.significance import Student, notices
@@ -34,12 +32,12 @@ def check_design(
                 scorers[name] = Scorer(part, scorer.plan)
             except InvalidInput as error:
                 raise InvalidInput(f"The {name} part cannot be scored. {error}") from error
-    parts = {}
-    for name, arranged in scorers.items():
+    parts: dict[str, PartDesign] = {}
+    for key, arranged in scorers.items():
         deviation = difference_deviation(
             arranged, lambda share: progress((len(parts) + share) / len(scorers))
         )
-        parts[name] = _describe(arranged, deviation)
+        parts[key] = _describe(arranged, deviation)
     skill_range = _skill_range(scorer)
     advise_blind, advice = _advise(parts, skill_range)
     return Design(
@@ -94,7 +92,7 @@ def _describe(scorer: Scorer, deviation: float) -> PartDesign:
         cells=scorer.cells,
         positives=positives,
         positive_share=positives and positives / scorer.cells,
-        units_with_positives=positives and int(np.count_nonzero(scorer.units.information)),
+        units_with_positives=positives and scorer.units.informative,
         unit=scorer.units.name,
         units=scorer.units.count,
         degrees_of_freedom=student.degrees_of_freedom,

@@ -90,8 +90,10 @@ def resample_values(scorer: Scorer, values: Floats, permutations: int) -> Resamp
     dtype = np.float32 if scorer.bounded else np.float64
     draws, null = (np.where(np.isnan(array), point, array) for array in (draws, null))
     places = ((np.arange(NULL_QUANTILES) + 0.5) / NULL_QUANTILES * permutations).astype(int)
-    quantiles = np.sort(np.vstack([null, scorer.total(null)]))[:, places].astype(dtype)
-    return Resampled(scores, draws.astype(dtype), permutations, matched, quantiles, _bundles(scorer))
+    quantiles = np.sort(np.vstack([null, scorer.total(null)]))[:, places]
+    return Resampled(
+        scores, draws.astype(dtype), permutations, matched, quantiles.astype(dtype), _bundles(scorer)
+    )
 
 
 def bootstrap(scorer: Scorer, values: Floats, resamples: int | None = None) -> Floats:
@@ -145,7 +147,7 @@ def shuffles_for(scorer: Scorer, permutations: int) -> Shuffles:
 
 def shuffle_test(scorer: Scorer, values: Floats, permutations: int) -> tuple[list[int], Floats]:
     """For each ranking metric: how many shuffles do at least as well as the entry, and all their scores."""
-    costly = [metric for metric in scorer.metrics if _takes_few_shuffles(scorer, metric, permutations)]
+    costly = [metric for metric in scorer.metrics if takes_few_shuffles(scorer, metric, permutations)]
     found: dict[Metric, Floats] = {}
     if exact := [metric for metric in scorer.metrics if metric not in costly]:
         found |= zip(exact, scorer.over(values, [shuffles_for(scorer, permutations)], exact), strict=True)
@@ -160,7 +162,7 @@ def shuffle_test(scorer: Scorer, values: Floats, permutations: int) -> tuple[lis
     return matched, scores[:, 1:]
 
 
-def _takes_few_shuffles(scorer: Scorer, metric: Metric, permutations: int) -> bool:
+def takes_few_shuffles(scorer: Scorer, metric: Metric, permutations: int) -> bool:
     if scorer.shuffle_effort(metric) * permutations <= SHUFFLE_BUDGET:
         return False
     return scorer.units.effective >= NORMAL_UNITS and scorer.units.effective_cases >= NORMAL_CASES

@@ -116,9 +116,8 @@ class Scorer:
         """Those that have a score for a good prediction. That depends on the gold alone."""
         if metric not in self._scorable:
             tried = self.references if metric.foreign else self.references[:1]
-            self._scorable[metric] = ~np.isnan([self._by_group([metric], values)[0] for values in tried]).all(
-                axis=0
-            )
+            scores = np.array([self._by_group([metric], values)[0] for values in tried])
+            self._scorable[metric] = np.isfinite(scores).sum(axis=0) > 0
         return self._scorable[metric]
 
     @property

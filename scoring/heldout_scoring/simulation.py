@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heldout_scoring.gold import Gold
+from heldout_scoring.ids import Ids
 from heldout_scoring.plan import Plan
 from heldout_scoring.resampling import bootstrap
 from heldout_scoring.sampling.draws import DESIGN
@@ -42,11 +43,8 @@ def simulated_prediction(
     scorer, template = scorer_for(gold, plan or Plan()), gold.template()
     values = simulated_values(scorer, simulated_errors(scorer, 1, rng)[0], skill)
     whole = np.full((len(template.rows), len(template.columns)), np.nan)
-    scored = (
-        template.ids.positions(scorer.template.rows),
-        [template.columns.index(c) for c in scorer.template.columns],
-    )
-    whole[np.ix_(*scored)] = values
+    columns = Ids.of(template.columns).positions(scorer.template.columns)
+    whole[template.ids.positions(scorer.template.rows)[:, None], columns] = values
     return template.filled(np.where(np.isnan(whole), values.mean(), whole))
 
 

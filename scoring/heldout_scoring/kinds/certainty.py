@@ -92,7 +92,7 @@ class Certainty(Kind):
         return [truth == 0, truth == 1]
 
     def scarcity(self, units: Units) -> str:
-        return f"All positives lie in {np.count_nonzero(units.information)} of {units.count:,} {units.name}s"
+        return f"All positives lie in {units.informative} of {units.count:,} {units.name}s"
 
     def size_and_spread(self, table: Table) -> tuple[int, float]:
         # The rarer class sets the noise: a network of a million pairs may have only a hundred edges.

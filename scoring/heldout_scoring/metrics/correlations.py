@@ -14,7 +14,7 @@ from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffle
 from heldout_scoring.table import Floats, Mask
 
 # A larger group is drawn to first order, like those of `pairs`, instead of being ranked again in each draw.
-MAX_RERANKED = 5_000
+MAX_RERANKED = 1_000
 
 
 def pearson(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
@@ -155,7 +155,10 @@ def kendall(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
 def _fast_kendall(paired: Paired, draws: Weights) -> Floats:
     batch = paired.batch
     y, x = gold_levels(batch), predicted_levels(paired)
-    found = _geometric_mean(somers_d(batch, draws, _falling(y), x), somers_d(batch, draws, _falling(x), y))
+    found = somers_d(batch, draws, _falling(y), x)
+    # Without ties, both D are the same.
+    if min(y.max(axis=1).min(), x.max(axis=1).min()) < y.shape[1] - 1:
+        found = _geometric_mean(found, somers_d(batch, draws, _falling(x), y))
     return np.nan_to_num(found) if batch.pooled else found
 
 
@@ -176,8 +179,7 @@ def cosine(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
     >>> cosine(np.array([3, 4]), np.array([4, 3]))
     0.96
     """
-    xy, yy, xx = (np.average(a * b, weights=weight) for a, b in ((gold, pred), (gold, gold), (pred, pred)))
-    return float(_cosine(xy, yy, xx))
+    return float(_cosine(*np.average([gold * pred, gold * gold, pred * pred], axis=1, weights=weight)))
 
 
 def _fast_cosine(paired: Paired, draws: Draws) -> Floats:

@@ -1,7 +1,7 @@
 """Sums over the cases of every group and draw at once, as matrix products."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -87,7 +87,7 @@ def moments(
     """Of y = gold(batch) and the prediction x. `centered` says that both have each group's median at 0."""
     weight, y = batch.weight, gold(batch)
     if single := centered and draws is not ONCE and _allows_single(batch, gold) and _moderate(x):
-        weight, y, x = (array.astype(np.float32) for array in (weight, y, x))
+        weight, y, x = cast(Floats, np.array([weight, y, x], dtype=np.float32))
     if isinstance(draws, Shuffles):
         return _shuffled(draws, weight, y, x) if not batch.pooled else _shuffled_pool(batch, draws, y, x)
     of_gold = for_all_entries(

@@ -47,7 +47,7 @@ def by_level(levels: Integers, weights: Floats | None) -> Floats:
     """The weight at each level, as a (group, level) array."""
     rows, span = len(levels), int(levels.max()) + 1
     slots = levels + row_offsets(rows, span) if rows > 1 else levels
-    found = np.bincount(slots.ravel(), None if weights is None else weights.ravel(), rows * span)
+    found: np.ndarray = np.bincount(slots.ravel(), None if weights is None else weights.ravel(), rows * span)
     return found.reshape(rows, span)
 
 

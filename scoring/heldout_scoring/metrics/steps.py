@@ -18,7 +18,7 @@ from heldout_scoring.table import Floats
 FEW_UNITS = 400
 # A curve with more steps is drawn with about this many, and moved to its exact area. The steps that are
 # merged lie so close together that a draw changes them all alike.
-MAX_STEPS, MERGED_STEPS = 2_000, 600
+MAX_STEPS, MERGED_STEPS = 400, 300
 
 
 class CurveSteps(NamedTuple):

@@ -72,7 +72,7 @@ class Batch:
     @kept
     def repeated(self, times: int) -> "Batch":
         """Its groups several times over, so that several shuffles can be scored as one batch."""
-        cells, present = (np.tile(array, (times, 1)) for array in (self.cells, self.present))
+        cells, present = np.tile(self.cells, (times, 1)), np.tile(self.present, (times, 1))
         return replace(self, groups=np.tile(self.groups, times), cells=cells, present=present, cache={})
 
 

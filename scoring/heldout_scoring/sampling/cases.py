@@ -35,7 +35,7 @@ class Cases:
 
     def __init__(self, table: Table, truth: Floats) -> None:
         self.table = table
-        self.shape: tuple[int, int] = truth.shape[:2]  # type: ignore[assignment]
+        self.shape: tuple[int, int] = truth.shape[:2]
         self.truth = truth.reshape(-1, *truth.shape[2:])
         self.observed = ~np.isnan(self.truth if truth.ndim == 2 else self.truth[:, 0])
 

@@ -63,6 +63,11 @@ class Units:
             return None
         return np.bincount(self.of_case, self._information, self.count).astype(float)
 
+    @property
+    def informative(self) -> int:
+        """How many units tell anything."""
+        return self.count if self.information is None else int(np.count_nonzero(self.information))
+
     @cached_property
     def effective(self) -> float:
         """Kish's count: so many equal units would tell as much. It is at most the number that is drawn."""

@@ -6,79 +6,14 @@ import inspect
 
 import numpy as np
 import pytest
-from scipy import stats
-from sklearn import metrics as sk
 from sksurv import metrics as sksurv
-from sksurv.util import Surv
 
 from harness.golds import long_gold
+from harness.references import CHOICES, REFERENCES, outcomes
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import MetricSpec, Plan
 from heldout_scoring.scores import group_scores, score
 from heldout_scoring.simulation import simulated_prediction
-
-
-def repeated(function):
-    """For a reference without weights. Whole weights are repeats."""
-    return lambda y, x, w: function(*(np.repeat(a, w.astype(int), axis=0) for a in (y, x)))
-
-
-def weighted(function, call=lambda x: x, **options):
-    return lambda y, x, w: function(y, call(x), sample_weight=w, **options)
-
-
-def lin(y, x):
-    return 2 * np.cov(y, x, ddof=0)[0, 1] / (y.var() + x.var() + (y.mean() - x.mean()) ** 2)
-
-
-def called(x):
-    return x.argmax(axis=1) if x.ndim == 2 else x >= 0.5
-
-
-def outcomes(y):
-    return Surv.from_arrays(y[:, 1] == 1, y[:, 0])
-
-
-CHOICES = {
-    "partial_auroc": {"max_fpr": 0.3},
-    "concordance_ipcw": {"tau": 30},
-    "time_auc": {"times": [10, 25]},
-}
-REFERENCES = {
-    "certainty": {
-        "auroc": weighted(sk.roc_auc_score),
-        "average_precision": weighted(sk.average_precision_score),
-        "bac": weighted(sk.balanced_accuracy_score, called),
-        "mcc": weighted(sk.matthews_corrcoef, called),
-        "f1": weighted(sk.f1_score, called),
-        "brier": weighted(sk.brier_score_loss),
-        "log_loss": weighted(sk.log_loss),
-        "partial_auroc": weighted(sk.roc_auc_score, max_fpr=0.3),
-    },
-    "regression": {
-        "mae": weighted(sk.mean_absolute_error),
-        "rmse": weighted(sk.root_mean_squared_error),
-        "r2": weighted(sk.r2_score),
-        "nrmse": repeated(lambda y, x: sk.root_mean_squared_error(y, x) / np.ptp(y)),
-        "ccc": repeated(lin),
-        "cosine": repeated(lambda y, x: sk.pairwise.cosine_similarity([y], [x]).item()),
-        "pearson": repeated(lambda y, x: stats.pearsonr(y, x).statistic),
-        "spearman": repeated(lambda y, x: stats.spearmanr(y, x).statistic),
-        "kendall": repeated(lambda y, x: stats.kendalltau(y, x).statistic),
-    },
-    "classes": {
-        "accuracy": weighted(sk.accuracy_score, called),
-        "balanced_accuracy": weighted(sk.balanced_accuracy_score, called),
-        "macro_f1": weighted(sk.f1_score, called, average="macro"),
-        "mcc": weighted(sk.matthews_corrcoef, called),
-        "log_loss": weighted(sk.log_loss),
-        "macro_auroc": weighted(sk.roc_auc_score, multi_class="ovr"),
-        "quadratic_kappa": weighted(sk.cohen_kappa_score, called, weights="quadratic"),
-    },
-    "survival": {
-        "concordance": repeated(lambda y, x: sksurv.concordance_index_censored(y[:, 1] == 1, y[:, 0], x)[0]),
-    },
-}
 
 
 def problem(kind, seed):

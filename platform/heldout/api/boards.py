@@ -18,7 +18,7 @@ from heldout.challenges.access import is_organizer
 from heldout.challenges.models import Part, Phase
 from heldout.common.downloads import download
 from heldout.disclosure import visibility
-from heldout.disclosure.projection import Detail
+from heldout.disclosure.projection import SETTINGS, Detail
 from heldout.editions.changes import changes_by_phase
 from heldout.editions.combined import Source, combined_editions
 from heldout.editions.publication import task_publish
@@ -52,8 +52,7 @@ class BoardQuery(PhaseQuery, EditionQuery, ExactQuery):
 
 def _method_schema() -> dict:
     fields = schema_of(Analysis)["properties"]
-    kept = (Analysis.__required_keys__ | {"procedure", "winner"}) - {"entries", "crowd", "positives"}
-    return {"type": "object", "properties": {name: fields[name] for name in sorted(kept)}}
+    return {"type": "object", "properties": {name: fields[name] for name in sorted(SETTINGS["full"])}}
 
 
 class PagedSerializer(serializers.Serializer):

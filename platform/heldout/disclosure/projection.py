@@ -1,4 +1,7 @@
-"""A snapshot cut down to one level of detail. Below `full`, a field shows only if it is named here."""
+"""A snapshot cut down to one level of detail.
+
+Below `full`, an entry's field shows only if it is named here.
+"""
 
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
@@ -22,8 +25,15 @@ TOTAL_FIGURES = (
     "members",
     "best_team",
 )
-GUARDED_SETTINGS = ("kind", "procedure")
-TOTAL_SETTINGS = (*GUARDED_SETTINGS, "alpha", "resamples", "unit", "units", "cells")
+GUARDED_SETTINGS = {"kind", "procedure"}
+# What is shown of an analysis besides its entries. The count of positives, a fact about the gold, never is.
+SETTINGS = {
+    "guarded": GUARDED_SETTINGS,
+    "totals": GUARDED_SETTINGS | {"alpha", "resamples", "unit", "units", "cells"},
+    "full": GUARDED_SETTINGS
+    | {"metrics", "definitions", "rank_rule", "higher_is_better", "winner", "notices", "alpha", "seed"}
+    | {"resamples", "permutations", "unit", "units", "degrees_of_freedom", "error_factor", "cells"},
+}
 
 
 class Standings(TypedDict):
@@ -49,9 +59,7 @@ def project(content: SnapshotContent, detail: Detail) -> Standings:
     if ladder:
         entries = _ranked_as_shown(entries, ladder)
         history = [step | {"total": ladder.shown(step["total"])} for step in history]
-    # The count of positives is a fact about the gold, not about a score.
-    everything = tuple(result.keys() - {"entries", "crowd", "positives"})
-    settings = {"full": everything, "totals": TOTAL_SETTINGS}.get(detail, GUARDED_SETTINGS)
+    settings = SETTINGS[detail]
     return Standings(
         detail=detail,
         method={name: value for name, value in result.items() if name in settings},

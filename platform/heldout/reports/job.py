@@ -31,7 +31,7 @@ from heldout.results.models import Report, Snapshot
 from heldout.submissions.models import Submission
 from heldout_scoring import results
 from heldout_scoring.analysis import Entry, analyze
-from heldout_scoring.display.words import metric_label
+from heldout_scoring.display.words import score_label
 from heldout_scoring.report import (
     About,
     LiveScore,
@@ -76,10 +76,10 @@ class ReportJob:
         """Its figures are for all who may see the board, so they hold no more than its public totals."""
         phase = self.snapshot.board.phase
         board = project(self.content, "guarded" if self.content["ladder"] else "totals")
-        metrics = commitment_of(phase.task).metrics or ()
+        secret = commitment_of(phase.task).metrics is None
         charts = progress_figures(
             [LiveScore(datetime.fromisoformat(s["time"]), s["name"], s["total"]) for s in board["history"]],
-            label=metric_label(self.gold.kind, metrics[0]) if len(metrics) == 1 else "Total",
+            label="Total" if secret else score_label(self.content["result"]),
             higher_is_better=board["higher_is_better"],
             baselines={e["name"]: e["scores"]["total"] for e in board["entries"] if e["role"] == "baseline"},
         )
@@ -123,7 +123,7 @@ class ReportJob:
         directions = result["higher_is_better"] | frozen["higher_is_better"]
         if "procedure" not in frozen:
             # An edition of 0.1 keeps the words of its own method, which named no winner.
-            del result["procedure"], result["winner"]
+            del result["procedure"], result["winner"], result["definitions"]
         result.update(frozen)
         result["crowd"], result["higher_is_better"] = crowd, directions
         Report.objects.filter(pk=self.report.pk).update(result=result)

@@ -54,6 +54,10 @@ class Line:
         return self.board.links.to("entry_tests", self.key)
 
     @property
+    def groups_url(self) -> str:
+        return self.board.links.to("entry_groups", self.key)
+
+    @property
     def figures_url(self) -> str:
         return self.board.links.to("entry_figures", self.key)
 
@@ -173,6 +177,10 @@ class BoardLayout:
     @property
     def level(self) -> str:
         return words.level(self.method) if "alpha" in self.method else ""  # type: ignore[arg-type]
+
+    @property
+    def units(self) -> str:
+        return words.count(self.method["units"], words.unit_noun(self.method))
 
     @property
     def by_mean_rank(self) -> bool:

@@ -7,8 +7,10 @@ from django.http import Http404, HttpResponse
 
 from heldout.editions.record import credits_of
 from heldout.reports.access import entry_pictures, report_of
+from heldout.reports.groups import has_groups
 from heldout.reports.pairs import pair_of
 from heldout.web.results.board import BoardLayout, Line
+from heldout.web.results.groups import group_tables
 from heldout.web.results.scope import Scope, board_view
 from heldout.web.shortcuts import errors_as_messages
 from heldout_scoring.display import words
@@ -20,7 +22,7 @@ class Test:
     """A paired test in words. A guarded board gives the verdict alone."""
 
     label: str
-    kind: str
+    role: str
     verdict: str
     difference: str = ""
     interval: str = ""
@@ -28,18 +30,19 @@ class Test:
     p_adjusted: str = ""
 
     @classmethod
-    def of(cls, label: str, test: dict[str, Any], column: ScoreColumn, kind: str = "") -> "Test":
+    def of(cls, label: str, test: dict[str, Any], column: ScoreColumn, role: str = "") -> "Test":
         if "p" not in test:
-            return cls(label, kind, test["verdict"])
+            return cls(label, role, test["verdict"])
         difference, interval = column.signed(test["difference"]), column.span(test["interval"])
         p, adjusted = words.p_value(test["p"]), words.p_value(test["p_adjusted"])
-        return cls(label, kind, test["verdict"], difference, interval, p, adjusted)
+        return cls(label, role, test["verdict"], difference, interval, p, adjusted)
 
 
 @board_view
 def entry(scope: Scope, key: str) -> HttpResponse:
-    board, line = _line(scope, key)
-    context = _tests(board, line) | {
+    line = scope.line(key)
+    board = line.board
+    context = _tests(line) | {
         "tab": "leaderboard",
         "scores": _scores(board, line),
         "neighbours": board.around(line),
@@ -55,17 +58,22 @@ def entry(scope: Scope, key: str) -> HttpResponse:
         context["credits"] = credits_of(scope.shown.snapshot, scope.task, line.name).get(line.name)
     if line.role != "crowd":
         context["pictures"] = entry_pictures(scope.shown, line.row["submission"])
+        context |= {
+            "grouped": has_groups(scope.shown),
+            "groups": group_tables(scope, [line]),
+            "grouped_lines": [line],
+        }
     return scope.render("entry", **context)
 
 
 @board_view
 def entry_tests(scope: Scope, key: str) -> HttpResponse:
-    return scope.render("_tests_dialog", **_tests(*_line(scope, key)))
+    return scope.render("_tests_dialog", **_tests(scope.line(key)))
 
 
 @board_view
 def entry_figures(scope: Scope, key: str) -> HttpResponse:
-    _, line = _line(scope, key)
+    line = scope.line(key)
     if line.role == "crowd":
         raise Http404
     return scope.render(
@@ -102,13 +110,9 @@ def _comparison(scope: Scope, board: BoardLayout, a: Line, b: Line) -> dict[str,
             "tests": [Test.of(c.label, tests[name], c) for name, c in board.columns.items() if name in tests],
             "pictures": pair["pictures"],
         }
+    entries = [line for line in (a, b) if line is not board.crowd]
+    found |= {"groups": group_tables(scope, entries), "grouped_lines": entries}
     return found | {"pair": (a, b), "scores": zip(_scores(board, a), _scores(board, b), strict=True)}
-
-
-def _line(scope: Scope, key: str) -> tuple[BoardLayout, Line]:
-    if scope.board is None or key not in scope.board.by_key:
-        raise Http404
-    return scope.board, scope.board.by_key[key]
 
 
 def _scores(board: BoardLayout, line: Line) -> list[dict[str, Any]]:
@@ -119,16 +123,16 @@ def _scores(board: BoardLayout, line: Line) -> list[dict[str, Any]]:
     ]
 
 
-def _tests(board: BoardLayout, line: Line) -> dict[str, Any]:
-    row = line.row
+def _tests(line: Line) -> dict[str, Any]:
+    board, row = line.board, line.row
     rivals = [
         (board.leaders[0].name, "leader", row.get("vs_leader")),
         (row.get("best_team", ""), "best team", row.get("vs_best_team")),
         *((other.name, "baseline", row.get("vs_baseline", {}).get(other.name)) for other in board.baselines),
     ]
     chance = [
-        (words.metric_label(board.method["kind"], name), words.p_statement(test["p_adjusted"]))
-        for name, test in row.get("vs_random", {}).items()
+        (board.columns.get(name, board.total).label, words.p_statement(row["vs_random"][name]["p_adjusted"]))
+        for name in board.method.get("metrics", ())
     ]
-    tests = [Test.of(label, test, board.total, kind) for label, kind, test in rivals if test]
+    tests = [Test.of(label, test, board.total, role) for label, role, test in rivals if test]
     return {"board": board, "line": line, "tests": tests, "chance": chance}

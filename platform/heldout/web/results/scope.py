@@ -74,6 +74,11 @@ class Scope:
     def board(self) -> BoardLayout | None:
         return layout_of(self.shown, self.links)
 
+    def line(self, key: str) -> Line:
+        if self.board is None or key not in self.board.by_key:
+            raise Http404
+        return self.board.by_key[key]
+
     @property
     def title(self) -> str:
         """Of the phase. An edition keeps the one that it was published with."""

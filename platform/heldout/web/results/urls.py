@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from heldout.web.results import combined, entries, leaderboard, reports
+from heldout.web.results import combined, entries, groups, leaderboard, reports
 
 app_name = "results"
 
@@ -12,6 +12,7 @@ of_a_task = [
     path("entries/<slug:key>/", entries.entry, name="entry"),
     path("entries/<slug:key>/tests/", entries.entry_tests, name="entry_tests"),
     path("entries/<slug:key>/figures/", entries.entry_figures, name="entry_figures"),
+    path("entries/<slug:key>/groups.csv", groups.export, name="entry_groups"),
     path("compare/", entries.compare, name="compare"),
     path("results/", reports.results, name="results"),
     path("results/figures/<str:name>", reports.figure, name="figure"),

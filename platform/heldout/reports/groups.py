@@ -1,0 +1,38 @@
+"""An entry's score in each group of a metric. A group may be small, so these wait for the gold's release."""
+
+from django.core.cache import caches
+
+from heldout.boards.resamples import board_entries
+from heldout.boards.snapshots import content_of
+from heldout.challenges.gold import gold_of
+from heldout.disclosure.visibility import Disclosure
+from heldout_scoring.display.words import definition
+from heldout_scoring.scores import group_scores
+
+# By metric, then by group. None where a group has no score.
+GroupScores = dict[str, dict[str, float | None]]
+
+
+def has_groups(shown: Disclosure) -> bool:
+    """Whether a metric that this person may know of is taken per group."""
+    if shown.snapshot is None or shown.detail != "full":
+        return False
+    result = content_of(shown.snapshot)["result"]
+    plan = shown.snapshot.evaluation.plan
+    named = [*result["metrics"], *map(str, plan.tie_break + plan.reported)]
+    return any(definition(result, name)["per"] for name in named)
+
+
+def group_scores_of(shown: Disclosure, name: str) -> GroupScores:
+    """Of the entry of this name. Empty while they would tell of the gold."""
+    snapshot = shown.snapshot
+    if snapshot is None or not shown.gold_level or not has_groups(shown):
+        return {}
+    member = content_of(snapshot)["members"][name]
+
+    def scored() -> GroupScores:
+        scoring, part = snapshot.scoring, snapshot.board.part
+        (entry,) = board_entries(scoring, part, {name: member})
+        return group_scores(gold_of(scoring, part), entry.load(), scoring.plan)
+
+    return caches["figures"].get_or_set(f"groups-{snapshot.stamp}-{member['submission']}", scored) or {}

@@ -27,11 +27,11 @@ def scores_compute(
     submission: Submission, evaluation: Evaluation, parts: Iterable[str], table: Table | None = None
 ) -> list[Score]:
     """There are none while the gold of the submission's round is still to come."""
-    scoring = evaluation.of_round(submission.round)
-    if scoring.awaited:
+    of_round = evaluation.of_round(submission.round)
+    if of_round.awaited:
         return []
     table = table or table_read(submission.table)
-    by_part = {part: score(gold_of(scoring, part), table, evaluation.plan) for part in parts}
+    by_part = {part: score(gold_of(of_round, part), table, evaluation.plan) for part in parts}
     return [
         Score(submission=submission, evaluation=evaluation, part=part, values=values, total=values["total"])
         for part, values in by_part.items()

@@ -31,8 +31,8 @@ def group_scores_of(shown: Disclosure, name: str) -> GroupScores:
     member = content_of(snapshot)["members"][name]
 
     def scored() -> GroupScores:
-        scoring, part = snapshot.scoring, snapshot.board.part
-        (entry,) = board_entries(scoring, part, {name: member})
-        return group_scores(gold_of(scoring, part), entry.load(), scoring.plan)
+        evaluation, part = snapshot.round_evaluation, snapshot.board.part
+        (entry,) = board_entries(evaluation, part, {name: member})
+        return group_scores(gold_of(evaluation, part), entry.load(), evaluation.plan)
 
     return caches["figures"].get_or_set(f"groups-{snapshot.stamp}-{member['submission']}", scored) or {}

@@ -51,7 +51,7 @@ def pair_of(viewer: Viewer, shown: Disclosure, sides: tuple[Side, Side]) -> Pair
 
 
 def _compare(shown: Disclosure, snapshot: Snapshot, sides: tuple[Side, Side]) -> Pair:
-    gold, plan = gold_of(snapshot.scoring, snapshot.board.part), snapshot.evaluation.plan
+    gold, plan = gold_of(snapshot.round_evaluation, snapshot.board.part), snapshot.evaluation.plan
     first, second = (_crowd(snapshot) if side is None else _entry(snapshot, side) for side in sides)
     test = compare(gold, first, second, plan)
     test = test if shown.gold_level else rounded_for_public(test)
@@ -70,7 +70,7 @@ def _entry(snapshot: Snapshot, name: str) -> Entry:
 
 def _crowd(snapshot: Snapshot) -> Entry:
     """Merging it reads every team's file, so its resamples are kept for the next comparison."""
-    evaluation, part = snapshot.scoring, snapshot.board.part
+    evaluation, part = snapshot.round_evaluation, snapshot.board.part
     gold, key = gold_of(evaluation, part), f"crowd-{snapshot.stamp}"
 
     @cache

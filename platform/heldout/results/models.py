@@ -128,7 +128,7 @@ class Snapshot(models.Model):
         return f"Snapshot of {self.board}"
 
     @cached_property
-    def scoring(self) -> Evaluation:
+    def round_evaluation(self) -> Evaluation:
         """The evaluation, with the gold of this board's round."""
         return self.evaluation.of_round(self.board.phase.round)
 

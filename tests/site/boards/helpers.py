@@ -7,7 +7,7 @@ from harness.factories import (
     organizer_of,
     upload,
 )
-from heldout.challenges.evaluations import evaluation_propose, scoring_of
+from heldout.challenges.evaluations import evaluation_propose
 from heldout.disclosure.visibility import disclosure, feedback, standings
 from heldout.submissions.models import Submission
 
@@ -38,5 +38,5 @@ def with_teams(task, skills=(3, 2, 1)):
 
 def correct(task, **changes):
     task.refresh_from_db()
-    changes = {"scoring": scoring_of(task.current), "reason": "A plate was mislabelled."} | changes
+    changes = {"scoring": task.current.scoring, "reason": "A plate was mislabelled."} | changes
     return evaluation_propose(actor=organizer_of(task), task=task, **changes)

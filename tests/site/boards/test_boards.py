@@ -24,7 +24,6 @@ from harness.factories import (
     work,
 )
 from heldout.challenges.access import team_of
-from heldout.challenges.evaluations import Scoring
 from heldout.challenges.gold import commitment_of, gold_of
 from heldout.challenges.models import Feedback
 from heldout.challenges.phases import phase_close, phase_save
@@ -46,6 +45,7 @@ from heldout.submissions.models import Submission
 from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 from heldout_scoring.secrecy.rounding import rounded_for_public
 from heldout_scoring.table import Table
 from tests.site.boards.helpers import VISITOR, board, correct, exact, heard, names, with_teams

@@ -64,7 +64,8 @@ class Scene:
         self.organizer = actor = f.make_user("organizer", may_organize=True)
         self.challenge = challenge = f.make_challenge("signals", actor)
         phase = {"closes": timezone.now() + timedelta(days=30), "total_quota": 10}
-        self.task = task = f.make_task(challenge, gold, scoring, feedback, phase, split=f.SPLIT)
+        split = None if scoring and scoring.split else f.SPLIT
+        self.task = task = f.make_task(challenge, gold, scoring, feedback, phase, split=split)
         self.phase = task.phases.get()
         self.member = member = f.make_member(challenge, IDENTITY[0], IDENTITY[1])
         self.rival, self.third = (f.make_member(challenge, name.title(), name) for name in ("rival", "third"))

@@ -4,9 +4,9 @@ import random
 import re
 import sys
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from unittest import mock
 
-import numpy as np
 import pytest
 import time_machine
 from cachetools import Cache
@@ -18,40 +18,15 @@ from django.db import connection
 
 from harness import factories as f
 from heldout.accounts.models import ApiToken, Mail
-from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.evaluations import evaluation_propose
 from heldout.challenges.models import Task
 from heldout.editions.publication import correction_apply
-from heldout_scoring.plan import Plan
-from heldout_scoring.table import Table
 from tests.site.disclosure.scene import THIRD_PARTY, Scene, client_of, routes, text_of, undone
+from tests.site.disclosure.shapes import EXTRA, SHAPES
 
 pytestmark = pytest.mark.django_db
 
-FINAL = ~np.isin(f.COLUMNS, f.SPLIT["live"])
 CSRF_TOKEN = re.compile(r'(?<=name="csrfmiddlewaretoken" value=")\w+')
-# The error has the gold's scale, and so has its ladder's step.
-METRICS = {"certainty": (), "regression": ("rmse",)}
-
-
-def gold_with(kind, final_seed, live_seed=0):
-    """The final parts differ in their values, their count of positives, their scale and their gaps."""
-
-    def drawn(seed):
-        rng, shape = np.random.default_rng(seed), (len(f.ROWS), len(f.COLUMNS))
-        if kind == "certainty":
-            return (rng.random(shape) < 0.2 + 0.1 * seed).astype(float)
-        return rng.normal(size=shape) * 4**seed
-
-    values = np.where(FINAL, drawn(final_seed), drawn(live_seed))
-    values[:final_seed, FINAL.argmax()] = np.nan
-    return Table(f.ROWS, f.COLUMNS, values)
-
-
-def guess(kind, final_seed, seed):
-    """Good on the live part, and on one of the two final parts, so that the final ranks differ."""
-    values = np.nan_to_num(gold_with(kind, final_seed).values)
-    noise = np.random.default_rng(100 + seed).random(values.shape)
-    return Table(f.ROWS, f.COLUMNS, (0.1 + 0.05 * seed) * values + 0.6 * noise)
 
 
 def start_afresh():
@@ -100,15 +75,15 @@ class Witness:
         self.record((stage, call), self.clients["team"].post(address, {"file": file}))
 
 
-def run(kind, feedback, final_seed, *, thorough):
+def run(shape, feedback, final_seed, *, thorough):
     """What outsiders saw until publication, and the boards that must tell the two runs apart."""
     start = datetime(2030, 1, 1, tzinfo=UTC)
     stamps = mock.patch("os.urandom", random.Random(0).randbytes)
     with undone(), time_machine.travel(start, tick=False) as clock, stamps:
         start_afresh()
-        scoring = Scoring(kind=kind, plan=Plan(metrics=METRICS[kind], resamples=200))
-        guesses = [guess(kind, 1 + seed % 2, seed) for seed in range(4)]
-        scene = Scene(gold_with(kind, final_seed), scoring, feedback, guesses)
+        scoring = shape.scoring
+        guesses = [shape.guess(1 + seed % 2, seed) for seed in range(4)]
+        scene = Scene(shape.gold(final_seed), scoring, feedback, guesses)
         task, organizer = scene.task, scene.organizer
         Task.objects.update(plan_salt="salt")
         f.make_phase(task, "practice", feedback="practice", opens=scene.phase.closes)
@@ -116,12 +91,12 @@ def run(kind, feedback, final_seed, *, thorough):
 
         witness.send("open", "validate", ContentFile(b"id\tS00\nP0\t1\n", "short.tsv"))
         for seed in (5, 6):
-            witness.send(f"open {seed}", "submissions", f.as_file(guess(kind, 1 + seed % 2, seed)))
+            witness.send(f"open {seed}", "submissions", f.as_file(shape.guess(1 + seed % 2, seed)))
         f.work()
         witness.look("open", scored, who=["team"])
         witness.look("open", "leaderboard", who=["visitor"])
 
-        corrected = f.as_file(gold_with(kind, final_seed + 2, live_seed=1))
+        corrected = shape.gold(final_seed + 2, live_seed=1)
         task.refresh_from_db()
         evaluation_propose(actor=organizer, task=task, scoring=scoring, gold_file=corrected, reason="A slip.")
         f.work()
@@ -144,19 +119,21 @@ def run(kind, feedback, final_seed, *, thorough):
         return witness.seen, exact, client_of(None).get(board).json()["results"]
 
 
-@pytest.mark.parametrize("feedback", ["blind", "guarded", "open"])
-@pytest.mark.parametrize("kind", ["certainty", "regression"])
+@pytest.mark.parametrize(
+    ("kind", "feedback"), [("certainty", "blind"), *product(SHAPES, ["guarded", "open"])]
+)
 def test_two_runs_with_different_final_parts_look_the_same_until_publication(kind, feedback, settings):
     settings.SENDS_MAIL = True
     # One case also builds the organizers' draft report, and calls the routes that are not about a task.
     thorough = (kind, feedback) == ("certainty", "open")
 
     seen, exact, published = zip(
-        *(run(kind, feedback, seed, thorough=thorough) for seed in (1, 2)), strict=True
+        *(run(SHAPES[kind], feedback, seed, thorough=thorough) for seed in (1, 2)), strict=True
     )
 
     for key, text in seen[0].items():
         assert text == seen[1][key], key
+        assert EXTRA not in text, key
     assert "the scoring was corrected" in seen[0]["mail"]
     assert sum(text.startswith("200") for text in seen[0].values()) > 80
     assert exact[0] != exact[1]

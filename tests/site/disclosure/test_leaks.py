@@ -9,13 +9,14 @@ from django.core.files.storage import default_storage
 
 from harness import factories as f
 from heldout.accounts.models import Mail, User
-from heldout.challenges.evaluations import Scoring, task_create
+from heldout.challenges.evaluations import task_create
 from heldout.challenges.models import Task, Team
 from heldout.challenges.phases import phase_close
 from heldout.challenges.teams import team_create, team_leave
 from heldout.common.errors import NotAllowed
 from heldout.editions.publication import gold_release
 from heldout.results.models import Score
+from heldout_scoring.schema import Scoring
 from tests.site.disclosure.scene import ALIAS, IDENTITY, THIRD_PARTY, Scene, client_of, routes, text_of
 
 pytestmark = pytest.mark.django_db

@@ -8,7 +8,6 @@ from harness import factories as f
 from heldout.archive.exporting import challenge_export
 from heldout.archive.importing import archive_import
 from heldout.challenges.access import OPERATOR, team_of
-from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import Challenge
 from heldout.challenges.phases import phase_close
 from heldout.challenges.teams import (
@@ -16,6 +15,7 @@ from heldout.challenges.teams import (
     consortium_create,
 )
 from heldout.editions import publication
+from heldout_scoring.schema import Scoring
 from tests.site.boards.helpers import correct, with_teams
 
 

@@ -4,13 +4,13 @@ import pytest
 
 from harness import factories as f
 from heldout.challenges.access import OPERATOR
-from heldout.challenges.evaluations import Scoring
 from heldout.challenges.teams import (
     team_disqualify,
 )
 from heldout.common.errors import Conflict
 from heldout.editions import publication
 from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import Scoring
 from tests.site.boards.helpers import board, correct, exact, names, with_teams
 from tests.site.editions.helpers import apply, with_a_row_dropped, with_closed_community_phase
 

@@ -3,8 +3,8 @@
 import pytest
 
 from harness import factories as f
-from heldout.challenges.evaluations import Scoring
 from heldout.reports.copies import copies_of, open_cases
+from heldout_scoring.schema import Scoring
 from tests.site.boards.helpers import correct
 from tests.site.editions.helpers import apply
 

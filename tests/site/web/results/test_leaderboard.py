@@ -19,13 +19,13 @@ from harness.factories import (
     work,
 )
 from heldout.challenges.access import team_of
-from heldout.challenges.evaluations import Scoring
 from heldout.challenges.models import Challenge, Phase
 from heldout.challenges.teams import consortium_answer, consortium_create
 from heldout.disclosure.visibility import disclosure, standings
 from heldout.reports import access as report_access
 from heldout.results.models import Snapshot
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 from tests.site.web.helpers import client_of, words
 from tests.site.web.results.helpers import address, cells, content, csv_rows, key_of, running

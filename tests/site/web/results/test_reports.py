@@ -14,7 +14,7 @@ from harness.factories import (
     work,
 )
 from heldout.challenges.access import team_of
-from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.evaluations import evaluation_propose
 from heldout.challenges.models import AuditEvent, Registration
 from heldout.challenges.teams import consortium_answer, consortium_create, team_rename
 from heldout.editions.publication import correction_apply, gold_release
@@ -26,6 +26,7 @@ from heldout.submissions.write_ups import write_up_save
 from heldout_scoring.plan import Plan
 from heldout_scoring.report import Chart
 from heldout_scoring.report.verification import verify_report
+from heldout_scoring.schema import Scoring
 from tests.site.web.helpers import client_of, words
 from tests.site.web.results.helpers import address, cells, content, key_of, running, unpack
 

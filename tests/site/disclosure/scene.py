@@ -16,9 +16,11 @@ from harness import factories as f
 from heldout.accounts.services import token_create
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
+from heldout.challenges.gold_uploads import gold_upload_add
 from heldout.challenges.invitations import invitation_create
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
 from heldout.challenges.models.people import Question
+from heldout.challenges.models.set_up import GoldUpload
 from heldout.challenges.registrations import registration_create
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.intake import submission_create
@@ -101,6 +103,8 @@ class Scene:
         allowance = Allowance(phase=self.phase, team=team, extra_uploads=1, reason="An outage.")
         allowance_grant(actor=actor, allowance=allowance)
         question = Question.objects.create(challenge=challenge, slug="role", title="Your role?")
+        waiting = GoldUpload(challenge=challenge, slug="next", title="Next")
+        gold_upload_add(actor=actor, upload=waiting, file=f.as_file(f.labels(9)))
         self.token, _ = token_create(user=member, name="Laptop")
         # By the words before it in an address, what a parameter stands for.
         self._things = {
@@ -117,6 +121,7 @@ class Scene:
             "phases": self.phase.pk,
             "entries": f"team-{team.pk}",
             "figures": "scores.svg",
+            "new-task": waiting.pk,
             "editions": 1,
             "versions": task.current.number + 1,
             "queue": "upload",

@@ -9,6 +9,7 @@ from heldout_scoring.display.procedures import PROCEDURES, STANDING_SENTENCES, P
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.metrics.metric import Metric
 from heldout_scoring.results import Analysis, CrowdResult, Definition, EntryResult, Verdict, Winner
+from heldout_scoring.table import LARGEST_VALUE
 
 CROWD_NAMES = {"mean": "Crowd (mean)", "median": "Crowd (median)", "rank_mean": "Crowd (rank mean)"}
 MEASURES = {
@@ -125,6 +126,9 @@ def level(analysis: Analysis) -> str:
 
 def number(value: float, scale: float = 1) -> str:
     """Three decimals for numbers on a scale near 1; more or fewer for other scales."""
+    # An unbounded metric's worst value stands for a score that is undefined, and so does a sum with it.
+    if abs(value) >= LARGEST_VALUE / 2:
+        return "undefined"
     magnitude = math.floor(math.log10(abs(scale))) if scale else 0
     decimals = 3 if -1 <= magnitude <= 0 else max(0, 3 - magnitude)
     text = f"{value:z.{decimals}f}" if -5 < magnitude < 7 and abs(value) < 1e9 else f"{value:z.3e}"

@@ -14,7 +14,6 @@ from rest_framework.response import Response
 
 from heldout.accounts.services import user_find
 from heldout.api.base import no_content
-from heldout.api.people import OwnPlace as OwnPlace
 from heldout.api.people import PeopleResource
 from heldout.api.serializers import KnownFields, ReasonSerializer, Record
 from heldout.challenges import invitations, teams

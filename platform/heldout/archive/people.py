@@ -8,7 +8,7 @@ from heldout.accounts.addresses import confirmed_holders, holders
 from heldout.accounts.models import Message, User
 from heldout.archive.rows import named, row_from, spec_from
 from heldout.archive.spec import ChallengeSpec, LetterSpec, MembershipSpec, PersonSpec, QuestionSpec, TeamSpec
-from heldout.challenges.access import OPERATOR, Actor
+from heldout.challenges.access import OPERATOR, Actor, Operator
 from heldout.challenges.accounts import stand_in_create
 from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Registration, Team
 from heldout.challenges.models.letters import Letter
@@ -108,7 +108,7 @@ def people_import(
         question_save(actor=actor, question=row_from(Question, question, None, challenge=challenge))
     users: dict[str, User] = {}
     # Only the operator may make accounts, or enrol people who did not ask for it.
-    if not isinstance(actor, User) or actor.is_superuser:
+    if isinstance(actor, Operator) or actor.is_superuser:
         for person in spec.people:
             users[person.username] = user = _account(person, users, say)
             _enrol(challenge, person, user, teams)
@@ -198,14 +198,3 @@ def _letter_restore(challenge: Challenge, spec: LetterSpec, users: Mapping[str, 
         "sent": letter.sent,
     }
     Message.objects.bulk_create(Message(recipient=user, read=True, **fields) for user in recipients)
-
-
-team_specs, person_specs = _team_specs, _person_specs
-
-
-def people_restore(
-    challenge: Challenge, people: list[PersonSpec], teams: Mapping[str, Team]
-) -> dict[str, User]:
-    return people_import(
-        OPERATOR, challenge, ChallengeSpec(slug="", title="", people=people), teams, lambda _: None
-    )

@@ -15,7 +15,7 @@ class Operator:
 
 
 OPERATOR: Final = Operator()
-Actor = User | Operator | None
+Actor = User | Operator
 # The audit log's name for someone who is not signed in. No username has a space.
 VISITOR = "a visitor"
 
@@ -29,7 +29,7 @@ def was_organizer(user: User, challenge: Challenge) -> bool:
 
 
 def require_organizer(actor: Actor, challenge: Challenge) -> None:
-    if isinstance(actor, User) and not is_organizer(actor, challenge):
+    if not isinstance(actor, Operator) and not is_organizer(actor, challenge):
         raise NotAllowed("Only the challenge's organizers can do this.")
 
 
@@ -96,7 +96,7 @@ def teams_visible_to(viewer: Viewer, challenge: Challenge) -> QuerySet[Team]:
 
 
 def require_member(actor: Actor, team: Team) -> None:
-    if isinstance(actor, User) and not teams_of(actor).filter(pk=team.pk).exists():
+    if not isinstance(actor, Operator) and not teams_of(actor).filter(pk=team.pk).exists():
         raise NotAllowed("Only the team's members can do this.")
 
 
@@ -108,7 +108,7 @@ def participants(challenge: Challenge) -> QuerySet[User]:
 
 def name_of(actor: Actor) -> str:
     """For records. The operator's is empty."""
-    return actor.username if isinstance(actor, User) else ""
+    return "" if isinstance(actor, Operator) else actor.username
 
 
 def audit(actor: Actor | AnonymousUser, challenge: Challenge, action: str, detail: object = "") -> None:

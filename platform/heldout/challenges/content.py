@@ -7,6 +7,7 @@ from heldout.accounts.messages import message_send
 from heldout.accounts.models import User
 from heldout.challenges.access import (
     Actor,
+    Operator,
     audit,
     participants,
     require_organizer,
@@ -21,7 +22,7 @@ from heldout.common.records import changes, save_valid
 
 
 def require_creator(actor: Actor) -> None:
-    if isinstance(actor, User) and not actor.can_create_challenges:
+    if not isinstance(actor, Operator) and not actor.can_create_challenges:
         raise NotAllowed("Ask the site's operator for the right to create challenges.")
 
 

@@ -9,6 +9,7 @@ from heldout.accounts.services import user_find
 from heldout.challenges.access import (
     OPERATOR,
     Actor,
+    Operator,
     audit,
     is_organizer,
     registration_of,
@@ -134,5 +135,5 @@ def _approve_waiting(actor: Actor, invitation: Invitation) -> bool:
 def _require_inviter(actor: Actor, challenge: Challenge, team: Team | None) -> None:
     if team is None:
         require_organizer(actor, challenge)
-    elif isinstance(actor, User) and not is_organizer(actor, challenge):
+    elif not isinstance(actor, Operator) and not is_organizer(actor, challenge):
         require_member(actor, team)

@@ -10,19 +10,16 @@ from heldout.accounts.messages import message_send
 from heldout.accounts.models import User
 from heldout.challenges.access import (
     Actor,
+    Operator,
     audit,
     is_organizer,
     require_member,
     require_organizer,
     require_participant,
 )
-from heldout.challenges.invitations import invitation_create as invitation_create
-from heldout.challenges.invitations import invitation_delete as invitation_delete
 from heldout.challenges.memberships import membership_end, membership_start, team_tell
 from heldout.challenges.models import Challenge, ConsortiumLink, Membership, Team
 from heldout.challenges.refresh import boards_refresh
-from heldout.challenges.registrations import registration_create as registration_create
-from heldout.challenges.registrations import registration_decide as registration_decide
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.common.records import save_valid
 from heldout_scoring.errors import InvalidInput
@@ -33,17 +30,11 @@ RESERVED = re.compile(
 )
 
 
-def invitation_accept(**arguments):  # type: ignore[no-untyped-def]
-    from importlib import import_module
-
-    return import_module("heldout.submissions.joining").invitation_accept(**arguments)
-
-
 @transaction.atomic
 def team_create(*, actor: Actor, team: Team) -> Team:
     """The actor becomes its first member. The operator's teams, for imported entries, have none."""
     _team_save(team)
-    if isinstance(actor, User):
+    if not isinstance(actor, Operator):
         _require_unreserved(team.name, team.alias)
         require_participant(actor, team.challenge)
         membership_start(actor, team)
@@ -52,7 +43,7 @@ def team_create(*, actor: Actor, team: Team) -> Team:
 
 @transaction.atomic
 def team_rename(*, actor: Actor, team: Team, name: str, alias: str) -> Team:
-    if isinstance(actor, User) and not is_organizer(actor, team.challenge):
+    if not isinstance(actor, Operator) and not is_organizer(actor, team.challenge):
         require_member(actor, team)
     team.challenge.lock()
     team.refresh_from_db()

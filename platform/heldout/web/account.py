@@ -1,9 +1,6 @@
 """A person's profile, messages and API tokens. django-allauth has the other account pages."""
 
-import time
-
 from allauth.account.adapter import get_adapter
-from allauth.account.authentication import get_authentication_records
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
@@ -18,11 +15,11 @@ from heldout.accounts.messages import messages_mark_read
 from heldout.accounts.models import ApiToken
 from heldout.accounts.services import token_create
 from heldout.challenges.accounts import account_delete
+from heldout.web.adapters import signed_in_lately
 from heldout.web.forms import ProfileForm, TokenForm
 from heldout.web.shortcuts import SignedInRequest, errors_as_messages, errors_on, paginate, posted
 
 MESSAGES_PER_PAGE = 20
-FRESH_SECONDS = 300
 
 
 @login_required
@@ -49,7 +46,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
 @login_required
 def tokens(request: SignedInRequest) -> HttpResponse:
     """A new token's secret is in this one reply, and nowhere else: not even in the session."""
-    form, secret, fresh = TokenForm(posted(request)), None, _signed_in_lately(request)
+    form, secret, fresh = TokenForm(posted(request)), None, signed_in_lately(request)
     if not fresh and request.method == "POST":
         messages.warning(request, "No token was made. Confirm that it is you first.")
     elif form.is_valid():
@@ -82,7 +79,7 @@ def token_revoke(request: SignedInRequest, key: str) -> HttpResponse:
 
 @login_required
 def delete(request: SignedInRequest) -> HttpResponse:
-    fresh = _signed_in_lately(request)
+    fresh = signed_in_lately(request)
     if fresh and request.method == "POST":
         with errors_as_messages(request):
             account_delete(actor=request.user, user=request.user)
@@ -93,9 +90,3 @@ def delete(request: SignedInRequest) -> HttpResponse:
     return render(
         request, "web/account_delete.html", {"fresh": fresh, "ways_to_confirm": ways, "tab": "profile"}
     )
-
-
-def _signed_in_lately(request: SignedInRequest) -> bool:
-    """Whether the person proved who they are in this browser a moment ago, and did not just find it open."""
-    times = [record["at"] for record in get_authentication_records(request, request.user)]
-    return time.time() - max(times, default=0) < FRESH_SECONDS

@@ -1,9 +1,11 @@
 """Where django-allauth meets this site: its mail goes through the outbox, and ORCID fills the profile."""
 
+import time
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from django.conf import settings
@@ -11,8 +13,16 @@ from django.http import HttpRequest
 
 from heldout.accounts.models import Mail, User
 
+FRESH_SECONDS = 300
+SIGNED_IN_AT = "signed_in_at"
+
 
 class AccountAdapter(DefaultAccountAdapter):
+    def login(self, request: HttpRequest, user: User) -> None:
+        super().login(request, user)
+        # django-allauth records each proof of identity but a sign-up.
+        request.session[SIGNED_IN_AT] = time.time()
+
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         """A mail server that is down must not break a sign-up."""
         if settings.SENDS_MAIL:
@@ -30,6 +40,12 @@ class OrcidAdapter(DefaultSocialAccountAdapter):
         user.full_name = " ".join(filter(None, [data.get("first_name"), data.get("last_name")]))[:200]
         user.orcid = sociallogin.account.uid
         return user
+
+
+def signed_in_lately(request: HttpRequest) -> bool:
+    """Whether the person proved who they are in this browser a moment ago, and did not just find it open."""
+    proofs = [record["at"] for record in get_authentication_records(request, request.user)]
+    return time.time() - max([request.session.get(SIGNED_IN_AT, 0), *proofs]) < FRESH_SECONDS
 
 
 def _on_this_site(link: str) -> str:

@@ -85,6 +85,9 @@ class TeamForm(EditForm, forms.ModelForm):
         model = Team
         fields = ["name", "alias"]
         labels = {"name": "Team name"}
+        help_texts = {
+            "alias": "Others see it in place of the name. It hides you only if set before any upload."
+        }
 
 
 class InviteForm(forms.Form):

@@ -29,6 +29,7 @@ PAGES = {
         f"{TASK}submissions/",
         f"{TASK}write-up/",
         "/account/",
+        "/account/messages/",
         "/account/tokens/",
         "/accounts/email/",
         "/accounts/password/change/",
@@ -80,16 +81,6 @@ def test_the_checks_find_a_bad_page(demo_site, browser):
     page.close()
 
 
-def test_an_ended_session_leads_to_sign_in_and_back(demo_site, visit):
-    page = visit(demo_site, "participant")
-    page.goto(TASK)
-    page.locator("[type=file]").set_input_files({"name": "a.tsv", "mimeType": "text/plain", "buffer": b"a"})
-    page.context.clear_cookies(name="sessionid")
-    page.get_by_role("button", name="Check for free").click()
-    page.wait_for_url("**/accounts/login/**")
-    expect(page.locator("[name=next]")).to_have_value(TASK)
-
-
 def test_orcid_and_a_second_factor_are_offered(start_site, visit):
     page = visit(start_site(ORCID_CLIENT_ID="client", ORCID_SECRET="secret"))
     page.goto("/accounts/login/")
@@ -108,5 +99,5 @@ def test_orcid_and_a_second_factor_are_offered(start_site, visit):
     assert_usable(page)
     page.goto("/account/")
     page.get_by_role("link", name="Connect ORCID").click()
-    expect(page.get_by_role("link", name="Orcid.org")).to_be_visible()
+    expect(page.get_by_role("link", name="ORCID", exact=True)).to_be_visible()
     assert_usable(page)

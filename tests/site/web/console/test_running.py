@@ -139,6 +139,7 @@ def test_two_corrections_change_no_upload_quota_or_final_entry(desk, task):
     f.work()
 
     def as_the_team_sees_it():
+        team.get("/account/messages/")
         return words(team.get(f"{task.get_absolute_url()}submissions/"))
 
     assert "which your team chose" in as_the_team_sees_it()

@@ -83,7 +83,7 @@ def test_creating_needs_the_operators_leave():
     ("fields", "message"),
     [
         ({"title": "细胞"}, "Give a short name"),
-        ({"title": "Task"}, "already exists"),
+        ({"title": "Task"}, "has this short name"),
         ({"gold": b""}, "empty"),
         ({"gold": b"id\tA\tB\nP1\t1\tmuch\nP2\t0\t1\n"}, "much"),
     ],
@@ -129,7 +129,7 @@ def test_a_gold_too_small_to_split_is_checked_whole(desk, task):
 def test_a_refused_short_name_leaves_the_pages_links_alone(desk):
     f.make_challenge("taken")
     response = desk.post("settings/", **desk.filled("settings/") | {"slug": "taken"})
-    assert "already exists" in response.text
+    assert "has this short name" in response.text
     assert "/console/taken/" not in response.text
 
 

@@ -1,14 +1,15 @@
-"""Reading and checking a prediction, beside `pandas.read_csv`; and how soon oversized files are refused."""
+"""Reading a prediction, beside `pandas.read_csv`; and what it costs to refuse an oversized one."""
 
-import contextlib
 import gzip
 import io
+import subprocess
+import sys
 import time
-import tracemalloc
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -16,11 +17,25 @@ import openpyxl
 import pandas as pd
 
 from benchmarks import data_option, print_section, print_table
-from heldout_scoring.errors import TooLarge
-from heldout_scoring.reading import read_prediction, read_table
+from heldout_scoring.reading import read_prediction
 from heldout_scoring.table import Template
 
 MIB = 2**20
+# The peak is read from the kernel, which also sees what native code takes. It starts afresh in each process.
+CHECK = """
+import pathlib, re, sys, time
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.reading import read_prediction
+from heldout_scoring.table import Template
+template = Template([f"r{i}" for i in range(12)], tuple(f"c{j}" for j in range(10)), True)
+start = time.process_time()
+try:
+    read_prediction(pathlib.Path(sys.argv[1]), template)
+    sys.exit("The file was accepted.")
+except InvalidInput:
+    peak = re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]
+    print(time.process_time() - start, int(peak) * 1024 / 1e6)
+"""
 
 
 def cpu_ms(*jobs: Callable[[], object], repeats: int) -> list[float]:
@@ -41,7 +56,7 @@ def random_frame(rows: int, columns: int) -> pd.DataFrame:
 def predictions() -> Iterator[tuple[str, pd.DataFrame, str, dict]]:
     """A name, the table, its text, and the options that pandas needs to read it."""
     small, large, tall = random_frame(16, 26), random_frame(10_000, 100), random_frame(100_000, 1)
-    rounded = large.round(6)
+    rounded, wide = large.round(6), random_frame(100, 10_000)
     yield "16 × 26", small, small.to_csv(), {}
     yield "10,000 × 100, six decimals", large, rounded.to_csv(), {}
     yield "10,000 × 100, every digit", large, large.to_csv(), {}
@@ -49,28 +64,45 @@ def predictions() -> Iterator[tuple[str, pd.DataFrame, str, dict]]:
     yield "10,000 × 100, quoted ids", large, rounded.to_csv(quoting=2), {}
     european = {"sep": ";", "decimal": ","}
     yield "10,000 × 100, decimal commas", large, rounded.to_csv(sep=";", decimal=","), european
+    yield "100 × 10,000", wide, wide.round(6).to_csv(), {}
     yield "100,000 × 1", tall, tall.round(6).to_csv(), {}
 
 
+def workbook_reaching(corner: str) -> bytes:
+    workbook, buffer = openpyxl.Workbook(), io.BytesIO()
+    workbook.active["A1"] = workbook.active[corner] = 1
+    workbook.save(buffer)
+    return buffer.getvalue()
+
+
 def oversized() -> Iterator[tuple[str, bytes]]:
+    yield "Empty file, for comparison", b""
     yield "gzip that unpacks to 4 GiB", gzip.compress(b"0" * MIB) * 4096
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive, archive.open("t.tsv", "w") as member:
         for _ in range(300):
             member.write(b"0" * MIB)
     yield "zip that unpacks to 300 MiB", buffer.getvalue()
-    workbook, buffer = openpyxl.Workbook(), io.BytesIO()
-    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
-    workbook.save(buffer)
-    yield "Workbook with a cell at the far corner", buffer.getvalue()
-    yield "List of 10,000 cells on a diagonal", "".join(f"r{i}\tc{i}\t1\n" for i in range(10_000)).encode()
-    yield "gzip of 30 million cells", gzip.compress((b"a" + b",1" * 1000 + b"\n") * 30_000)
-
-
-def refuse(data: bytes) -> None:
-    with contextlib.suppress(TooLarge):
-        read_table(data)
-        raise AssertionError("an oversized file was read")
+    yield "Workbook with cells at A1 and U1000000", workbook_reaching("U1000000")
+    yield "Workbook with cells at A1 and C499999", workbook_reaching("C499999")
+    for millions in (2, 20):
+        columns = millions * 10**6
+        yield (
+            f"gzip with {millions} million columns",
+            gzip.compress(b"id" + b",c" * columns + b"\nr0" + b",1" * columns),
+        )
+    yield "gzip with one id of 255 MiB", gzip.compress(b"x" * MIB) * 255 + gzip.compress(b",1\n")
+    yield "gzip with one id of 15 MiB", gzip.compress(b"x" * 15 * MIB + b",1\n")
+    yield "Within the limits: 9 lines of 99,000 columns", gzip.compress((b"c" + b",c" * 99_000 + b"\n") * 9)
+    header = ",".join(["id", *(f"c{j}" for j in range(10))]).encode()
+    yield (
+        "Within the limits: 99,000 lines of text",
+        gzip.compress(header + (b"\nr0" + b',"a, b"' * 5) * 99_000),
+    )
+    yield (
+        "Within the limits: 499,000 unknown ids",
+        gzip.compress(b"".join(b"r%d,c0,1\n" % i for i in range(499_000))),
+    )
 
 
 def read_with_pandas(data: bytes, options: dict) -> pd.DataFrame:
@@ -86,13 +118,13 @@ def reading_rows() -> Iterator[list[str]]:
 
 
 def refusal_rows() -> Iterator[list[str]]:
-    for name, data in oversized():
-        [milliseconds] = cpu_ms(partial(refuse, data), repeats=3)
-        tracemalloc.start()
-        refuse(data)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield [name, f"{milliseconds:.1f}", f"{peak / MIB:.1f}"]
+    with TemporaryDirectory() as folder:
+        for name, data in oversized():
+            (file := Path(folder, "upload")).write_bytes(data)
+            seconds, megabytes = map(
+                float, subprocess.check_output([sys.executable, "-c", CHECK, file]).split()
+            )
+            yield [name, f"{1000 * seconds:.0f}", f"{megabytes:.0f}"]
 
 
 @click.command()
@@ -105,11 +137,12 @@ def main(data: Path) -> None:
         ["File", "`read_prediction` (ms)", "`pandas.read_csv` (ms)", "Ratio"],
         reading_rows(),
     )
-    print_table(
-        "Refusals under the default limits. Memory is the peak that `tracemalloc` saw.",
-        ["File", "CPU (ms)", "Memory (MiB)"],
-        refusal_rows(),
-    )
+    if sys.platform == "linux":
+        print_table(
+            "Refusals for a task of 120 cells. Memory is the peak of the whole process, with its imports.",
+            ["File", "CPU (ms)", "Memory (MB)"],
+            refusal_rows(),
+        )
 
 
 if __name__ == "__main__":

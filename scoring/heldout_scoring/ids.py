@@ -90,17 +90,21 @@ class Ids(Sequence[str]):
         ids.is_sorted = True
         return ids
 
+    def encoded(self) -> tuple["Ids", Positions]:
+        """The distinct ids in order of first appearance, and each id's place among them."""
+        encoded: Any = pc.dictionary_encode(self.array)
+        return Ids(encoded.dictionary), arrays.to_numpy(encoded.indices)
+
     def codes(self) -> tuple[Positions, "Ids"]:
         """Each id's place among the distinct ones, and those in sorted order."""
-        encoded = pc.dictionary_encode(self.array)
-        distinct = Ids(encoded.dictionary)
+        distinct, codes = self.encoded()
         places = np.empty(len(distinct), np.intp)
         places[distinct.order] = np.arange(len(distinct))
-        return places[arrays.to_numpy(encoded.indices)], distinct.sorted()
+        return places[codes], distinct.sorted()
 
     def firsts(self) -> Positions:
         """For each id, the position at which it first appears."""
-        codes = arrays.to_numpy(pc.dictionary_encode(self.array).indices)
+        _, codes = self.encoded()
         return np.unique(codes, return_index=True)[1][codes]
 
     def distinct(self) -> "Ids":

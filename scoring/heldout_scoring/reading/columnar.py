@@ -55,7 +55,7 @@ def frame_grid(frame: Any, limits: Limits) -> Grid:
     import pandas as pd
 
     frame = pd.DataFrame(frame)
-    _check_shape(*frame.shape, limits)
+    _check_shape(len(frame), len(frame.columns), limits)
     index = frame.index
     only_counts = isinstance(index, pd.RangeIndex) and index.name is None and frame.shape[1] > 1
     levels = [] if only_counts else [index.get_level_values(level) for level in range(index.nlevels)]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.kinds import KINDS, kind_named
@@ -10,7 +12,7 @@ from heldout_scoring.reading.grid import SAMPLED
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.roles import Roles
 from heldout_scoring.reading.source import Source
-from heldout_scoring.reading.tables import read_roles, table_of
+from heldout_scoring.reading.tables import SUMMARIES, read_roles, table_of
 from heldout_scoring.schema import Columns, Role, Scoring
 from heldout_scoring.table import Table, Template
 
@@ -48,6 +50,7 @@ def read_gold_table(source: Source, scoring: Scoring, *, limits: Limits = DEFAUL
         scoring.kind in KINDS and "classes" in KINDS[scoring.kind].options
     )
     table = table_of(roles, limits, labels=True if has_classes else None)
+    _refuse_summary_row(table, scoring)
     # Gold files often list the positives first, and the template and the messages follow the table's order.
     return replace(table.sorted(columns=not roles.positions("time")), notices=table.notices)
 
@@ -113,6 +116,18 @@ def roles_of(table: Table) -> Scoring:
         ordered=table.ordered,
         layout=None if table.listed is None else "matrix",
     )
+
+
+def _refuse_summary_row(table: Table, scoring: Scoring) -> None:
+    name, (others, last) = table.rows[-1], np.split(table.values, [-1])
+    is_kept = name.casefold() not in map(str.casefold, scoring.ignored_rows) and scoring.layout != "matrix"
+    if is_kept and name.lower() in SUMMARIES and len(others) > 1:
+        sums = np.nansum(others, axis=0)
+        means = sums / np.maximum(np.isfinite(others).sum(axis=0), 1)
+        if any(np.allclose(last, summary, rtol=0.01) for summary in (sums, means)):
+            raise InvalidInput(
+                Fault("This row sums up the others.", "Delete it, or name it as a row to leave out.", name)
+            )
 
 
 def _has_times(kind: str | None) -> bool | None:

@@ -54,7 +54,7 @@ class Grid:
     def fields(self, index: int) -> list[str]:
         """A line's fields, up to the last that is filled."""
         places = self.starts[index] + np.arange(self.filled[index]) * self.stride
-        return arrays.take(self.cells, places).to_pylist()
+        return list(Ids(arrays.take(self.cells, places)))
 
     def field(self, index: int, position: int) -> str:
         if position >= self.widths[index]:

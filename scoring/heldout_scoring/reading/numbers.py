@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+−]?\d++)?",
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # A number, however badly written: 40%, 1 234, <0.05, $3, or a spreadsheet's error.
 _NUMBER_LIKE = (
-    r"(?i)^([<>$€£(]?[-+−]?[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[-+−]?\d+)? ?[%)]?|#[A-Z/0]{3,}[!?]|[-+]?inf)$"
+    r"(?i)^([<>$€£(]?[-+−]?[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[-+−]?\d+)? ?[-%)]?|#[A-Z/0]{3,}[!?]|[-+]?inf)$"
 )
 # A comma that cannot be a thousands separator.
 _DECIMAL_COMMA = r",(\d{0,2}$|\d{4}|\d*[eE])|(^|\D)0?,|\d{4},"
@@ -50,6 +50,8 @@ def text_columns(body: Grid, width: int, missing: Sequence[str] = ()) -> Mask:
 def parse_numbers(body: Grid, positions: Sequence[int], missing: Sequence[str] = ()) -> Floats:
     """NaN marks an empty cell, and infinity any cell that holds something other than a finite number."""
     values = np.empty((len(body), len(positions)))
+    if body.separator == ";":
+        _refuse_thousands_points(body.sample, positions)
     decimal_comma = _has_decimal_commas(body, positions)
     for lines, cells in body.blocks(positions):
         if decimal_comma:
@@ -95,6 +97,23 @@ def _word_values(cells: Texts, missing: Sequence[str]) -> Floats:
     return np.where(found == UNKNOWN, np.inf, np.array(list(words.values()))[found])
 
 
+def _refuse_thousands_points(sample: Grid, positions: Sequence[int]) -> None:
+    """Where semicolons separate, 2.067 beside 700 may be how a spreadsheet writes 2067."""
+    cells = sample.block(positions)
+    is_grouped = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}\.\d{3}$")
+    marked = pc.match_substring_regex(cells, "[.,]").true_count
+    if 0 < is_grouped.true_count == marked and pc.match_substring_regex(cells, r"^-?\d{3}$").true_count:
+        place = int(arrays.to_numpy(is_grouped).argmax())
+        raise InvalidInput(_two_readings(cells[place].as_py(), ".", sample.number(place // len(positions))))
+
+
+def _two_readings(cell: str, mark: str, line: int) -> Fault:
+    cause = f"{cell} could mean {cell.replace(mark, '.')} or {cell.replace(mark, '')}."
+    return Fault(
+        cause, "Separate fields with tabs, and write a decimal point and no thousands separator.", line=line
+    )
+
+
 def _has_decimal_commas(body: Grid, positions: Sequence[int]) -> bool:
     """Where the values have both marks, cells with the rarer one become faults."""
     if not body.has_commas:
@@ -115,6 +134,4 @@ def _has_decimal_commas(body: Grid, positions: Sequence[int]) -> bool:
     cell, line = first
     if not is_number(cell):
         return False
-    cause = f"{cell} could mean {cell.replace(',', '.')} or {cell.replace(',', '')}."
-    remedy = "Write numbers with a decimal point and no thousands separator."
-    raise InvalidInput(Fault(cause, remedy, line=line))
+    raise InvalidInput(_two_readings(cell, ",", line))

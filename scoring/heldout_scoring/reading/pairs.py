@@ -1,13 +1,12 @@
 """Tables whose last two keys name a pair: as a matrix, undirected, or listing only their positives."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout_scoring import arrays
-from heldout_scoring.arrays import Positions
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.ids import UNKNOWN, Ids
 from heldout_scoring.reading.faults import FAULTS_PER_KIND, Faults, short
@@ -25,7 +24,7 @@ def reversed_pairs(ids: Ids, keys: int) -> Ids:
 
 def as_matrix(table: Table, limits: Limits, *, unless_sparse: bool) -> Table:
     """A list of (row, column, value), with its ids in order of first appearance."""
-    (rows, row_of), (columns, column_of) = map(_encode, table.ids.parts(2))
+    (rows, row_of), (columns, column_of) = map(Ids.encoded, table.ids.parts(2))
     span = len(rows) * len(columns)
     if unless_sparse and span > max(SPARSE_FROM, SPARSE_RATIO * len(table.rows)):
         notice = (
@@ -48,15 +47,11 @@ def as_matrix(table: Table, limits: Limits, *, unless_sparse: bool) -> Table:
     )
 
 
-def _encode(ids: Ids) -> tuple[Ids, Positions]:
-    encoded = pc.dictionary_encode(ids.array)
-    return Ids(encoded.dictionary), arrays.to_numpy(encoded.indices)
-
-
 def undirected(table: Table) -> Table:
     """Each pair once, with its ids in sorted order: the order in the file could hint at the value."""
     *groups, first, second = table.ids.parts(len(table.keys))
-    ends = (Ids(pick(first.array, second.array)) for pick in (pc.min_element_wise, pc.max_element_wise))
+    picks: list[Any] = [pc.min_element_wise, pc.max_element_wise]
+    ends = (Ids(pick(first.array, second.array)) for pick in picks)
     table = replace(table, rows=Ids.joined([*groups, *ends]))
     firsts = table.ids.firsts()
     own, twins = table.values, table.values[firsts]
@@ -79,7 +74,7 @@ def with_negatives(table: Table, limits: Limits, *, directed: bool) -> Table:
         raise InvalidInput(Fault(cause, "Ignore those columns, or list every pair."))
     *groups, first, second = table.ids.parts(len(table.keys))
     is_network = not directed or bool((first.positions(second) != UNKNOWN).any())
-    codes = _encode(Ids.joined(groups))[1] if groups else np.zeros(len(first), np.intp)
+    codes = Ids.joined(groups).encoded()[1] if groups else np.zeros(len(first), np.intp)
     pieces, count = [], 0
     for lines in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
         sides = [side.take(lines).array for side in (first, second)]

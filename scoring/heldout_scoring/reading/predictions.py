@@ -365,6 +365,6 @@ def _require_sums_of_one(template: Template, probabilities: Floats) -> None:
     wrong = np.flatnonzero(np.abs(sums - 1) > min(max(SUM_TOLERANCE, ROUNDING * len(template.classes)), 0.1))
     cause, remedy = "The classes' probabilities add up to {:g}, not 1.", "Divide each by their sum."
     faults = Faults()
-    found = (Fault(cause.format(sums[row]), remedy, spoken(template.rows[row])) for row in wrong)
+    found = (Fault(cause.format(sums[row]), remedy, spoken(template.rows[row])) for row in map(int, wrong))
     faults.add_kind("rows whose probabilities do not add up to 1", len(wrong), found)
     faults.raise_any()

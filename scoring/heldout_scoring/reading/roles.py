@@ -194,7 +194,7 @@ class Roles:
             rows, columns = self._distinct(first), self._distinct(second)
             is_group = 4 * rows > 3 * lines > 12 * columns and self.scoring.layout != "matrix"
             return not self.is_text[-1] and (columns == 1 < lines or (rows < lines and not is_group))
-        if not all(map(is_number, seconds)):
+        if not all(map(is_number, seconds)) or (self.file.has_header and self.is_text[-1]):
             return False
         # With numbers for column ids, only repeated row ids tell a list from a matrix.
         is_whole, rows = all(map(str.isdecimal, seconds)), self._distinct(first)
@@ -208,11 +208,14 @@ class Roles:
         return is_list
 
     def _ids_elsewhere(self, free: list[int]) -> int | None:
-        """A later column for the ids, if the first holds numbers that may be the answers."""
+        """A later column for the ids, if the first may hold the answers."""
         first, *others = free
         title = self.file.names[first]
-        if self.is_text[first] or (self.file.has_header and (titles_ids(title) or is_untitled(title))):
+        if self.file.has_header and (titles_ids(title) or is_untitled(title)):
             return None
+        if self.is_text[first]:
+            is_label = len(others) == 1 and self._is_titled_id(others[0]) and not self._is_distinct(first)
+            return others[0] if is_label and self._is_distinct(others[0]) else None
         is_whole = self._is_whole(first)
         candidates = [
             position
@@ -229,7 +232,7 @@ class Roles:
                 )
             return None
         best = max(candidates, key=lambda position: (self._is_titled_id(position), self.is_text[position]))
-        if len(others) == 1 and self._is_titled_id(best):
+        if self._is_titled_id(best) and (len(others) == 1 or (self.is_text[best] and not is_whole)):
             self.notices.append(f"The ids were taken from the column {short(self.names[best])}.")
         else:
             self._doubt(

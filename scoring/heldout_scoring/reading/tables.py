@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from heldout_scoring import arrays
@@ -14,28 +13,22 @@ from heldout_scoring.ids import UNKNOWN, Ids
 from heldout_scoring.reading import pairs
 from heldout_scoring.reading.accidents import dates_among
 from heldout_scoring.reading.checks import Cells, Place, report_repeats
-from heldout_scoring.reading.expected import folded
 from heldout_scoring.reading.faults import Faults, short, some
-from heldout_scoring.reading.grid import Grid
-from heldout_scoring.reading.header import Headed, head_gold, is_text, is_untitled, titles_ids
+from heldout_scoring.reading.header import Headed, head_gold, is_untitled, titles_ids
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
-from heldout_scoring.reading.numbers import MISSING, is_number, parse_numbers, text_columns
+from heldout_scoring.reading.numbers import is_number, parse_numbers, text_columns
 from heldout_scoring.reading.roles import Roles
 from heldout_scoring.reading.source import Source, read_grid
+from heldout_scoring.reading.values import read_extra, read_texts, read_values, require_one_spelling
 from heldout_scoring.schema import Columns, Scoring
-from heldout_scoring.table import CORNER, LIST_HEADER, Floats, Table
+from heldout_scoring.table import CORNER, LIST_HEADER, Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
-# Among labels, None is a grade, as in None, Mild, Severe.
-MISSING_LABELS = MISSING - {"none"}
-MOST_LABELS = 1000
 
 _ENDS_IN_NUMBER = re.compile(r"(.*) -?\d+")
-# Such an id would not survive as a float.
-_CODE = r"^0\d+$|^\d{16,}$"
 
 
 def read_table(
@@ -92,7 +85,7 @@ def _frame_columns(file: Headed, kept: Sequence[str]) -> dict[str, Any]:
     columns: dict[int, Any] = dict(zip(numeric, values.T, strict=False))
     for position in np.flatnonzero(is_text).tolist():
         gap = None if names[position] in kept else np.nan
-        columns[position] = _texts(file.body.ids(position), gap)
+        columns[position] = read_texts(file.body.ids(position), gap)
     return {name: columns[position] for position, name in enumerate(names)}
 
 
@@ -126,10 +119,12 @@ def table_of(roles: Roles, limits: Limits, *, labels: bool | None, repeated_colu
         report_repeats(
             faults, "column", named.codes()[0], lambda index: Place(file.line, column=named[index])
         )
-    values, found_labels = _values(roles, positions, labels)
+    values, found_labels = read_values(roles, positions, labels)
     Cells(file, positions, values, place).report(faults, complete=False, certainties=False)
     _report_split_decimals(roles, faults)
     faults.raise_any()
+    for key in keys if len(keys) > 1 and scoring.layout != "matrix" else []:
+        require_one_spelling(body.ids(key).distinct(), roles.names[key], case_counts=True)
 
     table = Table(
         ids,
@@ -139,7 +134,7 @@ def table_of(roles: Roles, limits: Limits, *, labels: bool | None, repeated_colu
         keys=tuple(
             CORNER if keys == [0] and is_untitled(file.names[0]) else roles.names[key] for key in keys
         ),
-        extras={roles.names[position]: _extra(body, position) for position in roles.positions("extra")},
+        extras={roles.names[position]: read_extra(roles, position) for position in roles.positions("extra")},
         labels=found_labels,
     )
     return _arranged(table, scoring, limits)
@@ -186,72 +181,6 @@ def _report_blank_ids(roles: Roles, faults: Faults) -> NDArray[np.bool_]:
     if file.has_header and not roles.scoring.columns.values and not all(file.names[p] for p in values):
         faults.add(Fault("A column has no id.", remedy, line=file.line))
     return has_id
-
-
-def _values(roles: Roles, positions: list[int], labels: bool | None) -> tuple[Floats, tuple[str, ...]]:
-    body, scoring = roles.body, roles.scoring
-    if not positions:
-        return np.ones((len(body), 1)), ()
-    values = None
-    if roles.positions("event"):
-        values = parse_numbers(body, positions, scoring.missing)
-        if scoring.positive is not None:
-            values[:, 1] = _events(body.ids(positions[1]), scoring)
-        return values, ()
-    if labels is not None or not all(roles.is_text[position] for position in positions):
-        values = parse_numbers(body, positions, scoring.missing)
-        if not labels or not np.isinf(values).any():
-            return values, ()
-    codes, found = _labels(body.ids(*positions), scoring)
-    if len(found) > MOST_LABELS or (labels is None and not scoring.positive and len(found) == len(codes) > 2):
-        # So many texts are no classes. Each is reported as not a number.
-        return parse_numbers(body, positions, scoring.missing), ()
-    spellings = {folded(label): label for label in found}
-    if twins := [
-        label for label in found if spellings[folded(label)] != label and label not in scoring.classes
-    ]:
-        cause = (
-            f"The labels {short(twins[0])} and {short(spellings[folded(twins[0])])} differ only in spelling."
-        )
-        raise InvalidInput(Fault(cause, "Spell them alike or, if they are two classes, list the classes."))
-    return codes.reshape(len(body), -1), found
-
-
-def _labels(cells: Ids, scoring: Scoring) -> tuple[Floats, tuple[str, ...]]:
-    """Each cell's place among the sorted labels, or NaN."""
-    codes, distinct = cells.codes()
-    if len(distinct) > 2 * MOST_LABELS:
-        return codes.astype(float), tuple(distinct[: MOST_LABELS + 1])
-    gaps = (MISSING_LABELS | set(map(str.lower, scoring.missing))) - set(map(str.lower, scoring.classes))
-    is_label = np.array([name.lower() not in gaps for name in distinct])
-    return np.where(is_label, np.cumsum(is_label) - 1, np.nan)[codes], tuple(distinct.take(is_label))
-
-
-def _events(cells: Ids, scoring: Scoring) -> Floats:
-    """1 where a column of events holds the positive label, such as `dead`."""
-    codes, labels = _labels(cells, scoring)
-    matches = [place for place, label in enumerate(labels) if folded(label) == folded(scoring.positive or "")]
-    if not matches:
-        cause = f"The column of events has no label {short(scoring.positive or '')}."
-        raise InvalidInput(Fault(cause, f"Choose from {some(labels)}."))
-    return np.where(np.isnan(codes), np.nan, np.isin(codes, matches))
-
-
-def _extra(body: Grid, position: int) -> NDArray[Any]:
-    cells = body.ids(position)
-    if not any(map(is_text, body.sampled(position))):
-        values = parse_numbers(body, [position])[:, 0]
-        has_codes = pc.match_substring_regex(cells.array, _CODE).true_count
-        if np.isfinite(values).any() and not np.isinf(values).any() and not has_codes:
-            return values
-    return _texts(cells, "")
-
-
-def _texts(cells: Ids, gap: object) -> NDArray[Any]:
-    """One object for each distinct text. Unless `gap` is None, it stands for each mark of a missing value."""
-    codes, distinct = cells.codes()
-    names = [gap if gap is not None and name.lower() in MISSING_LABELS else name for name in distinct]
-    return np.array(names, dtype=object)[codes]
 
 
 def _header_notices(roles: Roles) -> Iterator[str]:

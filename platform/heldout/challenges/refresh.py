@@ -1,6 +1,11 @@
 """How this layer says that boards are out of date. The workers find out what changed."""
 
+from django.dispatch import Signal
+
 from heldout.challenges.models import Challenge, Refresh, Task
+
+# Sent under the task's lock when a new version is proposed, with the evaluations `before` and `after`.
+scoring_changed = Signal()
 
 
 def boards_refresh(scope: Challenge | Task) -> None:

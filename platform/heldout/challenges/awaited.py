@@ -9,7 +9,9 @@ from heldout_scoring.gold import Gold
 from heldout_scoring.kinds import KINDS, kind_named
 from heldout_scoring.kinds.binding import bind
 from heldout_scoring.plan import METRIC_LISTS, MetricSpec, Plan
+from heldout_scoring.reading import gold_from
 from heldout_scoring.schema import Scoring
+from heldout_scoring.scores import resolve
 from heldout_scoring.table import Table
 
 
@@ -20,12 +22,10 @@ class AwaitedGold(Gold):
         pass
 
 
-def is_blank(table: Table) -> bool:
-    return bool(np.isnan(table.values).all())
-
-
-def awaited_from(table: Table, scoring: Scoring) -> AwaitedGold:
-    """Of the organizer's choices, it takes those that shape the template."""
+def gold_or_awaited(table: Table, scoring: Scoring) -> Gold:
+    """Of the organizer's choices, a table with no values takes those that shape the template."""
+    if not np.isnan(table.values).all():
+        return gold_from(table, scoring)
     if scoring.kind is None:
         remedy = f"If they come later, state the kind of task: {', '.join(KINDS)}."
         raise InvalidInput(Fault("The gold standard has no values.", remedy))
@@ -40,8 +40,10 @@ def awaited_from(table: Table, scoring: Scoring) -> AwaitedGold:
     )
 
 
-def awaited_plan(plan: Plan, gold: Gold) -> Plan:
-    """With its metrics as a scorer will state them, so that the gold's arrival changes no sealed text."""
+def plan_resolved(plan: Plan, gold: Gold) -> Plan:
+    """An awaited gold's has its metrics as a scorer will state them, so the values change no sealed text."""
+    if not isinstance(gold, AwaitedGold):
+        return resolve(plan, gold)
     plan.check()
     complete = replace(gold.table, values=np.ones_like(gold.table.values))
     plan = replace(plan, metrics=plan.metrics or tuple(gold.rules.default_metrics(complete, plan)))

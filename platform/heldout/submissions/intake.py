@@ -14,9 +14,10 @@ from heldout.accounts.models import User
 from heldout.challenges.access import OPERATOR, require_data_access, require_participant, teams_of
 from heldout.challenges.evaluations import candidate_drop, covers
 from heldout.challenges.gold import template_of
-from heldout.challenges.models import Phase, Task, Team
+from heldout.challenges.models import Evaluation, Phase, Task, Team
 from heldout.challenges.phases import closed_notice, is_published, open_phase
 from heldout.challenges.rounds import round_for
+from heldout.challenges.twins import twin_tasks
 from heldout.common.arrival import time_of_receipt
 from heldout.common.errors import Conflict, LimitReached, NotAllowed
 from heldout.common.rates import count_this_minute
@@ -52,10 +53,20 @@ def slot_of(user: User, task: Task, at: datetime) -> Slot:
         raise NotAllowed(closed_notice(task, at))
     if phase.community and consortium is None:
         raise NotAllowed("This is a community phase: only teams in a consortium can upload.")
+    if not phase.ranked and not task.gold_released and (twin := _undecided_twin(task)):
+        raise NotAllowed(f"Practice begins once the results of {twin} are published.")
     slot = Slot(phase, consortium if phase.community and consortium else team)
     if reason := team.disqualification or slot.team.disqualification:
         raise NotAllowed(f"Your team is disqualified: {reason}")
     return slot
+
+
+def _undecided_twin(task: Task) -> Task | None:
+    """Practice is scored on all cells, and so would tell of the final part of a task on the same gold."""
+    for twin in twin_tasks(task):
+        if any(phase.ranked and not is_published(phase) for phase in twin.phases.all()):
+            return twin
+    return None
 
 
 def prediction_check(*, user: User, task: Task, file: File, round: str | None = None) -> Table:
@@ -102,11 +113,11 @@ def submission_store(
         submission.file, submission.table = store("predictions", file), store("predictions", matrix)
         with transaction.atomic():
             locked = task.locked()
-            if locked.evaluation_id != task.evaluation_id and not covers(task.current, locked.current):
+            if locked.evaluation_id != task.evaluation_id and not _fits(submission, locked.current):
                 raise Conflict("The task's template changed while the file was read. Upload it again.")
             if admit:
                 admit(locked)
-            if locked.candidate and not covers(task.current, locked.candidate):
+            if locked.candidate and not _fits(submission, locked.candidate):
                 candidate_drop(OPERATOR, locked, "a new prediction lacks the cells that it would bring back")
             submission.save()
             submission.wake()
@@ -127,6 +138,14 @@ def valid_note(note: str) -> str:
     if len(note) > MAX_NOTE_LENGTH or "\0" in note:
         raise InvalidInput(f"A note is text of up to {MAX_NOTE_LENGTH} characters.")
     return note.strip()
+
+
+def _fits(submission: Submission, evaluation: Evaluation) -> bool:
+    """Whether a prediction that was read a moment ago can be scored under another evaluation."""
+    name = submission.round
+    if name and name not in evaluation.rounds:
+        return False
+    return covers(submission.task.current.of_round(name), evaluation.of_round(name))
 
 
 class _Repeat(Exception):

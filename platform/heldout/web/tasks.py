@@ -16,6 +16,7 @@ from heldout.challenges.gold import commitment_of, template_file, template_of
 from heldout.challenges.models import Task
 from heldout.challenges.phases import deadline
 from heldout.challenges.rounds import round_for
+from heldout.challenges.task_file import public_task_file
 from heldout.common.downloads import download, resumable_download
 from heldout.common.errors import Refusal
 from heldout.disclosure.visibility import gold_download
@@ -70,6 +71,14 @@ def template(request: HttpRequest, challenge: str, task: str) -> HttpResponse | 
         return redirect("web:data", challenge)
     round = _asked_round(request, shown)
     return download(template_file(shown, round), _file_name(shown, round, "template"))
+
+
+@require_safe
+def task_file(request: HttpRequest, challenge: str, task: str) -> HttpResponse | FileResponse:
+    shown = fetch_task(request, challenge, task)
+    if not may_get_data(request.user, shown.challenge):
+        return redirect("web:data", challenge)
+    return download(public_task_file(shown), f"{challenge}-{task}.yaml")
 
 
 @require_safe

@@ -22,6 +22,9 @@ class WithRounds(models.Model):
     # A RoundGold by the name of each round.
     rounds = models.JSONField(default=dict, blank=True)
 
+    # The name of the round, in what `of_round` gives.
+    round = ""
+
     class Meta:
         abstract = True
 
@@ -33,8 +36,19 @@ class WithRounds(models.Model):
         if not name:
             return self
         view = copy(self)
-        vars(view).update(self.rounds[name])
+        vars(view).update(self.rounds[name], round=name)
         return view
+
+    def views(self) -> list[Self]:
+        """As the task's own cases see it, and then as each round does."""
+        return [self, *map(self.of_round, sorted(self.rounds))]
+
+    def round_change(self, name: str, **fields: object) -> None:
+        """Sets a round's fields or, with no name, its own. Only for an evaluation that is not saved yet."""
+        if name:
+            self.rounds = self.rounds | {name: self.rounds[name] | fields}
+        else:
+            vars(self).update(fields)
 
     def round_files(self) -> list[str]:
         return [gold[name] for gold in self.rounds.values() for name in ("gold_file", "table")]

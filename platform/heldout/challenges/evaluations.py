@@ -20,7 +20,7 @@ from heldout.challenges.gold import (
 )
 from heldout.challenges.leaks import apart_from_golds
 from heldout.challenges.models import Evaluation, Task
-from heldout.challenges.refresh import boards_refresh
+from heldout.challenges.refresh import boards_refresh, scoring_changed
 from heldout.challenges.splits import (
     check_own_split,
     check_parts,
@@ -136,6 +136,7 @@ def evaluation_propose(
             else:
                 _replace(task, evaluation, gold)
                 audit(actor, task.challenge, "scoring changed", evaluation)
+            scoring_changed.send(Evaluation, before=current, after=evaluation)
     return evaluation
 
 

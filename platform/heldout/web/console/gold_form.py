@@ -121,7 +121,7 @@ class GoldForm(EditForm):
                 if self.is_bound and field not in self.data:
                     self.has_unconfirmed_columns = True
                     self.put(field, role)
-                widget = forms.Select({"id": f"role-{at}"})
+                widget = forms.Select({"id": f"role-{at}", "aria-label": f"Role of {name}"})
                 choice = forms.ChoiceField(
                     label=f"Role of {name}", choices=list(ROLES.items()), widget=widget
                 )
@@ -137,7 +137,8 @@ class GoldForm(EditForm):
 
     def has_doubts(self) -> bool:
         """Until the organizer has changed a role. A stored gold's roles are settled."""
-        return self.source.upload is not None and list(self.roles.values()) == list(self.first_rows.roles)
+        first = self.first_rows
+        return bool(self.source.upload and first.doubts) and list(self.roles.values()) == list(first.roles)
 
     def _add_settings(self) -> None:
         kinds = [(name, explained(kind.label, kind.description)) for name, kind in KINDS.items()]
@@ -259,6 +260,12 @@ class GoldForm(EditForm):
             required=False,
         )
         self.add("unit", field, self.start.plan.unit)
+        # Which cases belong together is something that only the organizer knows.
+        table = self.gold and self.gold.table
+        named = [*table.extras, *table.keys[1:]] if table else []
+        if self.source.evaluation is None and not choices.keys().isdisjoint(named):
+            field.choices, field.required = list(choices.items())[1:], True
+            field.error_messages["required"] = "Say what one independent unit is."
 
     def _usual_unit(self) -> str:
         if self.gold:

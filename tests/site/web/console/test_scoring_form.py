@@ -76,7 +76,7 @@ def test_a_kind_that_the_organizer_picked_stays_when_a_role_changes(desk):
 
 def test_an_own_split_is_the_one_in_force(desk):
     roles = {"role:sample": "keys", "role:diagnosis": "values", "role:usage": "extra"}
-    choices = roles | {"kind": "certainty", "positive": "aml", "split_by": "usage"}
+    choices = roles | {"kind": "certainty", "positive": "aml", "unit": "sample", "split_by": "usage"}
     columns = desk.upload_gold(gold("diagnosis"), title="New")
     assert "which values of usage are live" in desk.refusal(columns, **choices)
 
@@ -85,6 +85,12 @@ def test_an_own_split_is_the_one_in_force(desk):
 
     assert list(gold_of(new_task().current, "live").table.rows) == [f"s{n:02}" for n in range(1, 41, 2)]
     assert "It is your own, by usage" in desk.read("tasks/new/design/")
+
+
+def test_where_cases_may_belong_together_the_organizer_must_name_the_unit(desk):
+    columns = desk.upload_gold(gold("drug-response"), title="New")
+
+    assert "Say what one independent unit is" in desk.refusal(columns, **DRUGS)
 
 
 def test_a_split_that_cuts_through_the_unit_is_refused(desk, drugs):

@@ -29,7 +29,7 @@ DESIGNS = {
     "D": ("regression", (15, 40), True, MIXED, 1, (3, 30)),
 }
 # No constant was chosen on these seeds.
-SEED = 2_000
+SEED = 3_000
 HEADER = ["Ranks covered", "Best behind", "Leader covered", "Could be best", "By Holm", "Anyone behind"]
 
 

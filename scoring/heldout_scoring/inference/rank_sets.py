@@ -19,6 +19,8 @@ from heldout_scoring.table import Floats, Mask
 # An entry that trails by more than this many standard errors will not be shown ahead, so it is not counted
 # as a test. A true best entry is called behind only when it is unlucky, and then hardly any rival trails it.
 TRAILING = 1.0
+# Rivals whose leads over an entry correlate this closely are copies of one another, as far as it can tell.
+COPY_CORRELATION = 0.95
 # The variances of all pairs take entries² × draws products, so a large board uses fewer draws for them.
 MAX_PRODUCTS, MIN_DRAWS = 1_000_000_000, 1_000
 
@@ -70,6 +72,56 @@ class Leads:
 
 
 @dataclass(frozen=True, eq=False)
+class OpenTests:
+    """For each entry, the tests of the rivals that may yet be shown better (side 1) or worse (side -1)."""
+
+    effective: Floats
+    # All the other entries, with copies counted once.
+    others: Floats
+
+    @classmethod
+    def of(cls, leads: Leads, side: int, certain: float, alpha: float) -> Self:
+        variances, draws, statistic = leads.variances, side * leads.draws, side * leads.statistic
+        is_open = (statistic > -TRAILING) & (statistic < certain) & ~leads.same
+        effective, others = np.ones(len(variances)), np.sum(~leads.same, axis=1, dtype=float)
+        for entry in np.flatnonzero(is_open.sum(axis=1) > 1):
+            (rivals,) = is_open[entry].nonzero()
+            pivots, own = pivots_of(len(rivals), len(draws)), variances[entry].take(rivals)
+            weights = (own > 0) / np.sqrt(np.where(own > 0, own, 1))
+            # The covariance of two leads over one entry follows from the variances of the three differences.
+            correlations = own - variances[rivals[pivots]].take(rivals, axis=1)
+            correlations += own[pivots, None]
+            correlations *= weights
+            correlations *= weights[pivots, None] / 2
+            statistics = draws.take(rivals, axis=1)
+            statistics -= draws[:, entry, None]
+            statistics *= weights
+            effective[entry] = count_tests(statistics.T, correlations.T, pivots, alpha)
+            copies = np.maximum((correlations > COPY_CORRELATION).sum(axis=1), 1)
+            others[entry] -= len(rivals) * (1 - (1 / copies).sum() / len(copies))
+        return cls(effective, others)
+
+    def factor(self, behind: int) -> Floats:
+        """What a one-sided p is multiplied by, when this many entries of the board are behind.
+
+        As by Benjamini and Hochberg, the fewer are behind, the stricter the test. That keeps a board of
+        equals from having a few called behind by luck. The factor is at least 2, so that no lead is shown
+        which the two-sided paired test would not find on its own.
+        """
+        return np.maximum(2, self.effective * np.maximum(1, self.others / max(behind, 1)))
+
+
+def _number_behind(tests: OpenTests, clearest: Floats, certain: float, student: Student) -> int:
+    """The largest number which, used in the factor, leaves as many entries behind."""
+    p, behind = student.tail(clearest), len(clearest)
+    while (
+        found := np.count_nonzero((p * tests.factor(behind) <= student.alpha) | (clearest >= certain))
+    ) < behind:
+        behind = int(found)
+    return behind
+
+
+@dataclass(frozen=True, eq=False)
 class RankSets:
     """`better[j, k]` and `worse[j, k]` say what entry j's own tests show of entry k."""
 
@@ -85,18 +137,10 @@ class RankSets:
         size, alpha, statistic = len(leads.statistic), student.alpha, leads.statistic
         # A lead this clear is shown at any level used below, so it no longer counts among the open tests.
         certain = student.critical(alpha / size**2)
-        tests_up, tests_down = (_open_tests(leads, side, certain, alpha) for side in (1, -1))
-        clearest = statistic.max(axis=1)
-        p = student.tail(clearest)
-        # As by Benjamini and Hochberg: the fewer entries are behind, the stricter the level. That keeps a
-        # board of equals from having a few of them called behind by luck. All but one entry can be behind.
-        p_best = np.where(p <= alpha / 2, p * np.where(clearest >= certain, 1, tests_up), 1)
-        passing = np.flatnonzero(np.sort(p_best) * (size - 1) <= alpha * np.arange(1, size + 1))
-        strictness = max(1, (size - 1) / (passing[-1] + 1 if passing.size else 1))
-        # At least 2, so that no lead is shown which the two-sided paired test would not find on its own.
-        factor_up, factor_down = (np.maximum(2, tests * strictness) for tests in (tests_up, tests_down))
+        up, down = (OpenTests.of(leads, side, certain, alpha) for side in (1, -1))
+        behind = _number_behind(up, statistic.max(axis=1), certain, student)
         need_up, need_down = (
-            np.minimum(student.critical(alpha / factor), certain) for factor in (factor_up, factor_down)
+            np.minimum(student.critical(alpha / tests.factor(behind)), certain) for tests in (up, down)
         )
         first = statistic[:, 0]
         return cls(
@@ -104,34 +148,15 @@ class RankSets:
             -statistic >= need_down[:, None],
             leads.same,
             statistic.argmax(axis=1).tolist(),
-            np.minimum(1, student.tail(first) * np.where(first >= certain, max(2, size - 1), factor_up)),
+            np.minimum(
+                1, student.tail(first) * np.where(first >= certain, max(2, size - 1), up.factor(behind))
+            ),
         )
 
     def intervals(self) -> list[list[int]]:
         """Entries that are the same share a rank, so they cannot push each other down."""
         lows, highs = 1 + self.better.sum(axis=1), 1 + (~self.worse & ~self.same).sum(axis=1)
         return np.column_stack([lows, highs]).tolist()
-
-
-def _open_tests(leads: Leads, side: int, certain: float, alpha: float) -> Floats:
-    """For each entry, the effective number of others that may yet be shown better (side 1) or worse (-1)."""
-    variances, draws, statistic = leads.variances, side * leads.draws, side * leads.statistic
-    open_tests = (statistic > -TRAILING) & (statistic < certain) & ~leads.same
-    counts = np.ones(len(variances))
-    for entry in np.flatnonzero(open_tests.sum(axis=1) > 1):
-        (rivals,) = open_tests[entry].nonzero()
-        pivots, own = pivots_of(len(rivals), len(draws)), variances[entry].take(rivals)
-        weights = (own > 0) / np.sqrt(np.where(own > 0, own, 1))
-        # The covariance of two leads over one entry follows from the variances of the three differences.
-        correlations = own - variances[rivals[pivots]].take(rivals, axis=1)
-        correlations += own[pivots, None]
-        correlations *= weights
-        correlations *= weights[pivots, None] / 2
-        statistics = draws.take(rivals, axis=1)
-        statistics -= draws[:, entry, None]
-        statistics *= weights
-        counts[entry] = count_tests(statistics.T, correlations.T, pivots, alpha)
-    return counts
 
 
 def below_average(student: Student, merits: Floats, draws: Floats) -> Mask:

@@ -9,18 +9,13 @@ from heldout_scoring.results import EntryResult, Scores, Winner
 from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
-# Worse than any score.
-UNDEFINED = 1e300
-
 
 def tie_breaks(scorer: Scorer, scores: Sequence[Scores]) -> list[Floats]:
-    """The entries' places in each tie-break metric. An entry for which it is undefined comes last."""
+    """The entries' places in each tie-break metric."""
     found = []
     for name in map(str, scorer.plan.tie_break):
         sign = -1 if scorer.applicable[name].higher_is_better else 1
-        found.append(
-            places(np.array([sign * entry[name] if name in entry else UNDEFINED for entry in scores]))
-        )
+        found.append(places(np.array([sign * entry[name] for entry in scores])))
     return found
 
 

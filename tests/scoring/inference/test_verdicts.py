@@ -82,6 +82,20 @@ def test_near_copies_of_an_entry_cost_the_others_no_power():
     assert among["vs_baseline"]["naive"]["p_adjusted"] < 1.3 * alone["vs_baseline"]["naive"]["p_adjusted"] < 1
 
 
+@pytest.mark.parametrize("noise", [0, 1e-3])
+def test_near_copies_of_the_leader_do_not_lift_an_entry_that_is_behind(noise):
+    gold = make_gold("regression", (10, 40), seed=5)
+    entries = noisy(gold, [0.6, 0.55, 0.45], seed=2)
+    alone = analyzed(gold, entries, PEARSON)["entries"]
+    rng = np.random.default_rng(1)
+    values = next(entry for entry in entries if entry.name == alone[0]["name"]).prediction.values
+    copies = [Entry(f"copy {i}", table(values + noise * rng.normal(size=values.shape))) for i in range(30)]
+    before, after = alone[-1], analyzed(gold, entries + copies, PEARSON)["entries"][-1]
+    assert 0.0003 < before["vs_leader"]["p_adjusted"] < 0.05
+    assert after["standing"] == "behind"
+    assert after["vs_leader"]["p_adjusted"] < 1.5 * before["vs_leader"]["p_adjusted"]
+
+
 def test_only_the_flattered_end_of_a_picked_interval_moves():
     gold = make_gold("regression", seed=5)
     entries = noisy(gold, [0.5] * 10)

@@ -159,3 +159,18 @@ def test_the_confusion_matrix_matches_scikit_learn():
     codes, probabilities = rng.integers(3, size=50), rng.random((50, 4))
     expected = confusion_matrix(codes, probabilities.argmax(axis=1), labels=range(4))
     assert curves.confusion(codes.astype(float), probabilities).tolist() == expected.tolist()
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_undefined_score_is_behind_and_spoils_no_figure(tmp_path, no_drawing):
+    usual = shaped("grouped")
+    error = MetricSpec("error", formula="mean(log((pred + 20) / (gold + 20)) ** 2)", higher_is_better=False)
+    first = usual.entries[0].load()
+    broken = Entry("broken", replace(first, values=first.values - 99))
+    challenge = challenge_of(usual.gold, [*usual.entries[:2], broken], Plan((error,), resamples=50))
+    last = challenge.analysis["entries"][-1]
+    assert (last["name"], last["rank_interval"], last["tied_with_leader"]) == ("broken", [3, 3], False)
+    challenge.write(tmp_path, include_inputs=True)
+    assert verify_report(tmp_path).faults == []
+    charts = [c for c in board_figures(challenge.analysis) if c.slug in ("scores", "null", "crowd-curves")]
+    assert [layout_faults(chart.draw) for chart in charts] == [[], [], []]

@@ -31,9 +31,12 @@ from heldout_scoring.report.chart import (
 )
 from heldout_scoring.report.rows import NAMED, Row, Rows, entry_row
 from heldout_scoring.results import Analysis, Tested
+from heldout_scoring.table import Floats
 
 HARDEST_SHOWN = 30
 WIDE_RANGE = 20
+# A crowd's score this many times the usual one is left out, as one that is undefined would be.
+OFF_SCALE = 1e12
 # Every reader of a live board loads its chart again when it moves, and a dot takes 125 bytes.
 MAX_DOTS = 1000
 DASHES = ["--", ":", "-."]
@@ -105,7 +108,10 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
         return
     curves, crowd = analysis["crowd_curves"], analysis["crowd"]["mean"]
     best = next(entry for entry in analysis["entries"] if entry["name"] == crowd["best_team"])
-    sizes = curves["sizes"]
+    sizes, usual = curves["sizes"], words.score_scale(analysis)
+
+    def drawn(totals: list[float]) -> Floats:
+        return np.where(np.abs(totals) > OFF_SCALE * (usual or 1), np.nan, totals)
 
     def draw() -> Figure:
         figure = Figure(figsize=(WIDTH, 3.3))
@@ -113,17 +119,17 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
         keys: list[tuple[str, Artist]] = []
         if curves["top"]:
             keys.append(
-                ("Top k teams", axes.plot(sizes, curves["top"], "o-", color=ACCENT, ms=3, zorder=3)[0])
+                ("Top k teams", axes.plot(sizes, drawn(curves["top"]), "o-", color=ACCENT, ms=3, zorder=3)[0])
             )
-        keys.append(("Random k teams", axes.plot(sizes, curves["random_mean"], color=PURPLE)[0]))
-        band = axes.fill_between(sizes, curves["random_low"], curves["random_high"], color="#e6dcef", lw=0)
+        keys.append(("Random k teams", axes.plot(sizes, drawn(curves["random_mean"]), color=PURPLE)[0]))
+        low, high = drawn(curves["random_low"]), drawn(curves["random_high"])
+        band = axes.fill_between(sizes, low, high, color="#e6dcef", lw=0)
         keys.append((f"{level(analysis)} of random crowds", band))
         line = axes.axhline(best["scores"]["total"], color=INK, linewidth=0.7, linestyle="--")
         keys.append(("Best team, in hindsight", line))
         axes.set(xlabel="Teams in the crowd, k", ylabel=words.score_label(analysis))
         # One wild error spoils every mean that holds it.
-        usual = words.score_scale(analysis)
-        if 0 < WIDE_RANGE * usual < np.abs([curves["random_low"], curves["random_high"]]).max():
+        if 0 < WIDE_RANGE * usual < np.nan_to_num(np.abs([low, high])).max():
             axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(usual)), linscale=0.3)
             axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
             axes.autoscale(axis="y")
@@ -140,7 +146,6 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
         add_legend(figure, keys, 0.62, 0.04)
         return figure
 
-    scale = words.score_scale(analysis)
     chosen = (
         f"The top k are chosen on other {words.unit_noun(analysis)}s than those that score them, in "
         f"{curves['folds']} folds, so that curve has no hindsight."
@@ -152,8 +157,8 @@ def crowd_curves(analysis: Analysis) -> Iterator[Chart]:
             f"The {words.total_name(analysis)} of the mean prediction of k teams.", curves["top"] and chosen
         ),
         f"The crowd's score against its size. All {len(crowd['members']):,} teams score "
-        f"{number(crowd['scores']['total'], scale)} together, and the best one "
-        f"{number(best['scores']['total'], scale)}.",
+        f"{number(crowd['scores']['total'], usual)} together, and the best one "
+        f"{number(best['scores']['total'], usual)}.",
         draw,
     )
 

@@ -90,10 +90,10 @@ def test_near_copies_of_the_leader_do_not_lift_an_entry_that_is_behind(noise):
     rng = np.random.default_rng(1)
     values = next(entry for entry in entries if entry.name == alone[0]["name"]).prediction.values
     copies = [Entry(f"copy {i}", table(values + noise * rng.normal(size=values.shape))) for i in range(30)]
-    before, after = alone[-1], analyzed(gold, entries + copies, PEARSON)["entries"][-1]
-    assert 0.0003 < before["vs_leader"]["p_adjusted"] < 0.05
-    assert after["standing"] == "behind"
-    assert after["vs_leader"]["p_adjusted"] < 1.5 * before["vs_leader"]["p_adjusted"]
+    last = analyzed(gold, entries + copies, PEARSON)["entries"][-1]
+    assert alone[-1]["standing"] == last["standing"] == "behind"
+    # As for two rivals, where 32 would multiply p by about 30.
+    assert last["vs_leader"]["p_adjusted"] < 2.5 * last["vs_leader"]["p"]
 
 
 def test_only_the_flattered_end_of_a_picked_interval_moves():

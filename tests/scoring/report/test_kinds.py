@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import confusion_matrix
 
 from heldout_scoring import analysis as analysis_module
-from heldout_scoring.analysis import analyze
+from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import MetricSpec, Plan

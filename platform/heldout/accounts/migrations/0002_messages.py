@@ -2,11 +2,12 @@ import uuid
 
 import django.db.models.deletion
 import django.utils.timezone
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 
 
-def give_own_ids(apps, schema_editor):
+def give_own_ids(apps: Apps, schema_editor: object) -> None:
     """A new column's default is computed once, and mailboxes drop mails that share an id."""
     mails = apps.get_model("accounts", "Mail").objects
     for pk in list(mails.exclude(status="done").values_list("pk", flat=True)):

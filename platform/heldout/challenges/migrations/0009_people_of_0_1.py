@@ -1,9 +1,10 @@
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations
 from django.db.models import F, Q
 
 
-def fill(apps, schema_editor):
+def fill(apps: Apps, schema_editor: object) -> None:
     """What 0.1 kept only in the audit log, or not at all."""
     users = apps.get_model(settings.AUTH_USER_MODEL).objects
     events = apps.get_model("challenges", "AuditEvent").objects

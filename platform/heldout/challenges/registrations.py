@@ -37,7 +37,6 @@ def registration_create(
     current = Challenge.objects.visible_to(user).filter(pk=challenge.pk).first()
     if current is None or current.visibility == Visibility.DRAFT:
         raise NotAllowed("This challenge is not open to you.")
-    require_outsider(user, current)
     registration = registration_of(user, current) or _new_registration(user, current)
     new = registration.pk is None
     if named is not None:
@@ -139,6 +138,7 @@ def unanswered(registration: Registration) -> list[Question]:
 
 
 def _new_registration(user: User, challenge: Challenge) -> Registration:
+    require_outsider(user, challenge)
     # Organizers vouch only for someone whom they named. A bare link may have been passed to anyone.
     vouched = user.invitations.filter(challenge=challenge, from_organizers=True, personal=True)
     waits = challenge.requires_approval and not vouched.exists()

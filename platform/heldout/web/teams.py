@@ -70,8 +70,11 @@ def team_page(request: HttpRequest, challenge: str) -> HttpResponse:
     """Its form creates the person's team, or renames it."""
     shown, user = fetch_challenge(request, challenge), request.user
     registration, team = registration_of(user, shown), team_of(user, shown)
+    # Also for someone who was declined, since published results may still name them.
+    consent_form = ConsentForm(initial={"named": registration.named}) if registration else None
+    context: dict[str, object] = {"challenge": shown, "consent_form": consent_form}
     if not (isinstance(user, User) and registration and registration.status == registration.Status.APPROVED):
-        return render(request, "web/team.html", {"challenge": shown, "step": joining_step(user, shown)})
+        return render(request, "web/team.html", context | {"step": joining_step(user, shown)})
     initial = {"name": team.name, "alias": team.alias} if team else {}
     form = TeamForm(posted(request), instance=Team(challenge=shown), initial=initial)
     if form.is_valid():
@@ -83,11 +86,9 @@ def team_page(request: HttpRequest, challenge: str) -> HttpResponse:
                 teams.team_create(actor=user, team=form.instance)
             messages.success(request, "Saved." if team else "Your team is ready.")
             return redirect("web:team", challenge)
-    context: dict[str, object] = {
-        "challenge": shown,
+    context |= {
         "team": team,
         "form": form,
-        "consent_form": ConsentForm(initial={"named": registration.named}),
         "received": user.invitations.filter(challenge=shown, team__isnull=False).select_related("team"),
         "unanswered": unanswered(registration),
         "moved": user.memberships.filter(challenge=shown).exists(),

@@ -7,7 +7,6 @@ from allauth.account.models import EmailAddress
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
-from heldout_scoring.report.words import CROWD_NAMES
 
 from harness import factories as f
 from heldout.challenges import content, teams
@@ -18,6 +17,7 @@ from heldout.challenges.registrations import registration_create, registration_d
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.submissions.joining import invitation_accept, joiner_admit, member_add
 from heldout.submissions.quota import quota_of
+from heldout_scoring.display.words import CROWD_NAMES
 from heldout_scoring.errors import InvalidInput
 from tests.site.web.helpers import client_of, words
 
@@ -288,3 +288,15 @@ def test_a_former_organizer_stays_out_under_a_new_username_and_with_no_audit_log
 
     with pytest.raises(NotAllowed, match="was an organizer"):
         teams.team_create(actor=former, team=Team(challenge=challenge, name="Insider"))
+
+
+def test_someone_who_was_declined_or_now_organizes_can_still_withdraw_their_name(challenge):
+    fay = f.make_user()
+    registration = registration_create(user=fay, challenge=challenge, named=True)
+    registration_decide(actor=OPERATOR, registration=registration, approved=False)
+    content.organizer_add(actor=OPERATOR, challenge=challenge, user=fay)
+
+    assert "Save my choice" in words(client_of(fay).get(page("team", challenge)))
+    client_of(fay).post(page("consent", challenge))
+
+    assert not fay.registrations.get().named

@@ -57,7 +57,8 @@ def main(data: Path, topics: tuple[str, ...]) -> None:
             failed.append(topic)
             continue
         footer = f"`make bench TOPICS={topic}` took {time.monotonic() - started:.0f} s on {hardware()}."
-        footer += f" Other programs used {busy:.0f}% of the cores at its start." * (busy > QUIET_PERCENT)
+        if busy > QUIET_PERCENT:
+            footer += f" Other programs used {busy:.0f}% of the cores at its start."
         section_write(topic, f"{run.stdout.rstrip()}\n\n{footer}\n\n")
         click.echo(run.stdout)
     if failed:

@@ -17,7 +17,7 @@ def route_of(scene: Scene, address: str) -> str:
     parts = urlsplit(address)
     path = re.sub(rf"/(challenges/)?{scene.slug}/", "/C/", parts.path).replace("/C/tasks/task/", "/T/")
     path = re.sub(r"(?<=/figures/).+", "NAME", re.sub(r"(?<=[/-])\d+(?=/)", "N", path))
-    return path + "?exact=1" * ("exact" in parts.query)
+    return f"{path}?exact=1" if "exact" in parts.query else path
 
 
 def pages_of(scene: Scene, client: Client) -> dict[str, str]:

@@ -11,6 +11,7 @@ from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Task
 from heldout.challenges.models.set_up import DesignCheck
 from heldout.challenges.splits import own_split
+from heldout.common.errors import Conflict
 from heldout.common.storage import table_is_large
 from heldout.jobs.models import Status
 from heldout.jobs.registry import Progress
@@ -36,6 +37,9 @@ class _TooSlowError(Exception):
 
 def design_of(*, actor: Actor, task: Task) -> DesignState:
     """Computed once for each evaluation. Until a phase needs a split, it tries one at the live share."""
+    if task.current.awaited:
+        require_organizer(actor, task.challenge)
+        raise Conflict("The design check needs the gold's values, which are still to come.")
     if design := design_known(actor=actor, task=task):
         return DesignState(design)
     job = DesignCheck.objects.filter(task=task, subject=_subject(task)).exclude(status=Status.DONE).first()

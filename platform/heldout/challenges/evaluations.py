@@ -10,9 +10,11 @@ from django.db.models import Max
 from django.utils import timezone
 
 from heldout.challenges.access import Actor, audit, require_organizer
+from heldout.challenges.awaited import AwaitedGold, plan_resolved
 from heldout.challenges.gold import (
     gold_in,
     gold_of,
+    golds_of,
     reading_options,
     split_fields,
     split_from,
@@ -21,6 +23,13 @@ from heldout.challenges.gold import (
 from heldout.challenges.leaks import apart_from_golds
 from heldout.challenges.models import Evaluation, Task
 from heldout.challenges.refresh import boards_refresh, scoring_changed
+from heldout.challenges.round_rules import (
+    changed_rounds,
+    is_amendment,
+    require_rounds_fit,
+    results_carry_over,
+    rounds_carry,
+)
 from heldout.challenges.splits import (
     check_own_split,
     check_parts,
@@ -39,7 +48,6 @@ from heldout_scoring.gold import Gold
 from heldout_scoring.plan import METRIC_LISTS
 from heldout_scoring.reading import template_for
 from heldout_scoring.schema import Scoring
-from heldout_scoring.scores import resolve
 from heldout_scoring.table import Table
 
 TASK_SETTINGS = ["slug", "title", "description", "secret_metrics", "live_share"]
@@ -117,27 +125,44 @@ def evaluation_propose(
     check_own_split(gold, evaluation.scoring, known=own_split(current.scoring))
     if template_for(gold, evaluation.scoring).certainties and not template_under(current).certainties:
         _require_certainties(task)
-    evaluation.reason = reason.strip()
+    evaluation.reason, evaluation.split = reason.strip(), current.split
     with storing() as store:
         evaluation.gold_name = file_name(gold_file) if gold_file else current.gold_name
         evaluation.gold_file = store("gold", gold_file) if gold_file else current.gold_file
         # Under its old name, an unchanged table is not looked for in every data file again.
         same = gold.table is gold_of(current).table
         evaluation.table = current.table if same else store("gold", gold.table.to_bytes())
-        with apart_from_golds(task.challenge, evaluation=evaluation):
-            task = evaluation.task = task.locked()
-            if task.evaluation_id != current.pk:
-                raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
-            for filled in task.evaluations.filter(number__in=task.submissions.values("version")):
-                _require_covered(filled, evaluation)
-            if has_entries(task):
-                _make_candidate(task, evaluation, gold)
-                audit(actor, task.challenge, "correction proposed", f"{evaluation}: {evaluation.reason}")
-            else:
-                _replace(task, evaluation, gold)
-                audit(actor, task.challenge, "scoring changed", evaluation)
-            scoring_changed.send(Evaluation, before=current, after=evaluation)
+        rounds_carry(current, evaluation, store)
+        return evaluation_install(actor, current, evaluation)
+
+
+def evaluation_install(actor: Actor, current: Evaluation, evaluation: Evaluation) -> Evaluation:
+    """Saves the successor of `current`, whose files are stored. If it changes a result, it is pending."""
+    with apart_from_golds(evaluation.task.challenge, evaluation=evaluation):
+        task = evaluation.task = evaluation.task.locked()
+        if task.evaluation_id != current.pk:
+            raise Conflict("The task's scoring was changed meanwhile. Look at it again.")
+        require_rounds_fit(task, evaluation)
+        for number, round in task.submissions.order_by().values_list("version", "round").distinct():
+            _require_covered(task.evaluations.get(number=number).of_round(round), evaluation.of_round(round))
+        if not has_entries(task):
+            _replace(task, evaluation)
+        elif is_amendment(task, evaluation):
+            _amend(task, evaluation)
+        else:
+            _make_candidate(task, evaluation)
+        act = "scoring changed" if evaluation.adopted else "correction proposed"
+        audit(actor, task.challenge, act, ": ".join(filter(None, [str(evaluation), evaluation.reason])))
+        scoring_changed.send(Evaluation, before=current, after=evaluation)
     return evaluation
+
+
+def evaluation_copy(evaluation: Evaluation, reason: str) -> Evaluation:
+    """Unsaved, to be changed into the next one."""
+    successor = Evaluation.objects.get(pk=evaluation.pk)
+    successor.pk, successor.created, successor.adopted = None, timezone.now(), None
+    successor.task, successor.reason = evaluation.task, reason
+    return successor
 
 
 def gold_read(scoring: Scoring, current: Evaluation, gold_file: File | None = None) -> Gold:
@@ -153,14 +178,15 @@ def scoring_resolved(gold: Gold, scoring: Scoring) -> Scoring:
     """With its kind and its metrics filled in. The other defaults depend on the size of each part."""
     if max(scoring.plan.seed, scoring.plan.min_observed) > LARGEST_INTEGER:
         raise InvalidInput(f"The seed and the fewest values in a row can be at most {LARGEST_INTEGER:,}.")
-    resolved = resolve(scoring.plan, gold)
+    resolved = plan_resolved(scoring.plan, gold)
     plan = replace(scoring.plan, **{name: getattr(resolved, name) for name in METRIC_LISTS})
     return scoring.changed(kind=gold.kind, plan=plan)
 
 
 def evaluation_for(task: Task, gold: Gold, scoring: Scoring) -> Evaluation:
     """Unsaved, and with no files yet."""
-    return Evaluation(task=task, scoring_fields=scoring_resolved(gold, scoring).to_json())
+    fields = scoring_resolved(gold, scoring).to_json()
+    return Evaluation(task=task, scoring_fields=fields, awaited=isinstance(gold, AwaitedGold))
 
 
 def candidate_drop(actor: Actor, task: Task, why: str = "") -> None:
@@ -207,19 +233,25 @@ def _split_anew(actor: Actor, task: Task) -> None:
 
 def _own_split_sync(task: Task, unsettled: Collection[Task] = ()) -> None:
     current = task.current
-    if task.published and (current.split or not has_live_board(task)):
-        return
-    split = split_needed(current, task.split, unsettled)
-    if split == current.split:
+    splits = {}
+    for view in current.views():
+        if not (task.published and (view.split or not has_live_board(task, view.round))):
+            split = split_needed(view, view.split if view.round else task.split, unsettled)
+            splits |= {} if split == view.split else {view.round: split}
+    if not splits:
         return
     if task.published:
         raise Conflict("The published results fix which cells are final. Make this phase blind.")
     if task.candidate_id:
         raise Conflict(f"This changes the split of {task}. Apply or discard its pending correction first.")
-    evaluation = Evaluation.objects.get(pk=current.pk)
-    evaluation.pk, evaluation.created, evaluation.split = None, timezone.now(), split
-    evaluation.reason = "A live leaderboard needs a split." if split else "No phase needs a split."
+    needed = any(splits.values())
+    evaluation = evaluation_copy(
+        current, "A live leaderboard needs a split." if needed else "No phase needs a split."
+    )
+    for round, split in splits.items():
+        evaluation.round_change(round, split=split)
     evaluation_adopt(task, _numbered(task, evaluation))
+    results_carry_over(current, evaluation)
 
 
 def _numbered(task: Task, evaluation: Evaluation) -> Evaluation:
@@ -233,27 +265,46 @@ def has_entries(task: Task) -> bool:
     return task.published is not None or task.submissions.exclude(team=None).exists()
 
 
-def _make_candidate(task: Task, evaluation: Evaluation, gold: Gold) -> None:
+def _make_candidate(task: Task, evaluation: Evaluation) -> None:
     if not evaluation.reason:
         raise InvalidInput("Give the reason for this correction. The teams will be told.")
-    evaluation.split = task.current.split
     if evaluation.split and (own := own_split(evaluation.scoring)):
         evaluation.split = split_fields(own)
-    check_parts(gold, split_from(evaluation.split), evaluation.plan)
-    require_same_parts(evaluation, task.current)
+    for view in golds_of(evaluation):
+        check_parts(gold_of(view), split_from(view.split), evaluation.plan)
+        require_same_parts(view, task.current.of_round(view.round))
     task.candidate = _numbered(task, evaluation)
     task.save(update_fields=["candidate"])
     boards_refresh(task)
 
 
-def _replace(task: Task, evaluation: Evaluation, gold: Gold) -> None:
+def _replace(task: Task, evaluation: Evaluation) -> None:
     # Nobody has had feedback yet, so a split that was made for other labels or units can be drawn anew.
     old = task.current
-    same_gold = evaluation.table == old.table or gold.table.to_bytes() == gold_of(old).table.to_bytes()
+    same_gold = evaluation.table == old.table or file_read(evaluation.table) == file_read(old.table)
     if not same_gold or evaluation.plan.unit != old.plan.unit or old.scoring.split:
         task.split = None
+    _adopt_with_splits(task, evaluation, ["", *evaluation.rounds])
+
+
+def _amend(task: Task, evaluation: Evaluation) -> None:
+    """The rounds that it leaves alone keep their splits and their results."""
+    if task.candidate_id:
+        raise Conflict("Apply or discard the pending correction first.")
+    old = task.current
+    changed = changed_rounds(old, evaluation) & {"", *evaluation.rounds}
+    task.split = None if "" in changed else task.split
+    _adopt_with_splits(task, evaluation, changed)
+    results_carry_over(old, evaluation)
+
+
+def _adopt_with_splits(task: Task, evaluation: Evaluation, rounds: Collection[str]) -> None:
+    """Those rounds are split anew. The twins of the old gold and of the new one follow."""
     former_twins = twin_tasks(task)
-    evaluation.split = split_needed(evaluation, task.split)
+    for round in rounds:
+        evaluation.round_change(round, split=None)
+        kept = None if round else task.split
+        evaluation.round_change(round, split=split_needed(evaluation.of_round(round), kept))
     evaluation_adopt(task, _numbered(task, evaluation))
     for twin in dict.fromkeys([*former_twins, *twin_tasks(task)]):
         _own_split_sync(twin.locked())

@@ -9,12 +9,13 @@ from cachetools import LRUCache, cached
 from django.core.files.base import File
 
 from heldout.challenges.answers import Answers, answers_of
+from heldout.challenges.awaited import AwaitedGold, gold_or_awaited
 from heldout.challenges.models import Evaluation, Part, Phase, Task, Visibility
 from heldout.common.reading import room_to_read
 from heldout.common.storage import TABLE_CACHE_BYTES, file_read, table_read, upload_limits
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.reading import Preview, gold_from, preview, read_gold_table, template_for
+from heldout_scoring.reading import Preview, preview, read_gold_table, template_for
 from heldout_scoring.reading.roles import _named_by_plan as named_by_plan
 from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import total_higher_is_better
@@ -38,8 +39,7 @@ def split_fields(split: Split) -> dict:
 
 def golds_of(evaluation: Evaluation) -> list[Evaluation]:
     """The evaluation as each of its rounds sees it, but for those whose gold is still to come."""
-    every = map(evaluation.of_round, ["", *evaluation.rounds])
-    return [gold for gold in every if not gold.awaited]
+    return [gold for gold in evaluation.views() if not gold.awaited]
 
 
 def reading_options(scoring: Scoring) -> str:
@@ -56,7 +56,7 @@ def gold_table_in(file: File | str, scoring: Scoring) -> Table:
 
 
 def gold_in(file: File | str, scoring: Scoring) -> Gold:
-    return gold_from(gold_table_in(file, scoring), scoring)
+    return gold_or_awaited(gold_table_in(file, scoring), scoring)
 
 
 def preview_of(file: File | str, scoring: Scoring) -> Preview:
@@ -91,7 +91,7 @@ def answers_in(evaluation: Evaluation) -> list[Answers]:
     lock=threading.Lock(),
 )
 def gold_of(evaluation: Evaluation, part: str = Part.ALL) -> Gold:
-    gold = Gold(evaluation.kind, table_read(evaluation.table))
+    gold = (AwaitedGold if evaluation.awaited else Gold)(evaluation.kind, table_read(evaluation.table))
     split = split_from(evaluation.split)
     if part == Part.LIVE:
         assert split is not None, "With no split, every cell is final."

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from heldout.challenges.answers import Places
+from heldout.challenges.awaited import AwaitedGold
 from heldout.challenges.gold import gold_of, split_fields, split_from
 from heldout.challenges.models import Evaluation, Task
 from heldout.challenges.models.phase import LIVE_FEEDBACK
@@ -23,12 +24,13 @@ from heldout_scoring.table import Mask
 WHY = "Otherwise the live leaderboard of one would reveal the final part of the other."
 
 
-def has_live_board(task: Task) -> bool:
-    return task.phases.filter(feedback__in=LIVE_FEEDBACK).exists()
+def has_live_board(task: Task, round: str = "") -> bool:
+    return task.phases.filter(round=round, feedback__in=LIVE_FEEDBACK).exists()
 
 
-def has_had_feedback(task: Task) -> bool:
-    return task.published is not None or task.submissions.filter(phase__feedback__in=LIVE_FEEDBACK).exists()
+def has_had_feedback(task: Task, round: str = "") -> bool:
+    told = task.submissions.filter(round=round, phase__feedback__in=LIVE_FEEDBACK)
+    return task.published is not None or told.exists()
 
 
 def check_parts(gold: Gold, split: Split | None, plan: Plan) -> None:
@@ -43,7 +45,7 @@ def own_split(scoring: Scoring) -> Split | None:
 
 def check_own_split(gold: Gold, scoring: Scoring, known: Split | None = None) -> None:
     """A `known` split may name values that are gone, since a correction can drop cases."""
-    if (split := own_split(scoring)) is None:
+    if (split := own_split(scoring)) is None or isinstance(gold, AwaitedGold):
         return
     if split == known:
         names = _groups(gold, split.axis)[1]
@@ -58,17 +60,20 @@ def split_needed(evaluation: Evaluation, kept: dict | None, unsettled: Collectio
     `kept` is one that was drawn before. The `unsettled` twins are about to follow this split.
     """
     task = evaluation.task
-    if not task.phases.exists():
+    if evaluation.awaited or not task.phases.exists():
         return None
     twins = [twin for twin in twins_of(evaluation) if twin.evaluation.split and twin.task not in unsettled]
-    if not has_live_board(task) and not any(has_live_board(twin.task) for twin in twins):
+    if not any(has_live_board(e.task, e.round) for e in [evaluation, *(twin.evaluation for twin in twins)]):
         return None
     gold, own = gold_of(evaluation), own_split(evaluation.scoring)
+    if own and evaluation.round and own.axis not in gold.table.extras:
+        # It lists ids of the task's own cases, which a round does not have.
+        own = None
     split = own or split_from(kept)
     binding = own or kept == evaluation.split
     if split is None or (not binding and _first_differing(gold, split, twins)):
         split = _drawn(evaluation, twins)
-    elif not has_had_feedback(task) and (twin := _first_differing(gold, split, twins)):
+    elif not has_had_feedback(task, evaluation.round) and (twin := _first_differing(gold, split, twins)):
         raise Conflict(f"{twin.task} has the same gold standard, so it needs the same split. {WHY}")
     check_parts(gold, split, evaluation.plan)
     return split_fields(split)
@@ -76,7 +81,7 @@ def split_needed(evaluation: Evaluation, kept: dict | None, unsettled: Collectio
 
 def require_same_parts(candidate: Evaluation, current: Evaluation) -> None:
     """A correction moves no case from one part to the other, nor makes a twin of a task with other parts."""
-    if candidate.split and has_had_feedback(current.task) and _moves_cases(current, candidate):
+    if candidate.split and has_had_feedback(current.task, current.round) and _moves_cases(current, candidate):
         raise Conflict("Teams have had feedback from the live part, so each case must stay in its part.")
     before = {twin.task for twin in twins_of(current) if _reveals(current, twin)}
     for twin in twins_of(candidate):

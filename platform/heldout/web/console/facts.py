@@ -16,6 +16,7 @@ LONGEST = 300
 def facts_of(evaluation: Evaluation) -> dict[str, str]:
     scoring, plan, kind = evaluation.scoring, evaluation.plan, KINDS[evaluation.kind]
     facts = {"File": evaluation.gold_name, "Kind": kind.label}
+    facts |= {f"Round {view.round}": view.gold_name for view in evaluation.views()[1:]}
     for schema, values, own_words in [
         (Columns, scoring.columns, ()),
         (Scoring, scoring, ("kind", "columns", "split", "plan", "layout")),

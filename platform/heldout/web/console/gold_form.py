@@ -12,6 +12,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.text import Truncator
 
+from heldout.challenges.awaited import AwaitedGold
 from heldout.challenges.evaluations import scoring_resolved
 from heldout.challenges.rehearsal import GoldSource
 from heldout.challenges.splits import check_own_split, own_split
@@ -268,7 +269,7 @@ class GoldForm(EditForm):
             field.error_messages["required"] = "Say what one independent unit is."
 
     def _usual_unit(self) -> str:
-        if self.gold:
+        if self.gold and not isinstance(self.gold, AwaitedGold):
             with suppress(InvalidInput):
                 units = scorer_for(self.gold, Plan()).units
                 return f"From the gold’s shape: each {units.name}, which makes {units.count:,} units."

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from heldout.challenges.awaited import AwaitedGold
 from heldout.challenges.rehearsal import trial_scores
 from heldout.web.console.fields import LinesField
 from heldout.web.console.gold_form import GoldForm
@@ -165,7 +166,7 @@ class MetricRow:
         return given
 
     def trial(self) -> TrialScores:
-        if self.form.gold is None:
+        if self.form.gold is None or isinstance(self.form.gold, AwaitedGold):
             return TrialScores()
         try:
             plan = Plan((self.metric(),), min_observed=self.form.typed("min_observed") or Plan.min_observed)

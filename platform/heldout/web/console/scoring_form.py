@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from heldout.challenges.awaited import plan_resolved
 from heldout.challenges.evaluations import LARGEST_INTEGER, has_entries
 from heldout.challenges.models import Task
 from heldout.challenges.models.set_up import GoldUpload
@@ -19,7 +20,6 @@ from heldout_scoring.display.procedures import WINNER_RULES, dream_false_alarms
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.plan import MAX_METRICS, METRIC_LISTS, Plan
 from heldout_scoring.schema import PLAN_WORDS, Scoring
-from heldout_scoring.scores import resolve
 
 RANK_RULES = [
     ("sum", explained("By the sum of the metrics", "As in the IMPROVER challenge.")),
@@ -70,7 +70,7 @@ class ScoringForm(GoldForm):
 
     def _usual_plan(self) -> Plan:
         with suppress(InvalidInput):
-            return resolve(Plan(), self.gold) if self.gold else Plan()
+            return plan_resolved(Plan(), self.gold) if self.gold else Plan()
         return Plan()
 
     def ranking_count(self) -> int:

@@ -118,7 +118,7 @@ def design(request: SignedInRequest, task: Task) -> HttpResponse:
     if accepted(request, form, save, "The live share is saved."):
         return redirect(request.path)
     # The page comes at once, and asks for a check that is not known yet.
-    if "check" in request.GET:
+    if "check" in request.GET and not task.current.awaited:
         state = design_of(actor=request.user, task=task)
     else:
         state = DesignState(design_known(actor=request.user, task=task))

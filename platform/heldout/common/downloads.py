@@ -60,4 +60,4 @@ class _Part:
     """The next bytes of a file."""
 
     def __init__(self, file: IO[bytes], length: int) -> None:
-        self.read, self.close = LimitedStream(file, length).read, file.close
+        self.read, self.close = LimitedStream(file, length).read, file.close  # type: ignore[arg-type]

@@ -37,7 +37,12 @@ def body_limit(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
             return _too_large(request, f"An upload may hold {filesizeformat(settings.MAX_UPLOAD_BYTES)}.")
         if int(length) > large_body_bytes_allowed():
             return _too_large(request, size_limit())
-        return get_response(request)
+        try:
+            return get_response(request)
+        finally:
+            # Django would leave the gigabytes of an upload that broke off to the garbage collector.
+            for handler in request.upload_handlers:
+                handler.upload_interrupted()
 
     return middleware
 

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import IO, Any
 
+from django.http.multipartparser import MultiPartParserError
+
 Environ = dict[str, Any]
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -17,8 +19,8 @@ SILENCE_SECONDS = 120
 DISCARD_SECONDS, PAUSE_SECONDS = 60, 2
 
 
-class BrokenOff(ConnectionError):
-    """The client left, or fell silent, before its request was whole."""
+class BrokenOff(MultiPartParserError):
+    """The client left, or fell silent, before its request was whole. To Django, that is a bad request."""
 
 
 def environ_of(scope: Message) -> Environ:

@@ -60,7 +60,7 @@ class Gateway:
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         exchange = Exchange(scope, receive, send)
-        with SpooledTemporaryFile(SMALL_BYTES, dir=settings.FILE_UPLOAD_TEMP_DIR) as body:
+        with SpooledTemporaryFile(SMALL_BYTES, dir=str(settings.FILE_UPLOAD_TEMP_DIR)) as body:
             try:
                 length = await _spool(exchange, body)
             except BrokenOff:

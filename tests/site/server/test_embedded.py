@@ -221,4 +221,5 @@ def test_a_data_file_past_the_limit_of_uploads_streams_in_and_out(site):
     part = stream.api("GET", file, 0, headers={"Range": "bytes=3-"})
     assert (part.status_code, part.content == content[3:]) == (206, True)
     assert stream.api("GET", "data/").json()["count"] == 1
-    wait_for(lambda: not any((site.folder / "data" / "incoming").iterdir()), "the broken upload to go")
+    wait_for(lambda: not any((site.folder / "data" / "incoming").iterdir()), "the broken upload to go", 30)
+    assert "Traceback" not in site["site"].output()

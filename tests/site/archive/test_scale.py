@@ -68,13 +68,13 @@ def test_an_export_that_packs_well_is_not_taken_for_a_bomb(settings):
 def test_the_draft_of_a_killed_import_is_replaced_by_its_organizers_next_try():
     organizer = f.make_user(may_organize=True)
     UnfinishedImport.objects.create(challenge=f.make_challenge("small", organizer, visibility="draft"))
-    with pytest.raises(InvalidInput, match="already exists"):
+    with pytest.raises(InvalidInput, match="has this short name"):
         archive_import(actor=f.make_user(may_organize=True), file=zipped())
 
     draft = SMALL.replace("public", "draft")
     assert archive_import(actor=organizer, file=zipped(draft)).tasks.exists()
 
-    with pytest.raises(InvalidInput, match="already exists"):
+    with pytest.raises(InvalidInput, match="has this short name"):
         archive_import(actor=organizer, file=zipped(draft))
 
 

@@ -11,18 +11,21 @@ from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
 from heldout.challenges.invitations import invitation_create
+from heldout.challenges.letters import Audience, letter_send
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
+from heldout.challenges.models.people import Question
 from heldout.challenges.registrations import registration_create
 from heldout.jobs.runner import job_run
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import submission_create
 from heldout.submissions.models import Baseline
+from heldout.submissions.write_ups import write_up_save
 from heldout.web.console.urls import challenge_patterns, task_patterns
 from heldout_scoring.table import Table
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&"
-POST_ONLY = {"export", "markdown", "approve", "invitation_cancel", "retry"}
+POST_ONLY = {"export", "people_export", "markdown", "approve", "invitation_cancel", "retry"}
 
 
 def busy_challenge(mark="", organizer=None):
@@ -53,6 +56,10 @@ def busy_challenge(mark="", organizer=None):
     content.challenge_update(actor=actor, challenge=challenge)
     registration = registration_create(user=f.make_user(), challenge=challenge)
     invitation = invitation_create(actor=actor, challenge=challenge, team=None)
+    question = Question.objects.create(challenge=challenge, slug="role", title=f"Your role{mark}")
+    registration_create(user=members[0], challenge=challenge, answers={"role": f"Postdoc{mark}"})
+    letter_send(actor=actor, audience=Audience(challenge, team), subject=f"Hello{mark}", body=f"A hint{mark}")
+    write_up_save(actor=members[0], task=task, team=team, text=f"A forest{mark}")
     page = Page(challenge=challenge, slug="faq", title=f"Questions{mark}", body=f"None{mark}")
     content.page_save(actor=actor, page=page)
     news = Announcement(challenge=challenge, title=f"Welcome{mark}", body=f"The data are out{mark}")
@@ -70,11 +77,18 @@ def busy_challenge(mark="", organizer=None):
     keys = {"phase": phase, "data": data_file, "page": page, "organizer": actor, "invitation": invitation}
     keys |= {"baseline": failing, "retry": failing, "approve": registration, "decline": registration}
     keys |= {"team": team, "disqualify": team, "reinstate": team, "consortium": consortium}
+    keys |= {"question": question, "member": team, "allowance": allowance}
     addresses = {}
     for patterns, slugs in ((challenge_patterns[:-1], {}), (task_patterns, {"task": task.slug})):
         for route in patterns:
             row = keys.get(route.name.partition("_")[0])
-            values = {"pk": row and row.pk, "number": version.number, "kind": "baseline"}
+            values = {
+                "pk": row and row.pk,
+                "number": version.number,
+                "kind": "baseline",
+                "member": members[0].pk,
+                "team": team.pk,
+            }
             path = {name: values[name] for name in route.pattern.converters}
             addresses[route.name] = reverse(
                 f"console:{route.name}", kwargs={"challenge": "busy"} | slugs | path

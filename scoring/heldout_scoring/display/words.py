@@ -81,6 +81,12 @@ def unit_noun(analysis: Mapping[str, Any]) -> str:
     return unit if unit in ("row", "column", "cell") else f"“{plain(unit)}” unit"
 
 
+def line_nouns(analysis: Analysis, axis: str) -> tuple[str, str]:
+    """What one row or column of a prediction is called, and several. Columns can stand for classes."""
+    are_classes = axis == "column" and "classes" in KINDS[analysis["kind"]].options
+    return ("class", "classes") if are_classes else (axis, f"{axis}s")
+
+
 def total_name(analysis: Analysis) -> str:
     """As it stands inside a sentence."""
     return "total" if len(analysis["metrics"]) > 1 else "score"

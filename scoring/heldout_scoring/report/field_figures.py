@@ -201,6 +201,7 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
     if not found or found["median"] is None:
         return
     lines, measure, median = found["hardest"][:HARDEST_SHOWN], found["measure"], found["median"]
+    one, several = words.line_nouns(analysis, axis)
 
     def draw() -> Figure:
         layout = Rows([Row(line["id"]) for line in lines])
@@ -215,7 +216,7 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
             axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):g}%")
         if min(line["value"] for line in lines) >= 0:
             axes.set_xlim(left=0)
-        layout.add_legend([(f"Median of all {count(found['count'], axis)}", middle)])
+        layout.add_legend([(f"Median of all {count(found['count'], one, several)}", middle)])
         return layout.figure
 
     detail = {
@@ -227,12 +228,14 @@ def hardest(analysis: Analysis, axis: Literal["row", "column"]) -> Iterator[Char
         else "",
         "absolute_error": "",
     }
-    which = f"All {axis}s" if len(lines) == found["count"] else f"{len(lines)} of {found['count']:,} {axis}s"
+    which = (
+        f"All {several}" if len(lines) == found["count"] else f"{len(lines)} of {found['count']:,} {several}"
+    )
     yield Chart(
         f"hard-{axis}s",
-        f"The hardest {axis}s",
+        f"The hardest {several}",
         f"{which}, the hardest first.{detail[measure]}",
-        f"Bars of the difficulty of each {axis}. The hardest is {plain(lines[0]['id'])}.",
+        f"Bars of the difficulty of each {one}. The hardest is {plain(lines[0]['id'])}.",
         draw,
         gold_level=True,
     )

@@ -13,6 +13,7 @@ from heldout_scoring.report.chart import (
     SEQUENTIAL,
     SMALL,
     Chart,
+    cut_outliers,
     key,
     shorten,
     text_width,
@@ -28,11 +29,12 @@ NAMED_GROUPS, WRITTEN_GROUPS = 36, 10
 
 def group_scores(analysis: Analysis) -> Iterator[Chart]:
     for number, (metric, found) in enumerate(analysis.get("groups", {}).items(), 1):
-        yield _chart(words.numbered("groups", number), analysis, metric, found)
+        scored = {name for name, scores in found["scores"].items() if scores.count(None) < len(scores)}
+        if rows := [entry_row(entry) for entry in named_entries(analysis) if entry["name"] in scored]:
+            yield _chart(words.numbered("groups", number), analysis, metric, found, rows)
 
 
-def _chart(slug: str, analysis: Analysis, metric: str, found: GroupScores) -> Chart:
-    rows = [entry_row(entry) for entry in named_entries(analysis) if entry["name"] in found["scores"]]
+def _chart(slug: str, analysis: Analysis, metric: str, found: GroupScores, rows: Sequence[Row]) -> Chart:
     groups, label = found["groups"], words.score_label(analysis, metric)
     named = len(groups) <= NAMED_GROUPS
 
@@ -40,7 +42,7 @@ def _chart(slug: str, analysis: Analysis, metric: str, found: GroupScores) -> Ch
         scores = np.array([found["scores"][row.name] for row in rows], dtype=float)
         if named:
             return _grid(analysis, metric, rows, groups, scores)
-        return _spreads(words.axis_label(analysis, metric), rows, scores)
+        return _spreads(analysis, metric, rows, scores)
 
     what = f"{label} in each of {len(groups):,} groups by {words.plain(found['per'])}"
     return Chart(
@@ -76,7 +78,7 @@ def _grid(
     if len(groups) <= WRITTEN_GROUPS:
         scale = words.score_scale(analysis, metric)
         for row, column in np.argwhere(~np.isnan(scores)):
-            dark = (mesh.norm(scores[row, column]) > 0.5) == higher
+            dark = (scores[row, column] > (low + high) / 2) == higher
             text = words.number(scores[row, column], scale)
             axes.text(
                 column, row, text, color="white" if dark else INK, size=6.5, ha="center", va="center_baseline"
@@ -86,14 +88,15 @@ def _grid(
     return layout.figure
 
 
-def _spreads(label: str, rows: Sequence[Row], scores: Floats) -> Figure:
+def _spreads(analysis: Analysis, metric: str, rows: Sequence[Row], scores: Floats) -> Figure:
     layout = Rows(rows)
-    (axes,) = layout.panels([label])
+    (axes,) = layout.panels([words.axis_label(analysis, metric)])
     lowest, low, median, high, highest = np.nanquantile(scores, [0.05, 0.25, 0.5, 0.75, 0.95], axis=1)
     places = np.arange(len(rows))
     axes.hlines(places, lowest, highest, ACCENT, linewidth=0.8)
     axes.hlines(places, low, high, ACCENT_LIGHT, linewidth=6)
     (middle,) = axes.plot(median, places, "|", color=INK, markersize=6, markeredgewidth=1.2)
+    cut_outliers(axes, places, median, 2 * (highest - lowest), words.open_end(analysis, metric), "x")
     half, most = key(color=ACCENT_LIGHT, linewidth=6, solid_capstyle="butt"), key(color=ACCENT, linewidth=0.8)
     layout.add_legend([("Median group", middle), ("Half of the groups", half), ("Nine in ten", most)])
     return layout.figure

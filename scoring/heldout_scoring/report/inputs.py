@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from heldout_scoring.gold import Gold
 from heldout_scoring.reading import Limits, read_frame, read_gold_table, read_table, roles_of
 from heldout_scoring.schema import Columns, Scoring
-from heldout_scoring.table import LIST_HEADER, Table
+from heldout_scoring.table import LIST_HEADER, Floats, Table
 from heldout_scoring.writing import plain_text, write_table
 
 # Written with every digit, an input is larger than the upload that it came from.
@@ -30,7 +30,7 @@ class GoldLayout(BaseModel):
     @classmethod
     def of(cls, gold: Gold) -> Self:
         table, roles = gold.table, gold.rules.roles
-        settings = roles_of(table).to_json() | {"kind": gold.kind}
+        settings: dict[str, Any] = roles_of(table).to_json() | {"kind": gold.kind}
         if len(roles) > 1:
             settings["columns"] |= dict(zip(roles, table.columns, strict=True))
         texts = [name for name, extra in table.extras.items() if extra.dtype.kind != "f"]
@@ -69,7 +69,7 @@ def read_gold(file: Path, layout: GoldLayout) -> Gold:
         )
     if labelled:
         codes = {label: code for code, label in enumerate(scoring.classes)}
-        values = np.column_stack([texts[name].map(codes).to_numpy(float) for name in labelled])
+        values: Floats = np.column_stack([texts[name].map(codes).to_numpy(float) for name in labelled])
         table = replace(table, values=values, labels=tuple(scoring.classes), ordered=bool(scoring.ordered))
     return Gold(str(scoring.kind), replace(table, across=layout.across))
 

@@ -227,13 +227,15 @@ def _groups(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
 def _insights(analysis: Analysis) -> Iterator[Sheet]:
     for axis, found in (("row", analysis.get("hard_rows")), ("column", analysis.get("hard_columns"))):
         if found:
+            one, several = words.line_nouns(analysis, axis)
             scale = (found["median"] or 1) if found["measure"] == "absolute_error" else 1
             yield Sheet(
                 f"hard-{axis}s",
-                f"The hardest {axis}s",
-                f"Means over entries, for {len(found['hardest']):,} of {words.count(found['count'], axis)}.",
+                f"The hardest {several}",
+                f"Means over entries, for {len(found['hardest']):,} of "
+                f"{words.count(found['count'], one, several)}.",
                 [
-                    name_column(axis.capitalize(), "id"),
+                    name_column(one.capitalize(), "id"),
                     value_column(
                         words.MEASURES[found["measure"]],
                         found["measure"],

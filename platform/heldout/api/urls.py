@@ -10,6 +10,7 @@ from heldout.api import (
     people,
     people_urls,
     phases,
+    rounds,
     scoring,
     submissions,
     tasks,
@@ -42,6 +43,7 @@ COLLECTIONS: list[tuple[str, type[Resource], str]] = [
     (f"{TASK}/write-ups/<int:team>/attachments", write_ups.Attachments, "attachment"),
     (f"{TASK}/versions", scoring.Versions, "version"),
     (f"{TASK}/editions", boards.Editions, "edition"),
+    (f"{TASK}/rounds", rounds.Rounds, "round"),
     (f"{TASK}/phases", phases.Phases, "phase"),
     (f"{TASK}/phases/<slug:phase>/allowances", phases.Allowances, "allowance"),
 ]

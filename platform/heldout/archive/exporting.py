@@ -121,9 +121,17 @@ class _Export:
         )
 
     def _scoring(self, evaluation: Evaluation) -> spec.ScoringSpec:
-        gold = self._path(evaluation.task, "gold", evaluation.gold_file, evaluation.gold_name)
-        history = {"version": evaluation.number, "split_in_force": evaluation.split}
-        return spec_from(spec.ScoringSpec, evaluation, gold=gold, **dict(evaluation.scoring), **history)
+        own, *rounds = (
+            {
+                "gold": self._path(evaluation.task, "gold", view.gold_file, view.gold_name),
+                "gold_name": view.gold_name,
+                "split_in_force": view.split,
+            }
+            | ({"name": view.round} if view.round else {})
+            for view in evaluation.views()
+        )
+        fields = dict(evaluation.scoring) | own | {"rounds": rounds, "version": evaluation.number}
+        return spec_from(spec.ScoringSpec, evaluation, **fields)
 
     def _write_up(self, task: Task, write_up: WriteUp) -> spec.WriteUpSpec:
         attachments = [

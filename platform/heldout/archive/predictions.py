@@ -74,7 +74,8 @@ class PredictionImport:
         key = submission.version, submission.round
         if key not in self._templates:
             filled = named(self.evaluations, submission.version, "version")
-            if not covers(filled, self.task.current):
+            named({"": ""} | filled.rounds, submission.round, "round")
+            if not covers(filled.of_round(submission.round), self.task.current.of_round(submission.round)):
                 raise InvalidInput(f"It fills version {filled.number}, which lacks cells of the current one.")
             self._templates[key] = template_under(filled.of_round(submission.round))
         return self._templates[key]

@@ -49,8 +49,16 @@ class SplitSpec(Spec):
     live: list[Text]
 
 
+class RoundSpec(Spec):
+    name: Text
+    gold: Text
+    gold_name: Annotated[Text, Field(max_length=255)] = ""
+    split_in_force: SplitSpec | None = None
+
+
 class ScoringSpec(Scoring, Spec):
     gold: Text
+    rounds: list[RoundSpec] = []
     # The rest is a version's history, which an export writes.
     version: Count = 1
     split_in_force: SplitSpec | None = None

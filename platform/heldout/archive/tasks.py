@@ -15,7 +15,7 @@ from heldout.archive.editions import edition_import
 from heldout.archive.predictions import Prediction, PredictionImport
 from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
-from heldout.archive.spec import EntrySpec, ScoringSpec, TaskSpec, WriteUpSpec
+from heldout.archive.spec import EntrySpec, RoundSpec, ScoringSpec, TaskSpec, WriteUpSpec
 from heldout.boards.members import lineup_of
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
@@ -23,6 +23,8 @@ from heldout.challenges.evaluations import evaluation_propose, task_create
 from heldout.challenges.gold import gold_of, split_from
 from heldout.challenges.models import Allowance, Challenge, DataFile, Evaluation, Part, Phase, Task, Team
 from heldout.challenges.phases import has_closed, phases_add
+from heldout.challenges.round_golds import require_round_name
+from heldout.challenges.round_rules import require_rounds_apart, round_gold_store
 from heldout.challenges.rounds import require_round
 from heldout.challenges.splits import check_parts
 from heldout.challenges.teams import team_create
@@ -46,6 +48,8 @@ class TaskImport:
         self.actor, self.challenge, self.spec, self.source, self.teams = actor, challenge, spec, source, teams
         self.zone = challenge.zone
         self.evaluations: dict[int, Evaluation] = {}
+        # By path, the name in the file store, so that versions which shared a file still do.
+        self.round_files: dict[str, str] = {}
         self.phases: dict[str, Phase] = {}
         # Those that editions name.
         self.entries: dict[int | None, Submission] = {}
@@ -89,7 +93,10 @@ class TaskImport:
     def finish(self) -> None:
         row = Task.objects.filter(pk=self.task.pk)
         if self.spec.pending_version is not None:
-            row.update(candidate=named(self.evaluations, self.spec.pending_version, "version"))
+            candidate = named(self.evaluations, self.spec.pending_version, "version")
+            if candidate.rounds.keys() != self.task.current.rounds.keys():
+                raise InvalidInput(f"The pending version of {self.task} must have the current one's rounds.")
+            row.update(candidate=candidate)
         if self.spec.release_gold or self.spec.gold_released:
             gold_release(actor=self.actor, task=self.task)
         if self.spec.gold_released:
@@ -115,6 +122,8 @@ class TaskImport:
                     evaluation_propose(actor=self.actor, task=task, gold_file=new_gold, scoring=scoring)
             task.refresh_from_db()
             self.evaluations[spec.version] = self._with_history(task.current, spec)
+        for spec in specs:
+            self._rounds_add(self.evaluations[spec.version], spec.rounds)
         task.evaluation = self.evaluations[self.spec.version]
         task.split = task.current.split
         # Set before the phases are, since publication keeps a split that no phase needs any more.
@@ -132,6 +141,23 @@ class TaskImport:
         check_parts(gold, split, evaluation.plan)
         evaluation.save()
         return evaluation
+
+    def _rounds_add(self, evaluation: Evaluation, specs: list[RoundSpec]) -> None:
+        with storing() as store:
+            for spec in specs:
+                require_round_name(spec.name)
+                if spec.name in evaluation.rounds:
+                    raise InvalidInput(f"The task {self.spec.slug} has two rounds named {spec.name}.")
+                with self.source.open(spec.gold, spec.gold_name) as file:
+                    gold = round_gold_store(evaluation, file, store, self.round_files.get(spec.gold))
+                self.round_files[spec.gold] = gold["gold_file"]
+                gold["split"] = spec.split_in_force.model_dump() if spec.split_in_force else None
+                evaluation.rounds = evaluation.rounds | {spec.name: gold}
+                check_parts(
+                    gold_of(evaluation.of_round(spec.name)), split_from(gold["split"]), evaluation.plan
+                )
+            require_rounds_apart(evaluation)
+            evaluation.save()
 
     def _predictions(self, step: Callable[[], None]) -> None:
         boards = (board for edition in self.spec.editions for board in edition.boards.values())

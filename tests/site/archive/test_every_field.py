@@ -27,8 +27,8 @@ SPECS = {
 OTHERWISE = {
     "written under another name": "ConsortiumLink.accepted Team.is_consortium Task.published "
     "Evaluation.number Evaluation.gold_file Evaluation.scoring_fields Submission.round "
-    "Evaluation.awaited Evaluation.rounds",
-    "worked out again from the files": "Attachment.size Evaluation.table "
+    "",
+    "worked out again from the files": "Attachment.size Evaluation.table Evaluation.awaited "
     "Submission.table Submission.digest Submission.file_digest Submission.notices",
     "only of use on this site": "Challenge.created Invitation.* Refresh.* GoldUpload.* "
     "DesignCheck.* ArchiveImport.*",

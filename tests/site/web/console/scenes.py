@@ -1,5 +1,6 @@
 """A challenge in which every page of the console has something to show."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from django.core.files.base import ContentFile
@@ -15,6 +16,7 @@ from heldout.challenges.letters import Audience, letter_send
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
 from heldout.challenges.models.people import Question
 from heldout.challenges.registrations import registration_create
+from heldout.challenges.round_golds import round_add
 from heldout.jobs.runner import job_run
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.baselines import baseline_request
@@ -39,6 +41,9 @@ def busy_challenge(mark="", organizer=None):
     closes = timezone.now() + timedelta(days=30)
     phase = {"title": f"Round 1{mark}", "closes": closes, "daily_quota": 3}
     task = f.make_task(challenge, gold, feedback="guarded", phase=phase, title=f"Activity{mark}")
+    later = replace(gold, columns=tuple(f"Later {name}" for name in gold.columns))
+    round_add(actor=actor, task=task, name="later", gold_file=f.as_file(later, f"later{mark}.tsv"))
+    task.refresh_from_db()
     phase = task.phases.get()
     members = [f.make_member(challenge, f"{name}{mark}") for name in ("Kinase", "Ligand", "Motif")]
     for member, seed in zip(members, (1, 1, 2), strict=True):
@@ -88,6 +93,7 @@ def busy_challenge(mark="", organizer=None):
                 "kind": "baseline",
                 "member": members[0].pk,
                 "team": team.pk,
+                "name": "later",
             }
             path = {name: values[name] for name in route.pattern.converters}
             addresses[route.name] = reverse(

@@ -4,6 +4,7 @@ from typing import Self
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from heldout.accounts.models import Viewer
@@ -59,7 +60,7 @@ class Task(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"{self.challenge.get_absolute_url()}tasks/{self.slug}/"
+        return reverse("web:task", args=[self.challenge.slug, self.slug])
 
     @property
     def current(self) -> "Evaluation":

@@ -48,7 +48,7 @@ class LongSelect(forms.Select):
     """Django renders two templates for each option, which for hundreds takes longer than the page."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        choices = ((key, " selected" * (key == value), label) for key, label in self.choices)
+        choices = ((key, " selected" if key == value else "", label) for key, label in self.choices)
         options = format_html_join("", '<option value="{}"{}>{}</option>', choices)
         own = flatatt(self.build_attrs(self.attrs, attrs))
         return format_html('<select name="{}"{}>{}</select>', name, own, options)

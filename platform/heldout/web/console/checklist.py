@@ -8,7 +8,7 @@ from heldout.accounts.models import User
 from heldout.boards.snapshots import unpublished_phases
 from heldout.challenges.design import design_known
 from heldout.challenges.models import Challenge, Task, Visibility
-from heldout.challenges.phases import has_closed, local_time
+from heldout.challenges.phases import has_closed, local_time, ranking_obstacle
 from heldout.web.console.base import url
 from heldout.web.guidance import Step
 
@@ -23,7 +23,9 @@ def set_up(user: User, challenge: Challenge, task: Task | None, *, uploaded: boo
     """For one task. Whoever has added a phase has taken the steps before it, or does without them."""
     scheduled = task is not None and any(phase.competition for phase in task.phases.all())
     chosen = task is not None and (scheduled or task.current.number > 1)
-    checked = task is not None and (scheduled or (chosen and bool(design_known(actor=user, task=task))))
+    checked = task is not None and (
+        scheduled or (chosen and (task.current.awaited or bool(design_known(actor=user, task=task))))
+    )
     opened = scheduled and challenge.visibility != Visibility.DRAFT
 
     def item(label: str, done: bool, page: str, text: str) -> Item:
@@ -73,6 +75,11 @@ def next_step(user: User, challenge: Challenge, task: Task | None) -> Step | Non
         end = f"until {local_time(task, running.closes)}" if running.closes else "until you close it"
         text = f"{running} takes uploads {end}. Then you review and publish."
         return Step("Follow the submissions", text, "See the submissions", url("submissions", task))
+    if late := next((phase for phase in due if task.current.of_round(phase.round).awaited), None):
+        text = f"{late} has closed. Its uploads are scored once you supply its gold."
+        return Step("Supply the gold", text, "Go to the rounds", url("rounds", task))
+    if obstacle := next(filter(None, map(ranking_obstacle, due)), None):
+        return Step("Follow the write-ups", obstacle, "See the write-ups", url("write_ups", task))
     if due:
         text = f"{due[-1]} has closed. Teams see no final score until you publish."
         return Step("Review and publish", text, "Review the results", results)

@@ -1,5 +1,6 @@
 """Tasks, with their data files, baselines and write-ups."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
@@ -44,7 +45,9 @@ class CommitmentSerializer(serializers.Serializer):
 
 class TaskSerializer(Record):
     kind = serializers.CharField(source="current.kind", read_only=True)
-    unlisted_zero = serializers.BooleanField(source="current.scoring.unlisted_zero", read_only=True)
+    unlisted_zero = serializers.BooleanField(
+        source="current.scoring.unlisted_zero", required=False, help_text="Changing it adds a version."
+    )
     plan = CommitmentSerializer(read_only=True)
 
     class Meta:
@@ -112,7 +115,17 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
 
     def partial_update(self, request: Request, **path: str) -> Response:
         """Change its settings. To change its gold or plan, add a version."""
-        return self.reply(evaluations.task_update(actor=self.actor, task=self.edited(self.task)))
+        task, body = self.task, self.body()
+        scoring = task.current.scoring.changed(**body.pop("current", {}).get("scoring", {}))
+        for name, value in body.items():
+            setattr(task, name, value)
+        with transaction.atomic():
+            task = evaluations.task_update(actor=self.actor, task=task)
+            if scoring != task.current.scoring:
+                reason = "The rule for cases left out is changed."
+                evaluations.evaluation_propose(actor=self.actor, task=task, scoring=scoring, reason=reason)
+                task.refresh_from_db()
+        return self.reply(task)
 
     def destroy(self, request: Request, **path: str) -> Response:
         """Delete a task that no team has submitted to."""

@@ -58,10 +58,6 @@ READING_RULES = ("classes", "unlisted_zero", "undirected", "ranked")
 LARGEST_INTEGER = 2**53
 
 
-def scoring_of(evaluation: Evaluation) -> Scoring:
-    return evaluation.scoring
-
-
 def task_create(*, actor: Actor, task: Task, gold_file: File, scoring: Scoring | None = None) -> Task:
     require_organizer(actor, task.challenge)
     scoring = scoring or Scoring()

@@ -164,6 +164,16 @@ def test_a_change_keeps_what_it_does_not_name():
     )
 
 
+def test_the_rule_for_cases_left_out_is_a_setting_until_there_are_predictions():
+    task = f.make_task()
+    organizer = client_of(f.organizer_of(task))
+
+    assert ok(organizer.patch(address(task), {"unlisted_zero": True}))["unlisted_zero"]
+    f.upload(f.make_member(task.challenge), task)
+    assert "another setting" in organizer.patch(address(task), {"unlisted_zero": False, "title": "New"}).text
+    assert Task.objects.get().title == "Task"
+
+
 def test_a_correction_cannot_move_cases_between_the_parts_or_change_what_uploads_meant():
     task, folder = from_recipe("diagnosis", "open"), RECIPES / "diagnosis"
     ok(send(task, (folder / "prediction.csv").read_bytes().replace(b",0.", b",7.")), 201)

@@ -19,6 +19,8 @@ SITE_KEYS = frozenset(
         "data",
         "baselines",
         "phases",
+        "rounds",
+        "split_in_force",
         "write_ups",
         "publish",
         "release_gold",

@@ -46,7 +46,7 @@ class Roles:
             self._require_header()
         if not scoring.columns.keys:
             self._propose_keys()
-        used = set(_named_by_plan(scoring))
+        used = set(named_by_plan(scoring))
         self._give("extra", *(position for position in self._free() if self.names[position] in used))
         if scoring.columns.values or scoring.columns.time or scoring.positives_only:
             self._set_aside("ignored", self._free(), "no role")
@@ -349,7 +349,7 @@ def _names(file: Headed) -> list[str]:
     return [name or f"column{number}" for number, name in enumerate(file.names, start=1)]
 
 
-def _named_by_plan(scoring: Scoring) -> Iterator[str]:
+def named_by_plan(scoring: Scoring) -> Iterator[str]:
     """The columns that the split and the plan use. Unless they have another role, they are extras."""
     if scoring.split and scoring.split.column:
         yield scoring.split.column

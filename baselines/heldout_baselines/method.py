@@ -1,25 +1,47 @@
 """The common form of a baseline, as the command and the site's workers call it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from heldout_scoring.table import Table
+if TYPE_CHECKING:
+    from heldout_scoring.schema import Scoring
+    from heldout_scoring.table import Table, Template
 
-# A task's public data files, by role (`mrna`, `target`, ...) or, for a file with no role, by name.
+# A task's public data files, by role (`features`, `train`, ...) or, for a file with no role, by name.
 Files = Mapping[str, Path]
 # Called with the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """All that a baseline is given: the teams' files and the task's settings, and never the gold."""
+
+    files: Files
+    scoring: "Scoring"
+    # Without one, a method predicts the cases that have features and no training answer.
+    template: "Template | None" = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
 class Method:
-    """`predict(files, seed, progress)` fits on the data that teams get. It is never given the gold.
-
-    A certainty method also takes `threshold=`, the level above which a response is positive.
-    """
-
     name: str
-    kind: str
     description: str
-    predict: Callable[..., Table]
+    # The values of `Kind.target` that it can learn.
+    targets: tuple[str, ...]
+    # The files that it needs: in words for an organizer, and as a test of their roles and names.
+    needs: str
+    fits: Callable[[Collection[str]], bool]
+    predict: Callable[[Assignment, Progress], "Table"]
+    # The task's settings that its prediction depends on. A correction that changes them has it fitted again.
+    depends_on: Callable[["Scoring"], object] = lambda scoring: None
+    # An optional library without which it cannot run.
+    library: str = ""
+
+    @property
+    def installed(self) -> bool:
+        return not self.library or find_spec(self.library) is not None

@@ -1,13 +1,15 @@
 """The phosphorylation baselines by name. scikit-learn and torch are loaded only when one runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from heldout_baselines.method import Files, Method, Progress
+from heldout_baselines.method import Assignment, Method, Progress
 from heldout_baselines.phospho.defaults import DESCRIPTIONS, THRESHOLD
-from heldout_baselines.phospho.study import Study, read_study
+from heldout_baselines.phospho.study import Study, read_study, species_pair
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 
 if TYPE_CHECKING:
@@ -47,15 +49,37 @@ def predict(translator: "Translator", study: Study) -> Table:
     return replace(study.test.as_table(certainties), notices=study.notices)
 
 
+def _threshold(scoring: Scoring) -> float:
+    return THRESHOLD if scoring.threshold is None else scoring.threshold
+
+
+def _has_study(files: Collection[str]) -> bool:
+    try:
+        species_pair(files)
+    except InvalidInput:
+        return False
+    return True
+
+
 def _method(name: str) -> Method:
-    def run(files: Files, seed: int, progress: Progress, threshold: float = THRESHOLD) -> Table:
+    def run(assignment: Assignment, progress: Progress) -> Table:
         # scikit-learn's seeds have 32 bits.
-        translator = build(name, seed % 2**32, threshold=threshold, progress=progress)
-        prediction = predict(translator, read_study(files))
+        seed, threshold = assignment.seed % 2**32, _threshold(assignment.scoring)
+        translator = build(name, seed, threshold=threshold, progress=progress)
+        prediction = predict(translator, read_study(assignment.files))
         progress(1.0)
         return prediction
 
-    return Method(name, "certainty", DESCRIPTIONS[name], run)
+    return Method(
+        name,
+        DESCRIPTIONS[name],
+        ("binary",),
+        needs="Phospho_TIME_SPECIES_train.txt for two species, and Phospho_TIME_SPECIES_test.txt for one",
+        fits=_has_study,
+        predict=run,
+        depends_on=_threshold,
+        library="torch" if name == "network" else "",
+    )
 
 
 METHODS = {name: _method(name) for name in DESCRIPTIONS}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def read_study(
     return Study(train, answers, test, (source, target), train.notices + answers.notices + test.notices)
 
 
-def species_pair(files: Sources, source: str | None = None) -> tuple[str, str]:
+def species_pair(files: Collection[str], source: str | None = None) -> tuple[str, str]:
     """The species to translate from, and the one to translate to."""
     trained = sorted(species_in(files, "train"))
     if len(trained) != 2:
@@ -83,7 +83,7 @@ def species_pair(files: Sources, source: str | None = None) -> tuple[str, str]:
     return candidates[0], trained[0]
 
 
-def species_in(files: Sources, part: str) -> set[str]:
+def species_in(files: Collection[str], part: str) -> set[str]:
     """The species that have phosphorylation files for `train` or `test`."""
     return {species for (species, own), times in _index(files).items() if own == part and any(times)}
 
@@ -119,7 +119,7 @@ def _shared(first: Sequence[str], second: Sequence[str], noun: str) -> tuple[lis
     return [name for name in first if name in both], sorted(set(first) ^ set(second))
 
 
-def _index(files: Sources) -> dict[tuple[str, str], dict[str | None, str]]:
+def _index(files: Collection[str]) -> dict[tuple[str, str], dict[str | None, str]]:
     """File names by species and part, then by time. Expression has no time."""
     index: dict[tuple[str, str], dict[str | None, str]] = defaultdict(dict)
     for name in files:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from heldout_baselines.method import Progress
 from heldout_baselines.tabular.objectives import Objective
+from heldout_scoring.sampling.folds import unit_folds
 from heldout_scoring.table import Floats, Mask
 
 # From encoded features to predictions, with a row for each case.
@@ -34,17 +35,7 @@ class Training:
         )
 
     def folds(self, count: int) -> list[Mask]:
-        """The cases that each fold holds out. A unit is never divided, so a lone unit gives no folds."""
-        _, first_case, unit_of_case = np.unique(self.units, return_index=True, return_inverse=True)
-        count = min(count, len(first_case))
-        if count < 2:
-            return []
-        # Shuffled, sorted by class and then dealt in turn, the units spread each class evenly.
-        shuffled = np.random.default_rng(self.seed).permutation(len(first_case))
-        strata = self.objective.strata(self.answers)[first_case]
-        dealt = shuffled[np.argsort(strata[shuffled], kind="stable")]
-        fold_of_case = (np.argsort(dealt) % count)[unit_of_case]
-        return [fold_of_case == fold for fold in range(count)]
+        return unit_folds(self.units, self.objective.strata(self.answers), count, self.seed)
 
     def strongest(self, count: int) -> NDArray[np.intp]:
         """The features that correlate most with any one output."""

@@ -121,13 +121,13 @@ class Softmax(Logistic):
         return -float((answers * logs).sum()), answers - np.exp(logs)
 
     def corrected(self, answers: Floats, residuals: Floats) -> Floats:
-        return _shares(self.constant(answers) + residuals)
+        return shares(self.constant(answers) + residuals)
 
     def strata(self, answers: Floats) -> Floats:
         return answers.argmax(axis=1).astype(float)
 
     def from_boosted(self, models: list[Any], features: Floats) -> Floats:
-        return _shares(super().from_boosted(models, features))
+        return shares(super().from_boosted(models, features))
 
 
 class Cox(Objective):
@@ -178,6 +178,6 @@ class Cox(Objective):
         return np.log(super().from_boosted(models, features))
 
 
-def _shares(values: Floats) -> Floats:
+def shares(values: Floats) -> Floats:
     values = np.maximum(values, LEAST_PROBABILITY)
     return values / values.sum(axis=1, keepdims=True)

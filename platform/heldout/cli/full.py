@@ -7,10 +7,11 @@ from heldout.cli.operating import backup, operator, prune, restore
 from heldout.cli.phospho import phospho
 from heldout.cli.proteomics import proteomics
 from heldout.cli.serve import demo, serve
+from heldout.cli.tabular import tabular
 from heldout.cli.workers import sweep, worker
 
 
-@click.group(commands=[phospho, proteomics])
+@click.group(commands=[tabular, phospho, proteomics])
 def baseline() -> None:
     """Fit a reference baseline and write its prediction."""
 

@@ -1,7 +1,9 @@
 """Services for baselines: from a file, or fitted by a worker on the task's data files."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,82 +12,160 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from heldout.challenges.access import Actor, audit, require_organizer
+from heldout.challenges.gold import template_of
 from heldout.challenges.leaks import require_gold_apart
-from heldout.challenges.models import Task
+from heldout.challenges.models import DataFile, Evaluation, Task
 from heldout.challenges.refresh import boards_refresh
+from heldout.challenges.rounds import require_round
 from heldout.common.errors import Conflict
 from heldout.common.records import save_valid
 from heldout.jobs.models import Status
 from heldout.submissions.intake import prediction_read, submission_store
 from heldout.submissions.models import Baseline, Submission
-from heldout_baselines.method import Method
-from heldout_baselines.phospho.methods import METHODS as PHOSPHO_METHODS
-from heldout_baselines.proteomics.methods import METHODS as PROTEOMICS_METHODS
+from heldout_baselines.method import Assignment, Files, Method
+from heldout_baselines.registry import methods_fitting, methods_learning
+from heldout_baselines.tabular.catalogue import ROLES as TABULAR_ROLES
 from heldout_scoring.errors import InvalidInput
+from heldout_scoring.kinds import KINDS
 from heldout_scoring.writing import write_table
 
 
-def methods_for(task: Task) -> dict[str, Method]:
-    methods = [*PHOSPHO_METHODS.values(), *PROTEOMICS_METHODS.values()]
-    return {method.name: method for method in methods if method.kind == task.current.kind}
+def files_for(task: Task, round: str = "") -> dict[str, DataFile]:
+    """By role, or else by name. A round's file takes the place of the task's own."""
+    stored = task.data_files.filter(round__in=["", round]).exclude(file="").order_by("round", "role")
+    files = {}
+    for file in stored:
+        stem = file.name.partition(".")[0].lower()
+        files[file.role or (stem if stem in TABULAR_ROLES else file.name)] = file
+    return files
 
 
-def baseline_upload(*, actor: Actor, task: Task, name: str, file: File, method: str = "") -> Baseline:
+def methods_for(task: Task, round: str = "") -> dict[str, Method]:
+    """Those that fit the task's kind and its files."""
+    return methods_fitting(KINDS[task.current.kind].target, files_for(task, round))
+
+
+def methods_lacking(task: Task, round: str = "") -> dict[str, list[str]]:
+    """The names of the other methods for the task's kind, by what they need."""
+    offered, lacking = methods_for(task, round), dict[str, list[str]]()
+    for method in methods_learning(KINDS[task.current.kind].target):
+        if method.name not in offered:
+            needs = (
+                method.needs
+                if method.installed
+                else f"{method.library}, which the site's operator can install"
+            )
+            lacking.setdefault(needs, []).append(method.name)
+    return lacking
+
+
+def baseline_upload(
+    *, actor: Actor, task: Task, name: str, file: File, method: str = "", round: str = ""
+) -> Baseline:
     """`method` only records what made the file."""
     require_organizer(actor, task.challenge)
-    table = prediction_read(task, file)
-    baseline = Baseline(task=task, name=name.strip(), method=method, status=Status.DONE, due=None)
+    require_round(task, round)
+    table = prediction_read(task, file, round)
+    baseline = Baseline(
+        task=task, name=name.strip(), method=method, round=round, status=Status.DONE, due=None
+    )
     with transaction.atomic():
         task.locked()
         save_valid(baseline)
-        submission_store(Submission(task=task, baseline=baseline), file, table)
+        submission_store(Submission(task=task, baseline=baseline, round=round), file, table)
         audit(actor, task.challenge, "baseline added", f"{task}: {baseline}, from a file")
     return baseline
 
 
 @transaction.atomic
-def baseline_request(*, actor: Actor, task: Task, method: str, name: str = "", seed: int = 0) -> Baseline:
+def baseline_request(
+    *, actor: Actor, task: Task, method: str, name: str = "", seed: int = 0, round: str = "", since: int = 0
+) -> Baseline:
+    """`since` is for an import, whose archive may hold a refit that was still waiting."""
     require_organizer(actor, task.challenge)
-    if method not in methods_for(task):
-        raise InvalidInput(f"There is no method {method}. Choose from {', '.join(methods_for(task))}.")
-    if not task.data_files.exclude(file="").exists():
-        raise InvalidInput("A baseline is fitted on the task's data files. Add them first.")
-    baseline = Baseline(task=task, name=name.strip() or method, method=method, seed=seed)
+    task = task.locked()
+    require_round(task, round)
+    _method(task, method, round)
+    name = name.strip() or (f"{method} (seed {seed})" if seed else method)
+    baseline = Baseline(task=task, name=name, method=method, seed=seed, round=round, since=since)
+    if since and not task.evaluations.filter(number=since).exists():
+        raise InvalidInput(f"{task} has no version {since}.")
     save_valid(baseline)
     audit(actor, task.challenge, "baseline added", f"{task}: {baseline}, fitted by {method}")
     baseline.wake()
+    if task.candidate:
+        _refit(baseline, task.current, task.candidate)
     return baseline
 
 
 @transaction.atomic
+def baselines_request(
+    *, actor: Actor, task: Task, methods: Sequence[str], seed: int = 0, round: str = ""
+) -> list[Baseline]:
+    """All of them, or none."""
+    return [baseline_request(actor=actor, task=task, method=name, seed=seed, round=round) for name in methods]
+
+
+def baselines_refit(*, before: Evaluation, after: Evaluation) -> None:
+    """Has each baseline fitted again that depends on what changed. The caller must hold the task's lock."""
+    for baseline in Baseline.objects.under(before).exclude(method=""):
+        _refit(baseline, before, after)
+
+
+def _refit(baseline: Baseline, before: Evaluation, after: Evaluation) -> None:
+    task = after.task
+    method = methods_for(task, baseline.round).get(baseline.method)
+    if method and method.depends_on(before.scoring) != method.depends_on(after.scoring):
+        same = {field: getattr(baseline, field) for field in ("name", "method", "seed", "round")}
+        Baseline.objects.create(task=task, since=after.number, **same).wake()
+
+
+@transaction.atomic
 def baseline_delete(*, actor: Actor, baseline: Baseline) -> None:
+    """With all its refits."""
     task = baseline.task.locked()
     require_organizer(actor, task.challenge)
-    prediction = Submission.objects.filter(baseline=baseline, status=Status.DONE).first()
-    if prediction and task.editions.filter(published__gte=prediction.received).exists():
+    fits = task.baselines.filter(name=baseline.name, round=baseline.round)
+    first = Submission.objects.filter(baseline__in=fits, status=Status.DONE).first()
+    if first and task.editions.filter(published__gte=first.received).exists():
         raise Conflict("Published results compare the teams with this baseline, so it must stay.")
     audit(actor, task.challenge, "baseline deleted", f"{task}: {baseline}")
-    baseline.delete()
+    fits.delete()
     boards_refresh(task)
 
 
 def baseline_fit(baseline: Baseline, progress: Callable[[float], None]) -> None:
-    """Give the method the teams' data and nothing else. Its output takes the way of any other file."""
-    task = baseline.task
+    """Give the method the teams' data and nothing else. Its output is read as any other file is."""
+    task, round = baseline.task, baseline.round
     if Submission.objects.filter(baseline=baseline).exists():
         return
-    if baseline.method not in methods_for(task):
-        raise InvalidInput(f"The method {baseline.method} is not for this kind of task.")
+    method = _method(task, baseline.method, round)
+    evaluation = task.evaluations.get(number=baseline.since) if baseline.since else task.current
     require_gold_apart(task.challenge)
+    with _copies(files_for(task, round)) as files:
+        assignment = Assignment(files, evaluation.scoring, template_of(task, round), baseline.seed)
+        predicted = method.predict(assignment, progress)
+    file = ContentFile(write_table(predicted), name=f"{baseline.method}.tsv")
+    table = prediction_read(task, file, round)
+    submission = Submission(task=task, baseline=baseline, round=round)
+    submission_store(submission, file, replace(table, notices=predicted.notices + table.notices))
+
+
+def _method(task: Task, name: str, round: str) -> Method:
+    offered = methods_for(task, round)
+    if name in offered:
+        return offered[name]
+    if needs := [needs for needs, names in methods_lacking(task, round).items() if name in names]:
+        raise InvalidInput(f"The method {name} needs {'; or '.join(needs)}.")
+    choices = f" Choose from {', '.join(offered)}." if offered else ""
+    raise InvalidInput(f"There is no method {name} for this kind of task.{choices}")
+
+
+@contextmanager
+def _copies(stored: Mapping[str, DataFile]) -> Iterator[Files]:
     with TemporaryDirectory() as folder:
-        files = {}
-        for data_file in task.data_files.exclude(file=""):
-            path = files[data_file.role or data_file.name] = Path(folder, data_file.name)
-            with default_storage.open(data_file.file) as source, path.open("wb") as copy:
+        files = {key: Path(folder, data_file.name) for key, data_file in stored.items()}
+        for key, path in files.items():
+            with default_storage.open(stored[key].file) as source, path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
-        options = (
-            {} if task.current.scoring.threshold is None else {"threshold": task.current.scoring.threshold}
-        )
-        prediction = methods_for(task)[baseline.method].predict(files, baseline.seed, progress, **options)
-    file = ContentFile(write_table(prediction), name=f"{baseline.method}.tsv")
-    submission_store(Submission(task=task, baseline=baseline), file, prediction_read(task, file))
+        yield files

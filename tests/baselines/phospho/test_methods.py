@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
+from heldout_baselines.method import Assignment
 from heldout_baselines.phospho import translators
 from heldout_baselines.phospho.ensemble import balanced_cut
 from heldout_baselines.phospho.methods import METHODS, build, predict
@@ -17,6 +18,7 @@ from heldout_baselines.phospho.translators import AMG, Naive, Prototypes
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
+from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import score
 from tests.baselines.phospho.helpers import QUICK, from_levels, needs_torch, one_protein
 
@@ -95,7 +97,7 @@ def test_network_trains_on_all_replicate_pairs_and_on_controls_one_to_one(monkey
 @pytest.mark.parametrize("name", WITHOUT_TORCH)
 def test_methods_find_the_simulated_signal(challenge, name):
     shares = []
-    prediction = METHODS[name].predict(challenge.files, 0, shares.append)
+    prediction = METHODS[name].predict(Assignment(challenge.files, Scoring()), shares.append)
     assert score(Gold.from_table(challenge.gold, threshold=3), prediction, Plan())["auroc"] > 0.8
     assert shares[-1] == 1
 

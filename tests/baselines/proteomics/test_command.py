@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from heldout.cli.main import cli
+from heldout_baselines.method import Assignment
 from heldout_baselines.proteomics.catalogue import DESCRIPTIONS
 from heldout_baselines.proteomics.methods import METHODS
 from heldout_baselines.proteomics.report import REPORT_FILES
@@ -16,6 +17,7 @@ from heldout_baselines.proteomics.run import ESTIMATORS
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_prediction, read_table
+from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import resolve, score
 
 
@@ -51,7 +53,7 @@ def test_listing_the_methods_loads_no_model():
 def test_a_worker_gets_a_prediction_with_skill(name, files, simulated):
     gold = Gold("regression", simulated.gold)
 
-    prediction = METHODS[name].predict(files, 0, lambda share: None)
+    prediction = METHODS[name].predict(Assignment(files, Scoring()), lambda share: None)
 
     assert score(gold, prediction, resolve(Plan(), gold))["row_pearson"] > 0.45
 
@@ -61,7 +63,7 @@ def test_command_writes_what_a_worker_predicts(baseline, files, simulated, tmp_p
 
     written = read_prediction(tmp_path / "out.tsv", Gold("regression", simulated.gold).template())
     expected = METHODS["community"].predict(
-        {r: files[r] for r in ("mrna", "cna", "target")}, 3, lambda share: None
+        Assignment({r: files[r] for r in ("mrna", "cna", "target")}, Scoring(), seed=3), lambda share: None
     )
     assert written.values == pytest.approx(expected.select(written.rows, written.columns).values)
     assert json.loads(result.stdout) | {"holdout_score": 0} == {

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from heldout_baselines.phospho.noisy_network import has_torch
-from heldout_baselines.tabular import borrowed, trees
 from heldout_baselines.tabular.blending import blend_weights
 from heldout_baselines.tabular.catalogue import TARGETS
 from heldout_baselines.tabular.estimators import (
@@ -23,13 +22,6 @@ from heldout_baselines.tabular.objectives import Cox, Logistic, Objective, Softm
 from heldout_scoring.errors import InvalidInput
 
 ESTIMATORS = [TabularCertainty, TabularRegressor, TabularClassifier, TabularSurvival]
-
-
-@pytest.fixture(autouse=True)
-def _small_models(monkeypatch):
-    monkeypatch.setattr(trees, "TREES", 12)
-    monkeypatch.setitem(trees.SHALLOW, "max_iter", 12)
-    monkeypatch.setattr(borrowed, "MOST_EPOCHS", 60)
 
 
 def cohort(count=240):

@@ -182,15 +182,16 @@ def test_baselines_come_from_a_file_or_a_worker():
     organizer, url = organizer_client(task), f"{address(task)}baselines/"
     added = ok(send_file(organizer, url, make.as_file(make.prediction(task)), name="From a file"), 201)
     assert ok(organizer.get(f"/api/v1/submissions/{added['submission']}/"))["team"] is None
-    assert "naive" in [method["name"] for method in results(organizer.get(f"{url}methods/"))]
+    assert results(organizer.get(f"{url}methods/")) == []
     ok(send_file(organizer, f"{address(task)}data/", ContentFile(b"rat", name="train.tsv")), 201)
+    assert "naive" in [method["name"] for method in results(organizer.get(f"{url}methods/"))]
 
     fitted = ok(organizer.post(f"{url}fit/", {"method": "naive"}), 202)
     make.work(slow=True)
 
     failed = ok(organizer.get(f"{url}{fitted['id']}/"))
     assert (failed["status"], failed["submission"]) == ("failed", None)
-    assert "Phospho" in failed["error"]
+    assert "train.tsv" in failed["error"]
     ok(organizer.delete(f"{url}{added['id']}/"), 204)
     assert results(organizer.get(url)) == [failed]
 

@@ -1,25 +1,34 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from django.core.files.base import ContentFile
 
 from harness.factories import QUICK, add_baseline, make_member, make_task, organizer_of, publish, upload, work
+from harness.hosted_tasks import hosted
+from harness.tabular_tasks import SETTINGS, tabular_task
 from heldout.challenges.data_files import data_file_add
-from heldout.challenges.evaluations import Scoring
+from heldout.challenges.evaluations import evaluation_propose
 from heldout.challenges.models import DataFile
 from heldout.common.errors import Conflict
 from heldout.common.storage import table_read
 from heldout.disclosure.visibility import disclosure, standings
-from heldout.submissions.baselines import baseline_delete, baseline_request
+from heldout.editions.publication import correction_apply
+from heldout.submissions.baselines import baseline_delete, baseline_request, baselines_request, methods_for
 from heldout.submissions.models import Baseline
 from heldout_baselines.phospho.simulate import simulate_challenge
 from heldout_baselines.proteomics.simulate import simulate_cohort
+from heldout_scoring.errors import InvalidInput
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 
 pytestmark = pytest.mark.django_db
 
 
 def fit(method, gold, files, threshold=None):
-    task = make_task(gold=gold, scoring=Scoring(threshold=threshold, plan=QUICK))
+    task = make_task(
+        gold=gold, scoring=Scoring(threshold=threshold, direction=threshold and "either", plan=QUICK)
+    )
     for name, data in files.items():
         data_file = DataFile(task=task, role="" if "." in name else name)
         data_file_add(actor=organizer_of(task), data_file=data_file, file=ContentFile(data, name=name))
@@ -59,11 +68,114 @@ def test_a_baseline_follows_the_tasks_threshold_and_never_the_gold():
     assert not np.array_equal(predicted(fit("naive", study.gold, study.files, 2)), usual)
 
 
-def test_a_baseline_that_lacks_its_data_fails_with_the_cause():
-    baseline = fit("lvq", simulate_challenge(0).gold, {"notes.txt": b"Nothing to learn from."}, 3)
+def test_a_method_that_lacks_its_files_is_refused_with_what_it_needs():
+    with pytest.raises(InvalidInput, match=r"role features; or Phospho_TIME"):
+        fit("lvq", simulate_challenge(0).gold, {"notes.txt": b"Nothing to learn from."}, 3)
+
+
+def test_a_file_that_does_not_fit_fails_the_baseline_with_the_cause():
+    made = tabular_task("survival")
+    task = hosted(replace(made, train=made.train.drop(columns="died")))
+    baseline = request(task, "linear")
 
     assert (baseline.status, baseline.attempts) == ("failed", 1)
-    assert "Phospho" in baseline.error
+    assert "cohort-train.csv" in baseline.error
+    assert "died" in baseline.error
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_tabular_baselines_stand_on_the_board_of_each_kind(kind):
+    task = hosted(tabular_task(kind), feedback="blind")
+    baselines_request(actor=organizer_of(task), task=task, methods=["naive", "linear"])
+    work(slow=True)
+
+    assert [(entry["name"], entry["beats_random"]) for entry in board(task)] == [
+        ("linear", True),
+        ("naive", False),
+    ]
+
+
+def test_only_the_methods_that_fit_the_files_are_offered():
+    task = hosted(tabular_task("regression"))
+    assert set(methods_for(task)) - {"network"} == {"naive", "linear", "trees", "ensemble"}
+    task.data_files.filter(role="features").delete()
+    assert list(methods_for(task)) == ["naive"]
+    task.data_files.update(role="")
+    assert not methods_for(task)
+    task.data_files.update(name="Train.csv.gz")
+    assert list(methods_for(task)) == ["naive"]
+
+
+def request(task, method):
+    baseline = baseline_request(actor=organizer_of(task), task=task, method=method)
+    work(slow=True)
+    return Baseline.objects.get(pk=baseline.pk)
+
+
+def board(task, **options):
+    task.refresh_from_db()
+    return standings(disclosure(organizer_of(task), task.phases.get(), **options or {"exact": True}))[
+        "entries"
+    ]
+
+
+def totals(task, **options):
+    return {entry["name"]: entry["scores"]["total"] for entry in board(task, **options)}
+
+
+def correct(task, **settings):
+    task.refresh_from_db()
+    scoring = task.current.scoring.changed(**settings)
+    candidate = evaluation_propose(actor=organizer_of(task), task=task, scoring=scoring, reason="A mix-up.")
+    task.refresh_from_db()
+    return candidate
+
+
+@pytest.fixture
+def published():
+    task = hosted(tabular_task("certainty"), feedback="blind")
+    request(task, "linear")
+    add_baseline(task, "from a file")
+    upload(make_member(task.challenge), task)
+    publish(task)
+    return task
+
+
+def test_a_correction_refits_what_depends_on_it_and_the_old_edition_keeps_its_own(published):
+    task, organizer = published, organizer_of(published)
+    before = totals(task, edition=1)
+    candidate = correct(task, positive="well")
+    work()
+    with pytest.raises(Conflict):
+        correction_apply(actor=organizer, task=task, number=candidate.number)
+    work(slow=True)
+
+    correction_apply(actor=organizer, task=task, number=candidate.number)
+    work()
+
+    after = totals(task, edition=2)
+    assert after["linear"] == pytest.approx(before["linear"], abs=0.01)
+    assert after["from a file"] == pytest.approx(1 - before["from a file"])
+    assert totals(task, edition=1) == before
+
+
+def test_a_correction_of_something_else_and_a_discarded_one_refit_nothing(published):
+    original = published.baselines.get(name="linear")
+    correct(published, positive="well")
+    candidate = correct(published, plan={"metrics": ["aupr"]})
+
+    assert Baseline.objects.under(candidate).get(name="linear") == original
+
+
+def test_a_baseline_follows_a_change_before_any_upload_and_is_deleted_whole():
+    task = hosted(tabular_task("certainty"), feedback="blind")
+    request(task, "linear")
+    correct(task, positive="well")
+    work(slow=True)
+    assert totals(task)["linear"] > 0.8
+
+    baseline_delete(actor=organizer_of(task), baseline=task.baselines.last())
+    assert not task.baselines.exists()
 
 
 def test_a_published_baseline_stays():

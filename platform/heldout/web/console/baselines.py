@@ -17,13 +17,17 @@ from heldout.web.shortcuts import SignedInRequest, posted
 def baseline_list(request: SignedInRequest, task: Task) -> HttpResponse:
     fitting = "fit" in request.POST
     fit_form = FitForm(request.POST if fitting else None, task=task, auto_id="fit_%s")
-    form = BaselineFileForm(None if fitting else posted(request), request.FILES or None)
-    fit = partial(baselines.baseline_request, actor=request.user, task=task)
+    form = BaselineFileForm(None if fitting else posted(request), request.FILES or None, task=task)
+    fit = partial(baselines.baselines_request, actor=request.user, task=task)
     upload = partial(baselines.baseline_upload, actor=request.user, task=task)
     chosen, act = (fit_form, fit) if fitting else (form, upload)
-    if accepted(request, chosen, lambda: act(**chosen.cleaned_data), "The baseline is added."):
+    done = "A worker is fitting what you chose." if fitting else "The baseline is added."
+    if accepted(request, chosen, lambda: act(**chosen.cleaned_data), done):
         return redirect(request.path)
-    listed = list(task.baselines.select_related("submission"))
+    fits = task.baselines.select_related("submission")
+    listed = list(fits.under(task.current))
+    if task.candidate:
+        listed += fits.filter(since=task.candidate.number)
     predictions = [getattr(baseline, "submission", None) for baseline in listed]
     scores = exact_scores(task, [prediction for prediction in predictions if prediction])
     rows = [
@@ -31,7 +35,10 @@ def baseline_list(request: SignedInRequest, task: Task) -> HttpResponse:
         for baseline, prediction in zip(listed, predictions, strict=True)
     ]
     busy = any(job.unfinished for job in [*listed, *predictions] if job)
-    return show(request, "baselines", task, rows=rows, busy=busy, form=form, fit_form=fit_form)
+    lacking = baselines.methods_lacking(task)
+    return show(
+        request, "baselines", task, rows=rows, busy=busy, form=form, fit_form=fit_form, lacking=lacking
+    )
 
 
 @of_task

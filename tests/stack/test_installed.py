@@ -20,7 +20,7 @@ TASK = "/api/v1/challenges/translation-live/tasks/phospho"
 
 
 def run(*command, **options):
-    result = subprocess.run(command, env=clean_environment(), capture_output=True, text=True, **options)
+    result = subprocess.run(command, capture_output=True, text=True, **{"env": clean_environment()} | options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 

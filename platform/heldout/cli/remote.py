@@ -161,7 +161,7 @@ def leaderboard(
 
 
 @click.command(cls=RemoteCommand)
-@click.argument("what", nargs=-1, type=click.Choice(["data", "template", "gold", "report"]))
+@click.argument("what", nargs=-1, type=click.Choice(["data", "template", "task", "gold", "report"]))
 @url_option
 @challenge_option
 @task_option

@@ -8,8 +8,10 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
@@ -20,6 +22,9 @@ from heldout_scoring.errors import InvalidInput
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from heldout_scoring.schema import Scoring
+    from heldout_scoring.validation import TaskScorer, UnitSplit
 
     Prediction = pd.DataFrame | pd.Series | Path | str
 
@@ -59,7 +64,7 @@ class RemoteTask:
         return f"<RemoteTask {self.site.url}/{self.path}/>"
 
     def files(self, what: str = "data") -> list[RemoteFile]:
-        """What the site offers now as `data`, `template`, `gold` or `report`."""
+        """What the site offers now as `data`, `template`, `task`, `gold` or `report`."""
         if what == "data":
             return [
                 RemoteFile(
@@ -73,6 +78,7 @@ class RemoteTask:
             ]
         single = {
             "template": ("template", "template.tsv"),
+            "task": ("task-file", "task.yaml"),
             "gold": ("gold", "gold.tsv"),
             "report": ("report/file", "report.zip"),
         }
@@ -92,14 +98,63 @@ class RemoteTask:
         files = [file for name in dict.fromkeys(what or ("data", "template")) for file in self.files(name)]
         return files_save(self.site, files, Path(folder), overwrite, lambda news: tell(printable(news)))
 
+    def data(self, name: str, folder: Path | str = "data") -> pd.DataFrame:
+        """A data file by its role or name, indexed by the task's keys. It is kept in `folder`."""
+        files = self.files("data")
+        found = [file for file in files if file.role == name] or [
+            file for file in files if name in (file.name, file.name.partition(".")[0])
+        ]
+        if len(found) != 1:
+            raise InvalidInput(
+                f"Name one of the data files: {', '.join(printable(file.name) for file in files)}."
+            )
+        if not (saved := files_save(self.site, found, Path(folder), False, logger.info)):
+            raise InvalidInput(
+                printable(f"Fetch {found[0].place_in(Path(folder))} from {found[0].link} first.")
+            )
+        return self._frame(saved[0])
+
+    def template(self) -> pd.DataFrame:
+        """The cases to predict, as the index, and NaN for each value to fill in."""
+        return self._frame(self.site.call("GET", f"{self.path}/template").content).astype(float)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        """The public part of the task file."""
+        from heldout_scoring.task_file import load_task
+
+        with TemporaryDirectory() as folder:
+            return load_task(*self.download("task", folder=folder)).scoring
+
+    def scorer(self, train: pd.DataFrame, metric: str = "total") -> TaskScorer:
+        """The task's own metric, for scikit-learn's `scoring=`. `train` has the gold's columns."""
+        from heldout_scoring.validation import TaskScorer
+
+        if not self.scoring.plan.metrics:
+            raise InvalidInput("This task keeps its metrics secret until the results are published.")
+        return TaskScorer(self.scoring, train, metric)
+
+    def splitter(self, train: pd.DataFrame, n_splits: int = 5, seed: int = 0) -> UnitSplit:
+        """Folds that keep the task's units whole, for scikit-learn's `cv=`."""
+        from heldout_scoring.validation import UnitSplit
+
+        return UnitSplit(self.scoring, train, n_splits, seed)
+
+    def _frame(self, source: Path | bytes) -> pd.DataFrame:
+        from heldout_scoring.training import read_keyed
+
+        keys = self.scoring.columns.keys
+        frame = read_keyed(source, keys)
+        return frame.set_index([key for key in keys if key in frame] or frame.columns[0])
+
     def check(self, prediction: Prediction) -> Json:
         """Have the site read a prediction. It costs no upload, and raises `Refused` with every fault."""
-        with _opened(prediction) as (name, file):
+        with self._opened(prediction) as (name, file):
             return _noticed(self.site.upload(f"{self.path}/validate", name, file)[0])
 
     def send(self, prediction: Prediction, note: str = "") -> tuple[Json, bool]:
         """Upload a prediction, and return at once: the submission, and whether it is a new one."""
-        with _opened(prediction) as (name, file):
+        with self._opened(prediction) as (name, file):
             submission, new = self.site.upload(f"{self.path}/submissions", name, file, note=note)
         return _noticed(submission), new
 
@@ -137,15 +192,29 @@ class RemoteTask:
         """The leaderboard as the API gives it, with all its pages."""
         return self.site.pages(f"{self.path}/leaderboard", phase=phase, exact=exact)
 
+    def leaderboard(self, phase: str | None = None, exact: bool = False) -> pd.DataFrame:
+        """A row for each entry, in rank order. If there are none, a warning says why."""
+        from heldout_scoring.display.columns import ScoreColumn, board_columns
+        from heldout_scoring.display.export import to_frame
 
-@contextmanager
-def _opened(prediction: Prediction) -> Iterator[tuple[str, IO[bytes]]]:
-    if isinstance(prediction, str | Path):
-        path = Path(prediction)
-        with path.open("rb") as file:
-            yield printable(path.name), file if file.seekable() else BytesIO(file.read())
-    else:
-        yield "prediction.tsv", BytesIO(prediction.to_csv(sep="\t").encode())
+        board = self.board(phase, exact)
+        if board["notice"]:
+            logger.warning("%s", printable(board["notice"]))
+        entries = board["results"]
+        scores = {name: ScoreColumn(name, name) for entry in entries for name in entry["scores"]}
+        return to_frame(board_columns(entries, scores).values(), entries)
+
+    @contextmanager
+    def _opened(self, prediction: Prediction) -> Iterator[tuple[str, IO[bytes]]]:
+        if isinstance(prediction, str | Path):
+            path = Path(prediction)
+            with path.open("rb") as file:
+                yield printable(path.name), file if file.seekable() else BytesIO(file.read())
+        else:
+            # The ids are the index, unless columns hold them.
+            keys = set(self.scoring.columns.keys or ["id"])
+            by_index = not keys <= set(getattr(prediction, "columns", ()))
+            yield "prediction.tsv", BytesIO(prediction.to_csv(sep="\t", index=by_index).encode())
 
 
 def _noticed(reply: Json) -> Json:

@@ -1,0 +1,1 @@
+from tests.site.api.conftest import site as site

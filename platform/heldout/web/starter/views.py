@@ -1,0 +1,19 @@
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_safe
+
+from heldout.challenges.access import may_get_data
+from heldout.common.downloads import download
+from heldout.web.shortcuts import fetch_task
+from heldout.web.starter.kits import notebook, r_script
+
+KITS = {"ipynb": notebook, "R": r_script}
+
+
+@require_safe
+def starter_kit(request: HttpRequest, challenge: str, task: str, suffix: str) -> HttpResponse | FileResponse:
+    """It names the task's columns, so it goes to those who may have the template."""
+    shown = fetch_task(request, challenge, task)
+    if not may_get_data(request.user, shown.challenge):
+        return redirect("web:data", challenge)
+    return download(KITS[suffix](shown), f"starter.{suffix}")

@@ -50,7 +50,8 @@ def tabular(
     task = load_task(task_file)
     given = {"features": features, "train": train, "template": template}
     files = {role: path for role, path in given.items() if path}
-    check_output(output, [task_file, *files.values(), *([task.gold] if task.gold and task.gold.exists() else [])])
+    gold = [task.gold] if task.gold and task.gold.exists() else []
+    check_output(output, [task_file, *files.values(), *gold])
     # With one thread, a seed gives the same prediction here as on a site.
     with progress_bar(f"Fitting {method}") as progress, threadpool_limits(1):
         prediction = run(method, Assignment(files, task.scoring, seed=seed), progress)

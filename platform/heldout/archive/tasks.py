@@ -175,9 +175,8 @@ class TaskImport:
     def _baselines(self) -> Iterator[Prediction]:
         for spec in self.spec.baselines:
             if spec.file is None:
-                baseline_request(
-                    actor=self.actor, task=self.task, method=spec.method, name=spec.name, seed=spec.seed
-                )
+                fit = spec.model_dump(include={"method", "name", "seed", "round", "since"})
+                baseline_request(actor=self.actor, task=self.task, **fit)
                 continue
             name = spec.name or _stem(spec.file)
             baseline = row_from(Baseline, spec, None, task=self.task, name=name, status=Status.DONE, due=None)

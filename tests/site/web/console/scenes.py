@@ -69,7 +69,7 @@ def busy_challenge(mark="", organizer=None):
     content.page_save(actor=actor, page=page)
     news = Announcement(challenge=challenge, title=f"Welcome{mark}", body=f"The data are out{mark}")
     content.announcement_post(actor=actor, announcement=news)
-    data_file = DataFile(task=task, description=f"Training data{mark}")
+    data_file = DataFile(task=task, role="train", description=f"Training data{mark}")
     data_files.data_file_add(
         actor=actor, data_file=data_file, file=ContentFile(b"1", name=f"train{mark}.txt")
     )

@@ -11,6 +11,7 @@ from harness.sites import Compose
 pytestmark = pytest.mark.stack
 
 AREAS = [
+    "accounts",
     "api",
     "archive",
     "boards",
@@ -22,7 +23,7 @@ AREAS = [
     "reports",
     "submissions",
 ]
-AREAS += ["test_migrations.py", "test_races.py", "test_sequences.py"]
+AREAS += ["server/test_schema.py", "test_races.py", "test_sequences.py"]
 
 
 def test_the_service_tests_pass_on_postgresql():

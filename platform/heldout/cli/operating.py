@@ -89,9 +89,12 @@ def backup(file: Path, data_dir: Path | None) -> None:
 def restore(file: Path, data_dir: Path | None) -> None:
     """Fill an empty site from a backup, or from standard input for -."""
     site_open(data_dir, migrate=False)
+    from django.conf import settings
+
     from heldout.server.backup import backup_restore
 
-    with TemporaryFile() if file == STANDARD_STREAM else file.open("rb") as source:
+    scratch = settings.FILE_UPLOAD_TEMP_DIR
+    with TemporaryFile(dir=scratch) if file == STANDARD_STREAM else file.open("rb") as source:
         if file == STANDARD_STREAM:
             shutil.copyfileobj(sys.stdin.buffer, source)
         contents = backup_restore(source)

@@ -1,12 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from heldout.web import account, challenges, invitations, submissions, tasks, teams, write_ups
+from heldout.web.starter.views import starter_kit
 
 app_name = "web"
 
 task_patterns = [
     path("", tasks.task_page, name="task"),
     path("upload/", tasks.upload, name="upload"),
+    path("starter.ipynb", starter_kit, {"suffix": "ipynb"}, name="starter_notebook"),
+    path("starter.R", starter_kit, {"suffix": "R"}, name="starter_script"),
     path("template/", tasks.template, name="template"),
     path("gold/", tasks.gold, name="gold"),
     path("data/<int:pk>/", tasks.data_file, name="data_file"),

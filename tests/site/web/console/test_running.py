@@ -156,7 +156,7 @@ def test_two_corrections_change_no_upload_quota_or_final_entry(desk, task):
 
 def test_publishing_warns_of_a_baseline_that_is_still_being_fitted(desk, task):
     assert "left out" not in desk.read(f"{TASK}results/publish/")
-    desk.post(f"{TASK}data/", uploads=f.as_file(f.labels(5)))
+    desk.post(f"{TASK}data/", uploads=f.as_file(f.labels(5), "train.tsv"))
     baseline_request(actor=f.organizer_of(task), task=task, method="naive")
     assert "will be left out: naive" in desk.read(f"{TASK}results/publish/")
 

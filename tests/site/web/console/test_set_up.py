@@ -163,11 +163,11 @@ def test_a_failed_baseline_shows_why_and_can_be_tried_again(desk, task):
     study = simulate_challenge(0)
     f.make_task(task.challenge, study.gold, f.Scoring(threshold=3, plan=f.QUICK), slug="phospho")
     data, page = "tasks/phospho/data/", "tasks/phospho/baselines/"
-    desk.post(data, uploads=[ContentFile(b"Read me", "notes.txt")])
-    assert "Waiting for a worker" in words(desk.post(page, fit="", method="naive", seed=0))
+    desk.post(data, uploads=[ContentFile(b"Read me", "train.txt")])
+    assert "Waiting for a worker" in words(desk.post(page, fit="", methods="naive", seed=0))
     baseline = Baseline.objects.get()
     job_run(Baseline, baseline.pk)
-    assert "Training files of two species are needed" in desk.read(page)
+    assert "Failed train.txt:" in desk.read(page)
     assert "1 job has failed" in desk.read()
 
     desk.post(data, uploads=[ContentFile(content, name) for name, content in study.files.items()])

@@ -70,17 +70,30 @@ class BaselineSerializer(Record):
 
     class Meta:
         model = Baseline
-        fields = ["id", "name", "method", "seed", "status", "progress", "error", "submission"]
+        fields = [
+            "id",
+            "name",
+            "method",
+            "seed",
+            "round",
+            "since",
+            "status",
+            "progress",
+            "error",
+            "submission",
+        ]
 
 
 class BaselineFileSerializer(FileSerializer):
     name = serializers.CharField()
+    round = serializers.CharField(required=False, allow_blank=True)
 
 
 class FitSerializer(KnownFields):
     method = serializers.CharField()
     name = serializers.CharField(required=False, help_text="By default the method's.")
     seed = serializers.IntegerField(required=False)
+    round = serializers.CharField(required=False, allow_blank=True)
 
 
 class MethodSerializer(serializers.Serializer):

@@ -11,6 +11,7 @@ from heldout.challenges.memberships import membership_end
 from heldout.challenges.models import AuditEvent, Challenge
 from heldout.challenges.models.letters import Letter
 from heldout.common.errors import Conflict, NotAllowed
+from heldout.jobs.models import UNFINISHED
 
 STAND_IN_PREFIX = "deleted-"
 
@@ -36,7 +37,8 @@ def account_delete(*, actor: User, user: User) -> None:
     former = f"{user.username[:140]} (deleted)"
     AuditEvent.objects.filter(actor=user.username).update(actor=former)
     Letter.objects.filter(sender=user.username).update(sender=former)
-    Mail.objects.filter(recipient=user.email).delete()
+    # Mail that still waits may be for someone else, since anyone can type an address into an account.
+    Mail.objects.filter(recipient=user.email).exclude(status__in=UNFINISHED).delete()
     user.delete()
 
 

@@ -16,6 +16,7 @@ from heldout.challenges.access import (
     require_member,
     require_organizer,
 )
+from heldout.challenges.memberships import require_outsider
 from heldout.challenges.models import Challenge, Invitation, Registration, Team
 from heldout.challenges.registrations import registration_decide
 from heldout.common.errors import Conflict, LimitReached, NotAllowed
@@ -60,7 +61,10 @@ def invitation_draft(actor: Actor, challenge: Challenge, team: Team | None, invi
     save_valid(invitation)
     if invitation.from_organizers:
         audit(actor, challenge, "invitation sent", f"{invitation}, to {team}" if team else invitation)
-    if _approve_waiting(actor, invitation) and team is None:
+    approved = _approve_waiting(actor, invitation)
+    if team is None and invitation.user and registration_of(invitation.user, challenge):
+        if not approved:
+            raise Conflict(f"{invitation} takes part already.")
         invitation.delete()
     return invitation
 
@@ -92,6 +96,7 @@ def is_for(invitation: Invitation, user: User) -> bool:
 
 def invitation_claim(user: User, invitation: Invitation) -> Invitation:
     """Make it this person's alone, and return it as it now is. The caller must lock the challenge."""
+    require_outsider(user, invitation.challenge)
     claimed = Invitation.objects.filter(pk=invitation.pk).first()
     if claimed is None or not is_for(claimed, user):
         raise NotAllowed("This invitation is used up, or is for someone else.")

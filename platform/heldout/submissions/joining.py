@@ -42,9 +42,15 @@ def invitation_accept(*, user: User, invitation: Invitation) -> Invitation | Non
     """Returns the invitation if it stays open: until the person registers, or until the team agrees."""
     challenge = invitation.challenge
     challenge.lock()
+    registered = registration_of(user, challenge) is not None
+    if registered and not (invitation.team or invitation.personal):
+        raise Conflict("You have registered already, so this link stays open for someone else.")
     invitation = invitation_claim(user, invitation)
     team = invitation.team
-    if team is None or (invitation.from_organizers and registration_of(user, challenge) is None):
+    if team is None and registered:
+        invitation.delete()
+        return None
+    if team is None or (invitation.from_organizers and not registered):
         return invitation
     require_participant(user, challenge)
     cost = joining_cost(user, team)

@@ -12,6 +12,7 @@ from heldout.challenges.models import Feedback, Phase, Team, Visibility
 from heldout.challenges.models.letters import Reminder
 from heldout.challenges.phases import local_time
 from heldout.submissions.entries import final_entries
+from heldout.submissions.write_ups import write_up_due, write_up_faults
 
 # At most this many teams are told in one call, so that the sweep stays quick. The rest follow in the next.
 BATCH = 100
@@ -61,7 +62,8 @@ def _remind(phase: Phase, team: Team, closes: datetime) -> None:
             to=team.members(),
             subject=f"{task.challenge}, {task}: {phase} closes soon",
             body=f"For your team {team}, {phase} closes on {local_time(task, closes)}.\n\n"
-            + _entry_named(phase, team),
+            + _entry_named(phase, team)
+            + _write_up_owed(phase, team),
             path=reverse("web:submissions", args=[task.challenge.slug, task.slug]),
         )
 
@@ -76,3 +78,12 @@ def _entry_named(phase: Phase, team: Team) -> str:
     if phase.final_choices.filter(submission=entry).exists():
         return f"{named} Your team chose it, so a later upload will not replace it."
     return f"{named} It is your latest upload, which may not be your best. You can choose another until then."
+
+
+def _write_up_owed(phase: Phase, team: Team) -> str:
+    due, fault = write_up_due(phase, team), write_up_faults(phase, [team.pk]).get(team.pk)
+    if not (due and fault):
+        return ""
+    return (
+        f"\n\nTo be ranked, your team also needs a write-up by {local_time(phase.task, due)}. It is {fault}."
+    )

@@ -31,7 +31,8 @@ def invitation_page(request: HttpRequest, token: str) -> HttpResponse:
         with errors_as_messages(request):
             still_open = invitation_accept(user=user, invitation=invitation)
             if still_open is None:
-                messages.success(request, f"You are on the team {invitation.team}.")
+                place = f"on the team {invitation.team}" if invitation.team else f"in {challenge}"
+                messages.success(request, f"You are {place}.")
                 return redirect("web:team", challenge.slug)
             if challenge.visibility != Visibility.DRAFT and not still_open.accepted:
                 onward = {"next": request.path} if invitation.team else None

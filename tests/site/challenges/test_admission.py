@@ -300,3 +300,16 @@ def test_someone_who_was_declined_or_now_organizes_can_still_withdraw_their_name
     client_of(fay).post(page("consent", challenge))
 
     assert not fay.registrations.get().named
+
+
+def test_an_invitation_is_not_wasted_on_someone_who_is_in(challenge):
+    member, link = f.make_member(challenge), invite(OPERATOR, challenge)
+
+    with pytest.raises(Conflict, match="takes part already"):
+        invite(OPERATOR, challenge, member.username)
+    with pytest.raises(Conflict, match="stays open"):
+        invitation_accept(user=member, invitation=link)
+    with pytest.raises(NotAllowed, match="cannot compete"):
+        invitation_accept(user=f.organizer_of(challenge), invitation=link)
+
+    assert Invitation.objects.get().user is None

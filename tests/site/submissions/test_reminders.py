@@ -14,6 +14,7 @@ from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.entries import final_choose
 from heldout.submissions.intake import submission_create
 from heldout.submissions.reminders import reminders_send
+from heldout.submissions.write_ups import write_up_save
 
 pytestmark = pytest.mark.django_db
 
@@ -72,3 +73,14 @@ def test_none_goes_if_they_are_switched_off_or_the_phase_has_closed():
     f.make_member(task_closing(9).challenge)
 
     assert reminders_after(9.5) == {}
+
+
+def test_a_required_write_up_is_named_to_those_who_owe_it():
+    task = task_closing(10)
+    task.phases.update(write_ups_due=timezone.now() + timedelta(days=12))
+    done, _ = (f.make_member(task.challenge, username=name) for name in ("done", "owing"))
+    write_up_save(actor=done, task=task, team=team_of(done, task.challenge), text="A forest.")
+
+    told = reminders_after(9)
+
+    assert ["needs a write-up" in told[name] for name in ("done", "owing")] == [False, True]

@@ -79,7 +79,7 @@ def _person_specs(challenge: Challenge) -> list[PersonSpec]:
 
 
 def teams_restore(challenge: Challenge, specs: list[TeamSpec]) -> dict[str, Team]:
-    """By name and by alias. Two teams may share a name, but never the one that the boards show."""
+    """The teams by name and by alias. Two may share a name, but never the one that the boards show."""
     rows = [
         row_from(Team, spec, None, challenge=challenge, is_consortium=spec.consortium is not None)
         for spec in specs

@@ -107,7 +107,7 @@ def participants(challenge: Challenge) -> QuerySet[User]:
 
 
 def name_of(actor: Actor) -> str:
-    """For records. The operator's is empty."""
+    """The name that records keep: a username, or nothing for the operator."""
     return "" if isinstance(actor, Operator) else actor.username
 
 

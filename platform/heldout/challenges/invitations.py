@@ -41,7 +41,7 @@ def invitation_create(
 
 
 def invitation_draft(actor: Actor, challenge: Challenge, team: Team | None, invitee: str) -> Invitation:
-    """All of `invitation_create` but telling the invitee."""
+    """Does what `invitation_create` does, but does not tell the invitee."""
     _require_inviter(actor, challenge, team)
     challenge.lock()
     if team and team.is_consortium:

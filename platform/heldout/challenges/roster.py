@@ -11,7 +11,7 @@ from heldout_scoring.writing import spreadsheet_text
 
 
 def roster(challenge: Challenge) -> QuerySet[Registration]:
-    """With each person's present `team` and `team_name`."""
+    """The registrations, each annotated with the id (`team`) and `team_name` of its present team."""
     membership = challenge.memberships.filter(user=OuterRef("user"), left=None)
     return challenge.registrations.select_related("user").annotate(
         team=Subquery(membership.values("team")), team_name=Subquery(membership.values("team__name"))

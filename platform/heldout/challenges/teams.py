@@ -158,7 +158,7 @@ def _team_save(team: Team) -> None:
 
 def _require_unreserved(*names: str) -> None:
     for name in names:
-        # As it looks: without invisible characters, and with wide or styled letters as plain ones.
+        # Judge the name as it looks: drop invisible characters, and make wide or styled letters plain.
         letters = (
             letter for letter in unicodedata.normalize("NFKC", name) if unicodedata.category(letter) != "Cf"
         )

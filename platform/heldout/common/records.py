@@ -62,7 +62,7 @@ def _label(instance: Model, name: str) -> str:
 
 
 class Changes(dict[str, str]):
-    """By the name of each changed field, the change in words."""
+    """Maps the name of each changed field to the change, in words."""
 
     def __str__(self) -> str:
         return "; ".join(self.values())
@@ -106,7 +106,7 @@ def zoned(time: datetime, zone: tzinfo) -> str:
 
 
 def _zone_of(instance: Model) -> tzinfo | None:
-    """That of the challenge to which the row belongs, however many rows lie between them."""
+    """The time zone of the challenge that the row belongs to, directly or through other rows."""
     if zone := getattr(instance, "zone", None):
         return cast(tzinfo, zone)
     owners = (

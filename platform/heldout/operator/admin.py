@@ -84,7 +84,7 @@ class ReadOnly(admin.ModelAdmin):
 
 
 def _address_verify(_: User, user: User) -> None:
-    """For when mail does not arrive."""
+    """Lets a person in whose confirmation mail does not arrive."""
     address, _ = EmailAddress.objects.update_or_create(
         user=user, email=user.email, defaults={"verified": True}
     )

@@ -105,7 +105,7 @@ def member_add(*, actor: Actor, team: Team, invitee: str) -> Invitation | None:
 
 
 def joining_cost(user: User, team: Team) -> Cost:
-    """Found by trying it and taking it back, so that no rule for quotas or for joining is repeated."""
+    """Puts the person on the team, counts, and rolls that back, so no rule is written twice."""
     now, phases = timezone.now(), Phase.objects.filter(task__challenge=team.challenge_id)
     running = [phase for phase in phases.select_related("task__challenge") if not has_closed(phase)]
     with transaction.atomic():

@@ -69,7 +69,7 @@ def _remind(phase: Phase, team: Team, closes: datetime) -> None:
 
 
 def _entry_named(phase: Phase, team: Team) -> str:
-    """It holds no score, since a mail may be passed on."""
+    """The sentences on the final entry. They give no score, since a mail may be passed on."""
     entry = phase.submissions.filter(pk=final_entries(phase, team).get(team.pk, 0)).first()
     if entry is None:
         return "Your team has no final entry. Without an upload by then, it is not ranked."

@@ -119,7 +119,7 @@ class ProfileForm(forms.ModelForm):
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Where you will use it, such as “lab cluster”.")
-    # Tells a reload, which sends the same form again, from a wish for another token.
+    # New each time the form is shown. A reload sends the old value again, and then makes no token.
     once = forms.SlugField(widget=forms.HiddenInput, max_length=32, initial=lambda: secrets.token_hex(16))
 
 

@@ -145,7 +145,7 @@ def remove(request: SignedInRequest, challenge: str, pk: int) -> HttpResponse:
 @login_required
 def consent(request: SignedInRequest, challenge: str) -> HttpResponse:
     shown = fetch_challenge(request, challenge)
-    # The same service accepts the rules, which this form does not show.
+    # The service below would register a stranger, who has not been shown the rules here.
     if registration_of(request.user, shown) is None:
         return redirect("web:join", challenge)
     with errors_as_messages(request):

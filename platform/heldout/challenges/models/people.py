@@ -43,7 +43,7 @@ class Registration(models.Model):
     status = models.CharField(max_length=8, choices=Status)
     accepted_rules = models.DateTimeField(default=timezone.now)
     named = models.BooleanField("name me as an author in the challenge's report", default=False)
-    # By the short name of each question.
+    # Maps each question's short name to the answer.
     answers = models.JSONField(default=dict, blank=True)
     # False only for those who registered before the site told people that organizers see their address.
     shares_address = models.BooleanField(default=True, editable=False)
@@ -57,7 +57,7 @@ class Registration(models.Model):
 
     @property
     def address(self) -> str:
-        """As far as the organizers may see it."""
+        """The email address if the organizers may see it, and else nothing."""
         return self.user.email if self.shares_address else ""
 
 
@@ -114,7 +114,7 @@ class Membership(models.Model):
 
 
 class Invitation(models.Model):
-    """To a team or, with no team, to the challenge.
+    """An invitation to a team or, if it has none, to the challenge.
 
     It is for `user`, or else for the holder of `email`, or else for whoever first uses its link.
     """

@@ -43,9 +43,9 @@ def url(name: str, subject: Challenge | Task, *more: object) -> str:
 
 def show(request: SignedInRequest, template: str, subject: Challenge | Task, **context: Any) -> HttpResponse:
     if isinstance(subject, Task):
-        context |= {"task": subject, "challenge": subject.challenge, "here": url("gold", subject)}
+        context |= {"task": subject, "challenge": subject.challenge}
     else:
-        context |= {"challenge": subject, "here": url("overview", subject)}
+        context |= {"challenge": subject}
     return render(request, f"console/{template}.html", context)
 
 

@@ -59,7 +59,7 @@ def overview(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
         approved=Count("pk", filter=Q(status=Registration.Status.APPROVED)),
         pending=Count("pk", filter=Q(status=Registration.Status.PENDING)),
     )
-    # A failed upload asks nothing of the organizers.
+    # A failed upload is not counted: its team is told and sends it again.
     retriable = (jobs for kind, jobs in jobs_of(challenge).items() if kind != "upload")
     failed = sum(jobs.filter(status=Status.FAILED).count() for jobs in retriable)
     teams = challenge.teams.filter(is_consortium=False).count()

@@ -25,7 +25,7 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def when(time: datetime | None) -> str:
-    """In UTC, which site.js turns into the reader's zone."""
+    """Shows the time in UTC. In the browser, site.js turns it into the reader's zone."""
     if not time:
         return ""
     utc = time.astimezone(UTC)
@@ -46,7 +46,7 @@ def score(value: float | None, decimals: int = 3) -> str:
 
 @register.filter
 def p_value(p: float) -> str:
-    """With its sign, to follow a `p`."""
+    """The text that follows a `p`: `= 0.03` or `< 0.001`."""
     return f"< {SMALLEST_P}" if p < SMALLEST_P else f"= {p:.2g}"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from heldout.challenges.gold import gold_of
+from heldout.challenges.gold import gold_of, golds_of
 from heldout.challenges.models import Evaluation, Task
 from heldout.common.errors import Conflict
 from heldout.editions import publication
@@ -80,7 +80,10 @@ def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dic
         "old": old,
         "new": new,
         "changed": {label for label, _ in old.items() ^ new.items()},
-        "cells": _differing_cells(gold_of(task.current).table, gold_of(candidate).table),
+        "cells": sum(
+            _differing_cells(gold_of(view).table, gold_of(candidate.of_round(view.round)).table)
+            for view in golds_of(task.current)
+        ),
     }
 
 

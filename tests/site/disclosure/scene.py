@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 
+import numpy as np
 from django.core.files.base import ContentFile
 from django.db import transaction
 from django.test import Client
@@ -22,9 +23,11 @@ from heldout.challenges.models import Allowance, Announcement, DataFile, Page
 from heldout.challenges.models.people import Question
 from heldout.challenges.models.set_up import GoldUpload
 from heldout.challenges.registrations import registration_create
+from heldout.challenges.round_golds import round_add
 from heldout.submissions.allowances import allowance_grant
 from heldout.submissions.intake import submission_create
 from heldout.submissions.write_ups import write_up_save
+from heldout_scoring.table import Table
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 GROUP = re.compile(r"\(\?P<\w+>([^)]*)\)")
@@ -68,6 +71,10 @@ class Scene:
         phase = {"closes": timezone.now() + timedelta(days=30), "total_quota": 10}
         split = None if scoring and scoring.split else f.SPLIT
         self.task = task = f.make_task(challenge, gold, scoring, feedback, phase, split=split)
+        later = Table(("later", "still later"), ("value",), np.full((2, 1), np.nan))
+        if gold is None:
+            round_add(actor=actor, task=task, name="later", gold_file=f.as_file(later))
+            task.refresh_from_db()
         self.phase = task.phases.get()
         self.member = member = f.make_member(challenge, IDENTITY[0], IDENTITY[1])
         self.rival, self.third = (f.make_member(challenge, name.title(), name) for name in ("rival", "third"))
@@ -129,6 +136,7 @@ class Scene:
             "upload": self.submission.pk,
             "allowances": allowance.pk,
             "attachments": write_up.attachments.get().pk,
+            "rounds": "later",
             "data": self.data.pk,
             "baselines": self.baseline.pk,
             "organizers": actor.pk,

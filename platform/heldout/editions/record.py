@@ -24,7 +24,7 @@ class Titles(TypedDict):
 
 
 class LiveBoard(TypedDict):
-    """As teams last saw it, under the names of the final board."""
+    """The live board as teams last saw it, with each team named as on the final board."""
 
     ranks: dict[str, int]
     history: list[Move]
@@ -110,7 +110,7 @@ def credits_now(task: Task, members: Mapping[str, Member]) -> dict[str, TeamCred
 
 
 def credits_store(snapshot: Snapshot, credits: Mapping[str, TeamCredit]) -> None:
-    """In place of any that it has."""
+    """Stores the credits of a snapshot, and deletes any that it had."""
     snapshot.credits.all().delete()
     rows = Credit.objects.bulk_create(
         Credit(snapshot=snapshot, name=name, is_alias=c.is_alias, write_up=c.write_up, code_url=c.code_url)

@@ -88,7 +88,7 @@ def _pending(request: SignedInRequest, task: Task, candidate: Evaluation) -> dic
 
 
 def _differing_cells(old: Table, new: Table) -> int:
-    """Of those that both have."""
+    """Counts only in the rows and columns that both tables have."""
     shared = list(set(old.rows) & set(new.rows)), list(set(old.columns) & set(new.columns))
     before, after = old.select(*shared).values, new.select(*shared).values
     return int(np.count_nonzero((before != after) & ~(np.isnan(before) & np.isnan(after))))

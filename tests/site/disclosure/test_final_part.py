@@ -52,6 +52,8 @@ class Witness:
         self.scene, self.seen = scene, {}
         self.clients = {"visitor": client_of(None), "team": client_of(scene.member)}
         self.secrets = [scene.invitation.token, *ApiToken.objects.values_list("token_key", flat=True)]
+        # It covers the random name under which an attachment is stored.
+        self.secrets.append(scene.task.write_ups.get().digest)
         self.addresses = [scene.address(route) for route in routes() if route.name not in THIRD_PARTY]
         self.query = f"?exact=1&a=team-{scene.team.pk}&b=team-{scene.team.pk + 1}"
 

@@ -47,11 +47,11 @@ def test_a_visitor_sorts_searches_and_opens_the_p_values_by_keyboard(visit, demo
     expect(page).to_have_url(re.compile("sort=name.*q=coin"))
     expect(page.locator("#board-status")).to_contain_text("1 of")
 
-    page.get_by_role("link", name="Behind").press("Enter")
+    page.get_by_role("link", name="No skill shown").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Adjusted p")
     assert_usable(page)
     page.keyboard.press("Escape")
-    expect(page.get_by_role("link", name="Behind")).to_be_focused()
+    expect(page.get_by_role("link", name="No skill shown")).to_be_focused()
 
 
 def test_the_board_takes_in_an_upload_without_losing_the_search(visit, demo_site):
@@ -110,7 +110,7 @@ def test_results_an_entry_and_a_comparison_are_usable(visit, demo_site, phone, d
     page.get_by_role("link", name="Compare with another entry").click()
     page.get_by_label("Another").select_option(index=page.locator("#b option").count() - 1)
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator(".finding")).to_contain_text("worse than Bayes Camp")
+    expect(page.locator(".finding")).to_contain_text("Bayes Camp is better than")
     assert_figures_load(page)
     assert_usable(page)
 

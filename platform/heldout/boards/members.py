@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -51,7 +52,7 @@ class Lineup:
     history: list[Move]
     ladder: LadderFields | None
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         inputs = json.dumps([SNAPSHOT_FORMAT, self.members, self.history, self.ladder], sort_keys=True)
         return hashlib.sha256(inputs.encode()).hexdigest()

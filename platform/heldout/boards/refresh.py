@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from itertools import product
 
 from django.db import transaction
 from django.db.models import Q
@@ -28,29 +29,26 @@ UPLOAD_TEST_SECONDS, UPLOAD_TEST_ROUNDS = 0.5, 10
 def phase_refresh(refresh: Refresh) -> None:
     phase = refresh.phase
     closed = is_settled(phase) and not phase.submissions.filter(status__in=UNFINISHED).exists()
-    for evaluation in evaluations_in_use(phase.task):
-        for part in [] if evaluation.of_round(phase.round).awaited else phase.parts:
-            snapshot = board_refresh(phase, evaluation, part, refresh.requests)
-            if part == phase.feedback_part and evaluation == phase.task.current:
-                figures_request(snapshot)
-            if (
-                closed
-                and part == Part.FINAL
-                and not phase.task.published
-                and evaluation == phase.task.current
-            ):
-                draft_freeze(snapshot)
-    if phase.competition and phase.task.published:
+    task = phase.task
+    with_gold = [version for version in evaluations_in_use(task) if not version.of_round(phase.round).awaited]
+    for evaluation, part in product(with_gold, phase.parts):
+        snapshot = board_refresh(phase, evaluation, part, refresh.requests)
+        if evaluation == task.current and part == phase.feedback_part:
+            figures_request(snapshot)
+        if evaluation == task.current and part == Part.FINAL and closed and not task.published:
+            draft_freeze(snapshot)
+    if phase.competition and task.published:
         # Their boards hold this one's winner.
-        for follower in Refresh.objects.filter(phase__task=phase.task, phase__community=True):
+        for follower in Refresh.objects.filter(phase__task=task, phase__community=True):
             follower.request()
     if closed:
         Refresh.objects.filter(pk=refresh.pk, requests=refresh.requests).update(after_close=True)
-    if phase.feedback_part and not phase.guarded and not phase.task.current.of_round(phase.round).awaited:
+    if phase.feedback_part and not phase.guarded and task.current in with_gold:
         _uploads_catch_up(refresh, phase.feedback_part)
 
 
 def board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int) -> Snapshot:
+    """Brings one working snapshot up to date. `revision` is the count of requests that it answers."""
     evaluation = evaluation.of_round(phase.round)
     scores_fill(evaluation, part, Q(phase=phase) | Q(phase=None, round=phase.round))
     lineup = lineup_of(phase, evaluation, part)
@@ -63,7 +61,9 @@ def board_refresh(phase: Phase, evaluation: Evaluation, part: str, revision: int
     fields: dict[str, object] = {"revision": revision}
     previous = working.first()
     if previous is None or previous.fingerprint != lineup.fingerprint:
-        before = content_of(previous) if previous and previous.format == SNAPSHOT_FORMAT else None
+        # Nearly every upload changes a final board's entries, so its last content is not worth loading.
+        reusable = part != Part.FINAL and previous and previous.format == SNAPSHOT_FORMAT
+        before = content_of(previous) if previous and reusable else None
         if part != Part.FINAL and not (before and _references(before["members"]) == references):
             # Each upload's own tests are against the baselines, and by the method of the snapshot.
             Score.objects.filter(submission__phase=phase, evaluation=evaluation, part=part).update(tests=None)

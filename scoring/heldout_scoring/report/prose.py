@@ -10,6 +10,7 @@ from heldout_scoring.display.words import count, level, listing, number, plain
 from heldout_scoring.metrics.metric import Metric
 from heldout_scoring.plan import Plan
 from heldout_scoring.report.references import REFERENCES, Citations, Reference
+from heldout_scoring.resampling import FEW_SHUFFLES, takes_few_shuffles
 from heldout_scoring.results import Analysis
 from heldout_scoring.scorer import Scorer
 
@@ -86,8 +87,13 @@ def _metric(metric: Metric, cite: Citations) -> str:
 
 def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
     unit, ranking = words.unit_noun(analysis), len(analysis["metrics"])
-    # Heldout 0.1 never bundled units.
-    drawn = scorer.units.drawn if "procedure" in analysis else analysis["units"]
+    drawn, estimated = analysis["units"], []
+    # Heldout 0.1 took neither short cut.
+    if "procedure" in analysis:
+        drawn = scorer.units.drawn
+        estimated = [
+            m.label for m in scorer.metrics if takes_few_shuffles(scorer, m, analysis["permutations"])
+        ]
     uneven = analysis["degrees_of_freedom"] < drawn - 1
     return words.sentences(
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
@@ -104,6 +110,9 @@ def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
         f"Each prediction was tested against chance by m = {analysis['permutations']:,} permutations of its "
         f"{unit}s, with the one-sided p = (b + 1)/(m + 1), where b permutations scored at least as well "
         f"{cite['phipson2010']}, and Holm's adjustment across the entries.",
+        estimated
+        and f"For {plain(listing(estimated))}, {FEW_SHUFFLES} permutations were scored, and b was estimated "
+        "from their mean and spread by Student's t.",
         ranking > 1 and f"An entry beat chance if it did so in more than half of the {ranking} metrics.",
     )
 

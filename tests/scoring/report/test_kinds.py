@@ -11,10 +11,11 @@ from heldout_scoring.analysis import Entry, analyze
 from heldout_scoring.gold import Gold
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import MetricSpec, Plan
-from heldout_scoring.report import board_figures, curves, prediction_figures, public_analysis
+from heldout_scoring.report import board_figures, curves, prediction_figures, prose, public_analysis
 from heldout_scoring.report.figures import PREDICTION_FIGURES
 from heldout_scoring.report.verification import verify_report
-from tests.scoring.report.challenges import challenge_of, simulated
+from heldout_scoring.scorer import scorer_for
+from tests.scoring.report.challenges import challenge_of, simulated, table
 from tests.scoring.report.folders import contents, edit, rows_of
 from tests.scoring.report.kinds import SECRETS, SHAPES, shaped
 from tests.scoring.report.test_figures import layout_faults
@@ -71,9 +72,9 @@ def test_a_field_is_private_unless_it_is_named_as_public():
 
 def test_each_groups_score_is_reported(tmp_path, no_drawing):
     challenge = shaped("grouped")
-    table, (entry, *_) = challenge.gold.table, challenge.entries
-    lung = (table.extras["tissue"] == "lung") & ~np.isnan(table.values[:, 0])
-    expected = stats.spearmanr(table.values[lung, 0], entry.load().values[lung, 0]).statistic
+    gold, (entry, *_) = challenge.gold.table, challenge.entries
+    lung = (gold.extras["tissue"] == "lung") & ~np.isnan(gold.values[:, 0])
+    expected = stats.spearmanr(gold.values[lung, 0], entry.load().values[lung, 0]).statistic
     rows = rows_of(challenge.write(tmp_path).parent / "tables/groups.csv")
     (found,) = (row["score"] for row in rows if (row["name"], row["group"]) == (entry.name, "lung"))
     assert float(found) == pytest.approx(expected)
@@ -114,6 +115,15 @@ def test_the_methods_say_what_the_plan_chose(shape, phrases, tmp_path, no_drawin
     assert Plan.from_json(json.loads((tmp_path / "manifest.json").read_bytes())["plan"]).names == tuple(
         challenge.analysis["metrics"]
     )
+
+
+def test_the_methods_name_the_short_cuts_of_a_large_gold():
+    rng = np.random.default_rng(0)
+    gold, plan = Gold("regression", table(rng.normal(size=(8_000, 1)))), Plan(("kendall",), resamples=20)
+    analysis = analyze(gold, [Entry("team", table(rng.normal(size=(8_000, 1))))], plan)
+    text = prose.methods(analysis, scorer_for(gold, plan), "1.0").to_text()
+    assert "dealt at random into 400 bundles" in text
+    assert "For Kendall, 48 permutations were scored" in text
 
 
 @pytest.mark.filterwarnings("error")

@@ -16,7 +16,7 @@ from heldout_scoring.table import Table
 
 
 class AwaitedGold(Gold):
-    """It gives a template. No scorer takes it."""
+    """A gold with ids and no values yet. It yields a template, but nothing can be scored against it."""
 
     def __post_init__(self) -> None:
         pass

@@ -172,7 +172,7 @@ class WriteUp(models.Model):
 
     @property
     def digest(self) -> str:
-        """Of all that the team has written and attached."""
+        """A hash of the text, the link and the attachments, which changes with any of them."""
         files = [attachment.file for attachment in self.attachments.all()]
         return sha256(repr([self.text.splitlines(), self.code_url, files]).encode()).hexdigest()
 

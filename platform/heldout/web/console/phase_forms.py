@@ -54,7 +54,7 @@ class ZonedForm(forms.ModelForm):
 class RoundField(forms.ChoiceField):
     """It has no default: a file that was meant for a later round would otherwise be handed out at once."""
 
-    # Not a slug, and not empty, which stands for no choice.
+    # The choice of the task's own cases. No round can have this name, and empty would mean no choice.
     OWN = "."
 
     def __init__(self, task: Task, **options: Any) -> None:

@@ -72,8 +72,11 @@ def _less_lists(value: Any, name: str, set_aside: Callable[[str, bytes], str]) -
     if not isinstance(value, list):
         return value
     items = [_less_lists(item, name, set_aside) for item in value]
-    lines = b"".join(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE) for item in items)
-    return {LIST_KEY: set_aside(name, lines)} if len(lines) > INLINE_BYTES else items
+    # Line by line, since each result of orjson holds a buffer of some kilobytes.
+    lines = bytearray()
+    for item in items:
+        lines += orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE)
+    return {LIST_KEY: set_aside(name, bytes(lines))} if len(lines) > INLINE_BYTES else items
 
 
 def _with_lists(value: Any, source: Source, depth: int) -> Any:

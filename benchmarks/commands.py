@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import click
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import data_option, print_section
@@ -89,6 +90,37 @@ def proteomics(teams: int, proteins: int, *options: str) -> Row:
     return f"`{command}`, {teams} teams × {proteins:,} proteins × 100 samples, 1,000 resamples", cost
 
 
+SCRIPT = """
+import sys, numpy, pandas
+from sklearn import metrics
+both = pandas.read_csv(sys.argv[1]).merge(pandas.read_csv(sys.argv[2]), on="id")
+gold, pred = both["label"], both["p"]
+print(metrics.average_precision_score(gold, pred), metrics.roc_auc_score(gold, pred))
+print(metrics.balanced_accuracy_score(gold, pred > 0.5), numpy.corrcoef(gold, pred)[0, 1])
+"""
+
+
+def one_column(rows: int) -> Iterator[Row]:
+    """A binary gold, and a prediction in another order."""
+    rng = np.random.default_rng(0)
+    labels = (rng.random(rows) < 0.2).astype(int)
+    certainties = (0.3 * labels + 0.7 * rng.random(rows)).round(6)
+    kinds = {"integer": np.arange(rows), "text": [f"patient_{i:x}_{i % 97}" for i in rng.permutation(rows)]}
+    with TemporaryDirectory() as folder:
+        gold, prediction = Path(folder, "gold.csv"), Path(folder, "prediction.csv")
+        for kind, ids in kinds.items():
+            pd.DataFrame({"id": ids, "label": labels}).to_csv(gold, index=False)
+            pd.DataFrame({"id": ids, "p": certainties}).sample(frac=1, random_state=0).to_csv(
+                prediction, index=False
+            )
+            shape = f"{rows:,} rows with {kind} ids"
+            yield f"pandas and scikit-learn script, {shape}", run("-c", SCRIPT, gold, prediction, repeats=3)
+            yield (
+                f"`heldout score`, {shape}",
+                run("-m", "heldout", "score", "--gold", gold, prediction, repeats=3),
+            )
+
+
 def _write(file: Path, values: Floats) -> None:
     table = numbered_table(values)
     line = "%s" + "\t%.4f" * len(table.columns) + "\n"
@@ -99,13 +131,21 @@ def _write(file: Path, values: Floats) -> None:
 
 @click.command()
 @data_option
-@click.option("--full", is_flag=True, help="Add the large full analysis and ten times the proteins.")
+@click.option(
+    "--full", is_flag=True, help="Add the large full analysis, and ten times the proteins and rows."
+)
 def main(data: Path, full: bool) -> None:
     gold = improver_gold(data)
     with threadpool_limits(1):
-        rows = [*improver(data), refresh(gold, 30), refresh(gold, 1_000), proteomics(50, 10_000)]
+        rows = [
+            *improver(data),
+            *one_column(1_000_000),
+            refresh(gold, 30),
+            refresh(gold, 1_000),
+            proteomics(50, 10_000),
+        ]
     if full:
-        rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000)]
+        rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000), *one_column(10_000_000)]
     print_section(
         "Offline commands",
         "CPU seconds on one core and peak memory; commands include start-up, reading, permutations and the "

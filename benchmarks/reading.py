@@ -84,7 +84,7 @@ def oversized() -> Iterator[tuple[str, bytes]]:
             member.write(b"0" * MIB)
     yield "zip that unpacks to 300 MiB", buffer.getvalue()
     yield "Workbook with cells at A1 and U1000000", workbook_reaching("U1000000")
-    yield "Workbook with cells at A1 and C499999", workbook_reaching("C499999")
+    yield "Workbook with cells at A1 and C199999", workbook_reaching("C199999")
     for millions in (2, 20):
         columns = millions * 10**6
         yield (
@@ -100,8 +100,8 @@ def oversized() -> Iterator[tuple[str, bytes]]:
         gzip.compress(header + (b"\nr0" + b',"a, b"' * 5) * 99_000),
     )
     yield (
-        "Within the limits: 499,000 unknown ids",
-        gzip.compress(b"".join(b"r%d,c0,1\n" % i for i in range(499_000))),
+        "Within the limits: 199,000 unknown ids",
+        gzip.compress(b"".join(b"r%d,c0,1\n" % i for i in range(199_000))),
     )
 
 

@@ -45,14 +45,16 @@ class _Arranger:
         self.has_one_column = len(self.template.columns) == 1
 
     def by_name(self) -> Arrangement | None:
-        """The usual case, which needs no search: the header names the keys, and the rest is plain."""
-        keys = self.expected.keys
+        """The usual case, which needs no search: the header leaves no choice of columns for the keys."""
+        keys, names, columns = self.expected.keys, self.file.names, set(self.template.columns)
         down = {key: position for key in keys if (position := self._named(key, 1)) is not None}
-        if len(set(down.values())) < len(keys):
-            return None
+        if not down and len(names) == len(columns) + 1 and self.file.has_header and is_untitled(names[0]):
+            down = {keys[0]: 0}
         others = self._others(down)
-        names_columns = {self.file.names[position] for position in others} >= set(self.template.columns)
-        if not names_columns and not (self.has_one_column and len(others) == 1):
+        names_columns = {names[position] for position in others} >= columns
+        if len(set(down.values())) < len(keys) or not (
+            names_columns or (self.has_one_column and len(others) == 1)
+        ):
             return None
         if len(keys) == 1 and not any(field in keys[0] for field in self.body.sampled(down[keys[0]])):
             return None
@@ -162,8 +164,9 @@ class _Arranger:
         """Refuse what is ambiguous, and set aside the columns beside a lone column of values."""
         self._require_clear_ids(arrangement)
         self._require_every_key(arrangement)
-        # Row numbers are dropped without a word, unless nothing else is left.
-        values = [p for p in arrangement.values if p or not self._has_row_numbers] or arrangement.values
+        values = arrangement.values
+        if len(values) > 1 and values[0] == 0 and self._has_row_numbers:
+            values = values[1:]
         if not self._has_lone_value(arrangement):
             if not self.file.has_header:
                 cause = "The table has no header that names its columns."
@@ -184,7 +187,13 @@ class _Arranger:
         return len(arrangement.values) < 2 or (named < 2 and bool(self._answers(arrangement.values)))
 
     def _require_every_key(self, arrangement: Arrangement) -> None:
-        found = {part: part.share(self.body.sampled(position)) for part, position in arrangement.down.items()}
+        if len(arrangement.down) == 1:
+            return
+        # A key that the header names needs no look at its ids.
+        found = {
+            part: self._named(part) == position or part.share(self.body.sampled(position))
+            for part, position in arrangement.down.items()
+        }
         for part in self.expected.keys if len(self.expected.keys) > 1 and any(found.values()) else []:
             if found.get(part) == 0 and self._named(part) is None:
                 cause = f"No column holds the key {short(part.titles[0])}, whose ids are {some(part.ids)}."
@@ -201,7 +210,10 @@ class _Arranger:
 
     def _require_clear_ids(self, arrangement: Arrangement) -> None:
         """Row numbers and ranks can be the same numbers as the ids."""
-        if len(arrangement.down) > 1 or not self.file.has_header:
+        is_filled = (
+            arrangement.across is self.expected.columns and self.width == len(self.template.columns) + 1 > 2
+        )
+        if len(arrangement.down) > 1 or is_filled or not self.file.has_header:
             return
         [(part, position)] = arrangement.down.items()
         is_series = self.width == 2 and is_untitled(self.file.names[0])

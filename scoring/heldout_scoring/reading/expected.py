@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +16,8 @@ from heldout_scoring.reading.numbers import is_value
 from heldout_scoring.table import CORNER, LIST_HEADER, Template
 from heldout_scoring.writing import plain_text
 
+FEW_IDS = 2000
+
 # A column of whole numbers that passed through floats has 1.0 for 1.
 _FLOAT_ID = re.compile(r"(?<![^\t])(-?\d+)\.0+(?![^\t])")
 _NEEDS_MORE_THAN_LOWERING = r"[^\x20-\x7e\t]|  |(^|\t) | ($|\t)|\.0+($|\t)"
@@ -23,6 +25,8 @@ _NEEDS_MORE_THAN_LOWERING = r"[^\x20-\x7e\t]|  |(^|\t) | ($|\t)|\.0+($|\t)"
 
 def folded(name: str) -> str:
     """Without the differences that change no meaning: case, spacing, `_` for a space, and 1.0 for 1."""
+    if name.isascii() and name.isalnum():
+        return name.lower()
     plain = unicodedata.normalize("NFC", name).casefold().replace("_", " ")
     return _FLOAT_ID.sub(
         r"\1", KEY_SEPARATOR.join(" ".join(key.split()) for key in plain.split(KEY_SEPARATOR))
@@ -55,9 +59,17 @@ class ExpectedIds:
     def _folded(self) -> Ids:
         return _all_folded(self.ids)
 
+    @cached_property
+    def _exactly(self) -> Sequence[str]:
+        return _searchable(self.ids)
+
+    @cached_property
+    def _loosely(self) -> Sequence[str]:
+        return _searchable(self._folded)
+
     def __contains__(self, field: str) -> bool:
         name = plain_text(field)
-        return bool(name) and (_holds(self.ids, name) or _holds(self._folded, folded(name)))
+        return bool(name) and (_holds(self._exactly, name) or _holds(self._loosely, folded(name)))
 
     def share(self, fields: Iterable[str]) -> float:
         found = [field in self for field in fields]
@@ -75,8 +87,12 @@ class ExpectedIds:
         return positions
 
 
-def _holds(ids: Ids, name: str) -> bool:
-    ordered = ids.sorted()
+def _searchable(ids: Ids) -> Sequence[str]:
+    """Sorted. A list is quicker to search, but not worth making of many ids for a few searches."""
+    return sorted(ids) if len(ids) <= FEW_IDS else ids.sorted()
+
+
+def _holds(ordered: Sequence[str], name: str) -> bool:
     return (place := bisect_left(ordered, name)) < len(ordered) and ordered[place] == name
 
 

@@ -53,8 +53,18 @@ class Grid:
 
     def fields(self, index: int) -> list[str]:
         """A line's fields, up to the last that is filled."""
-        places = self.starts[index] + np.arange(self.filled[index]) * self.stride
-        return list(Ids(arrays.take(self.cells, places)))
+        if index not in self._fields:
+            places = self.starts[index] + np.arange(self.filled[index]) * self.stride
+            self._fields[index] = list(Ids(arrays.take(self.cells, places)))
+        return self._fields[index]
+
+    @cached_property
+    def _fields(self) -> dict[int, list[str]]:
+        return {}
+
+    def names(self, index: int) -> list[str]:
+        """A header's fields, without the apostrophe that guards against formulas."""
+        return [plain_text(field) if "'" in field else field for field in self.fields(index)]
 
     def field(self, index: int, position: int) -> str:
         if position >= self.widths[index]:

@@ -156,7 +156,7 @@ def _is_short(header: list[str], body: Grid) -> bool:
 def _headed(grid: Grid, start: Start, body: Grid, is_short: bool, fewest: int) -> Headed:
     names = [""] * body.usual_width()
     if start.is_header:
-        names = list(map(plain_text, grid.fields(start.line)))
+        names = grid.names(start.line)
         names = ["", *names] if is_short else names
     names += [""] * (fewest - len(names))
     notices = (f"Skipped {counted(start.line, 'line')} above the table.",) if start.line else ()
@@ -169,7 +169,7 @@ def _start_by_names(grid: Grid, stated: Sequence[str]) -> Start | None:
     wanted = set(map(folded, stated))
     for index in range(min(len(grid), LINES_ABOVE_TABLE) if wanted else 0):
         is_wide_enough = grid.filled[index] >= max(len(wanted), grid.sample.usual_width() - 1)
-        if is_wide_enough and wanted <= {folded(plain_text(field)) for field in grid.fields(index)}:
+        if is_wide_enough and wanted <= set(map(folded, grid.names(index))):
             return Start(index, is_header=True)
     return None
 
@@ -179,7 +179,7 @@ def _start_by_ids(grid: Grid, expected: Expected) -> Start | None:
     for index in range(min(len(grid), LINES_ABOVE_TABLE)):
         fields = grid.fields(index)
         is_above_wider = index + 1 < len(grid) and grid.filled[index + 1] > len(fields)
-        if _is_templates_header(fields, expected):
+        if _is_templates_header(grid.names(index), expected):
             return Start(index, is_header=True)
         is_numbered = fields[0].isdecimal() and len(fields) > 2 and fields[1] in expected
         is_known = is_numbered or fields[0] in expected
@@ -196,15 +196,15 @@ def _start_by_ids(grid: Grid, expected: Expected) -> Start | None:
 
 
 def _names_keys(fields: list[str], expected: Expected, quantifier: Callable[..., bool] = all) -> bool:
-    names = {folded(plain_text(field)) for field in fields}
+    names = {folded(plain_text(field)) for field in [*fields[:SAMPLED], *fields[-SAMPLED:]]}
     return quantifier(folded(key) in names for key in expected.key_names)
 
 
-def _is_templates_header(fields: list[str], expected: Expected) -> bool:
+def _is_templates_header(names: list[str], expected: Expected) -> bool:
     """Whether the line names the template's keys or columns, in any order."""
-    names, template = list(map(plain_text, fields)), expected.template
-    is_list_header = sorted(map(str.lower, names)) == sorted(LIST_HEADER)
-    if is_list_header or names == [*expected.key_names, *template.columns]:
+    template = expected.template
+    is_list_header = len(names) == 3 and set(map(str.lower, names)) == set(LIST_HEADER)
+    if is_list_header or names in ([*expected.key_names, *template.columns], ["", *template.columns]):
         return True
     is_all_text = all(map(is_text, spread(names, SAMPLED)))
     if len(names) >= len(expected.keys) + (not template.ranked) and _names_keys(names, expected):

@@ -13,7 +13,7 @@ LINES_ABOVE_TABLE = 100
 
 # A prediction may be this many times as large as its template needs, and have the spare room besides.
 ROOM = 4
-SPARE_BYTES, SPARE_CELLS, SPARE_LINES, SPARE_COLUMNS = 16 * MIB, 1_000_000, 500_000, 100_000
+SPARE_BYTES, SPARE_CELLS, SPARE_LINES, SPARE_COLUMNS = 16 * MIB, 1_000_000, 200_000, 100_000
 # A number with every digit, and the markup that a workbook puts around it.
 BYTES_PER_CASE = 100
 

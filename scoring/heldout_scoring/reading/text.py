@@ -11,7 +11,7 @@ from heldout_scoring import arrays
 from heldout_scoring.arrays import Positions, Texts
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.reading.grid import SAMPLED, Grid, require_lines, require_short
-from heldout_scoring.reading.limits import Limits
+from heldout_scoring.reading.limits import MIB, Limits
 from heldout_scoring.reading.numbers import is_value
 
 # Where a line holds several, the earlier one separates: `a;0,5` has a decimal comma, `a, 0.5` padding.
@@ -28,14 +28,14 @@ def split_text(data: bytes, limits: Limits) -> Grid:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data.rstrip(b"\x1a")
-    lines = data.count(b"\n")
+    lines = _count(data, "\n")
     limits.check_shape(lines, 0)
     separator = _separator(data)
     if separator == " ":
         data = _single_spaced(data)
     # An upper bound on what is allowed, which is known before anything is split.
     header = limits.columns if lines > 1 else 0
-    limits.check_cells(data.count(separator.encode()) - ID_FIELDS * (lines + 1) - header, "The file")
+    limits.check_cells(_count(data, separator) - ID_FIELDS * (lines + 1) - header, "The file")
     cells, widths = _split(data if data.endswith(b"\n") else data + b"\n", separator)
     limits.check_shape(0, int(widths.max()) - ID_FIELDS)
     values = np.maximum(widths - ID_FIELDS, 0)
@@ -45,16 +45,22 @@ def split_text(data: bytes, limits: Limits) -> Grid:
     return require_lines(_without_comments(Grid(*_lines(cells, widths), separator, has_commas)))
 
 
+def _count(data: bytes, letter: str) -> int:
+    letters = np.frombuffer(data, np.uint8)
+    pieces = (letters[start : start + MIB] for start in range(0, len(letters), MIB))
+    return sum(int(np.count_nonzero(piece == ord(letter))) for piece in pieces)
+
+
 def _separator(data: bytes) -> str:
     """Sniffed from the line whose marks most lines share, since titles and ids have commas too."""
     lines = [line for line in _some_lines(data) if line.strip()]
-    marks = [frozenset(SEPARATORS.strip(" ")).intersection(line) for line in lines]
-    shared = [sum(own <= other if own else not other for other in marks) for own in marks]
-    _, _, typical = max(zip(shared, range(len(lines)), lines, strict=True), default=(0, 0, ""))
+    marks = [frozenset(mark for mark in SEPARATORS.strip(" ") if mark in line) for line in lines]
+    shared = {own: sum(own <= other if own else not other for other in marks) for own in set(marks)}
+    typical = lines[max(reversed(range(len(lines))), key=lambda index: shared[marks[index]])] if lines else ""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     # The space, last in preference, makes a line without any separator a line of one field.
-    return sniffer.sniff(typical.translate({ord("'"): "_"}) + " ", SEPARATORS).delimiter
+    return sniffer.sniff(typical.replace("'", "_") + " ", SEPARATORS).delimiter
 
 
 def _some_lines(data: bytes) -> list[str]:
@@ -132,16 +138,24 @@ def _lines(cells: Texts, widths: Positions) -> tuple[Texts, Positions, Positions
     """The first fields of a grid, which has no blank line, and no column that is blank from top to bottom."""
     lengths = arrays.lengths(cells)[:-1]
     require_short(int(lengths.max()))
-    starts, is_filled = np.cumsum(widths) - widths, lengths > 0
-    if is_filled.all():
+    starts = np.cumsum(widths) - widths
+    has_blank = np.zeros(len(widths), bool)
+    has_blank[np.searchsorted(starts, np.flatnonzero(lengths == 0), "right") - 1] = True
+    if not has_blank.any():
         return cells, starts, widths, widths, np.arange(1, len(widths) + 1)
-    positions = np.arange(len(lengths)) - np.repeat(starts, widths)
-    filled = np.maximum.reduceat((positions + 1) * is_filled, starts)
+    # From here on, only the cells of the lines that have a blank one.
+    own_widths, filled = widths[has_blank], widths.copy()
+    own_starts = np.cumsum(own_widths) - own_widths
+    positions = np.arange(own_widths.sum()) - np.repeat(own_starts, own_widths)
+    is_filled = lengths[positions + np.repeat(starts[has_blank], own_widths)] > 0
+    filled[has_blank] = np.maximum.reduceat((positions + 1) * is_filled, own_starts)
     # A title stands alone on its line, and may lie in the margin.
-    in_table = np.repeat(np.add.reduceat(is_filled, starts, dtype=np.intp) > 1, widths)
-    is_used = np.bincount(positions[is_filled & in_table]) > 0
-    if not is_used.all():
-        return _lines(*_without_columns(cells, starts, np.isin(positions, np.flatnonzero(~is_used))))
+    in_table = np.repeat(np.add.reduceat(is_filled, own_starts, dtype=np.intp) > 1, own_widths)
+    is_unused = np.bincount(positions[is_filled & in_table]) == 0
+    is_unused[: widths.max(where=~has_blank & (widths > 1), initial=0)] = False
+    if is_unused.any():
+        positions = np.arange(len(lengths)) - np.repeat(starts, widths)
+        return _lines(*_without_columns(cells, starts, np.isin(positions, np.flatnonzero(is_unused))))
     kept = np.flatnonzero(filled)
     return cells, starts[kept], widths[kept], filled[kept], kept + 1
 

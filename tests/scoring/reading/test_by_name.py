@@ -151,9 +151,9 @@ def test_a_ranked_lists_line_order_is_its_score(text):
     assert write_template(template).startswith(b"source\ttarget\n1\t2\n")
 
 
-@pytest.mark.parametrize("header", ["", "case\n"])
-def test_a_ranked_list_may_have_one_column(header):
-    assert np.argsort(values(header + "3\n1\n2\n", replace(RANKS, ranked=True))).tolist() == [1, 0, 2]
+@pytest.mark.parametrize("text", ["3\n1\n2\n", "case\n3\n1\n2\n", ",case\n0,3\n1,1\n2,2\n"])
+def test_a_ranked_list_may_have_one_column(text):
+    assert np.argsort(values(text, replace(RANKS, ranked=True))).tolist() == [1, 0, 2]
 
 
 def parquet(table):

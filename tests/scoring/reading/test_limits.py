@@ -163,3 +163,32 @@ def test_a_workbook_that_no_spreadsheet_writes_is_damaged(xml, parts):
 def test_a_prediction_may_not_have_millions_of_lines_too_many():
     with pytest.raises(TooLarge, match="lines for a task of 1 cell"):
         read_prediction(gzip.compress(b"a,1\n" * 1_100_000), Template(("a",), ("x",), certainties=True))
+
+
+SMALL_TASK = Template(tuple(f"r{i}" for i in range(12)), tuple(f"c{j}" for j in range(10)), certainties=True)
+
+
+@pytest.mark.parametrize(
+    ("bomb", "message"),
+    [
+        (lambda: with_sheet_data(FAR_CORNER.replace("XFD", "U")), "1,000,480 cells for a task of 120 cells"),
+        (lambda: gzip.compress(b"id" + b",c" * 2_000_000 + b"\nr0,1\n"), "for a task of 120 cells"),
+        (lambda: gzip.compress(b"id" + b",c" * 200_000 + b"\nr0,1\n"), "columns for a task of 120 cells"),
+        (lambda: gzip.compress(b"x" * MIB) * 255, "MiB for a task of 120 cells"),
+        (lambda: b"x" * MIB + b",1\n", "A cell is longer"),
+    ],
+    ids=["far cell", "millions of columns", "many columns", "huge id", "long id"],
+)
+def test_a_predictions_limits_follow_its_template(bomb, message):
+    with pytest.raises(TooLarge, match=message):
+        read_prediction(bomb(), SMALL_TASK)
+
+
+def test_a_prediction_may_cover_far_more_than_its_template():
+    header = ",".join(["id", *SMALL_TASK.columns])
+    data = "\n".join([header, *(f"r{i}" + ",0.5" * 10 for i in range(30_000))]).encode()
+    assert "Ignored 29,988 rows" in read_prediction(data, SMALL_TASK).notices[0]
+
+
+def test_a_gold_workbook_may_not_be_mostly_blank():
+    assert peak_memory_of_refusal(with_sheet_data(FAR_CORNER.replace("XFD", "K"))) < 8 * MIB

@@ -51,7 +51,7 @@ def reading_options(scoring: Scoring) -> str:
 
 
 def gold_table_in(file: File | str, scoring: Scoring) -> Table:
-    """Of an upload, or of a name in the file store."""
+    """`file` is an upload, or a name in the file store."""
     with room_to_read(upload_limits()):
         return read_gold_table(_content(file), scoring, limits=upload_limits())
 

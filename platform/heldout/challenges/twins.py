@@ -20,7 +20,7 @@ from heldout_scoring.table import Floats
 
 MOST_COMPARED = 20_000
 MOST_PERMUTED_KEYS = 4
-# Of the highest rank correlation that their ties allow.
+# As a share of the highest rank correlation that two tables can reach, given their ties.
 LEAST_CORRELATION = 0.95
 # The chi-squared statistic that chance does not reach, besides two for each class.
 BEYOND_CHANCE = 20

@@ -9,7 +9,7 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def console_url(context: template.Context, name: str) -> str:
-    """Of a page of the task at hand, or else of the challenge."""
+    """The address of a console page of the task being shown or, with no task, of the challenge."""
     return url(name, context.get("task") or context["challenge"])
 
 

@@ -19,6 +19,7 @@ from heldout.challenges import evaluations
 from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import commitment_of
 from heldout.challenges.models import Task
+from heldout.challenges.rounds import opened_rounds
 from heldout.challenges.task_file import YAML, public_task_file
 from heldout.common.downloads import download
 from heldout.editions.publication import gold_release
@@ -49,10 +50,24 @@ class TaskSerializer(Record):
         source="current.scoring.unlisted_zero", required=False, help_text="Changing it adds a version."
     )
     plan = CommitmentSerializer(read_only=True)
+    round = serializers.SerializerMethodField(
+        help_text="The round that teams work on now, or empty for none."
+    )
 
     class Meta:
         model = Task
-        fields = [*evaluations.TASK_SETTINGS, "kind", "unlisted_zero", "plan", "published", "gold_released"]
+        fields = [
+            *evaluations.TASK_SETTINGS,
+            "kind",
+            "unlisted_zero",
+            "plan",
+            "round",
+            "published",
+            "gold_released",
+        ]
+
+    def get_round(self, task: Task) -> str:
+        return opened_rounds(task)[-1] if task.current.rounds else ""
 
 
 class NewTaskSerializer(NewScoringSerializer, Record):

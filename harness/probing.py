@@ -10,11 +10,13 @@ from scipy.special import expit
 
 from harness.data import improver_gold, numbered_table
 from harness.probes import LiveBoard, Probe
+from heldout_baselines.method import Assignment
 from heldout_baselines.phospho.methods import METHODS
 from heldout_baselines.phospho.study import find_files
 from heldout_scoring.gold import Gold
 from heldout_scoring.plan import Plan
 from heldout_scoring.reading import read_table
+from heldout_scoring.schema import Scoring
 from heldout_scoring.secrecy.split import draw_split
 from heldout_scoring.table import Floats
 
@@ -36,7 +38,7 @@ class Learned(NamedTuple):
 
 
 def starting_points(data: Path, gold: Gold) -> dict[str, Floats]:
-    naive = METHODS["naive"].predict(find_files(data / "improver"), 0, lambda share: None)
+    naive = METHODS["naive"].predict(Assignment(find_files(data / "improver"), Scoring()), lambda share: None)
     values = naive.select(gold.table.rows, gold.table.columns).values
     return {"nothing": np.full(values.shape, 0.25), "naive": values}
 

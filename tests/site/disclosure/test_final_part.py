@@ -13,6 +13,7 @@ from cachetools import Cache
 from django.apps import apps
 from django.core.cache import caches
 from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.core.management.color import no_style
 from django.db import connection
 
@@ -21,6 +22,7 @@ from heldout.accounts.models import ApiToken, Mail
 from heldout.challenges.evaluations import evaluation_propose
 from heldout.challenges.models import Task
 from heldout.editions.publication import correction_apply
+from heldout.submissions.models import Attachment
 from tests.site.disclosure.scene import THIRD_PARTY, Scene, client_of, routes, text_of, undone
 from tests.site.disclosure.shapes import EXTRA, SHAPES
 
@@ -52,8 +54,6 @@ class Witness:
         self.scene, self.seen = scene, {}
         self.clients = {"visitor": client_of(None), "team": client_of(scene.member)}
         self.secrets = [scene.invitation.token, *ApiToken.objects.values_list("token_key", flat=True)]
-        # It covers the random name under which an attachment is stored.
-        self.secrets.append(scene.task.write_ups.get().digest)
         self.addresses = [scene.address(route) for route in routes() if route.name not in THIRD_PARTY]
         self.query = f"?exact=1&a=team-{scene.team.pk}&b=team-{scene.team.pk + 1}"
 
@@ -88,6 +88,9 @@ def run(shape, feedback, final_seed, *, thorough):
         scene = Scene(shape.gold(final_seed), scoring, feedback, guesses)
         task, organizer = scene.task, scene.organizer
         Task.objects.update(plan_salt="salt")
+        # The write-up's form holds a digest that covers this name, which is otherwise random.
+        default_storage.delete("attachment")
+        Attachment.objects.update(file=default_storage.save("attachment", ContentFile(b"%PDF")))
         f.make_phase(task, "practice", feedback="practice", opens=scene.phase.closes)
         witness, scored = Witness(scene), r"^/(?!console).*(tasks|submissions)/"
 

@@ -131,21 +131,20 @@ def _write(file: Path, values: Floats) -> None:
 
 @click.command()
 @data_option
-@click.option(
-    "--full", is_flag=True, help="Add the large full analysis, and ten times the proteins and rows."
-)
+@click.option("--full", is_flag=True, help="Add the large full analysis and ten times the proteins.")
 def main(data: Path, full: bool) -> None:
     gold = improver_gold(data)
     with threadpool_limits(1):
         rows = [
             *improver(data),
+            *one_column(100_000),
             *one_column(1_000_000),
             refresh(gold, 30),
             refresh(gold, 1_000),
             proteomics(50, 10_000),
         ]
     if full:
-        rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000), *one_column(10_000_000)]
+        rows += [proteomics(50, 10_000, "--full"), proteomics(5, 100_000)]
     print_section(
         "Offline commands",
         "CPU seconds on one core and peak memory; commands include start-up, reading, permutations and the "

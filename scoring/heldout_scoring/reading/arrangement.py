@@ -165,6 +165,9 @@ class _Arranger:
         self._require_clear_ids(arrangement)
         self._require_every_key(arrangement)
         values = arrangement.values
+        if not values and not self.template.ranked:
+            cause = "The file has ids, but no column of values."
+            raise InvalidInput(Fault(cause, "Start from this task's template.", line=self.file.line))
         if len(values) > 1 and values[0] == 0 and self._has_row_numbers:
             values = values[1:]
         if not self._has_lone_value(arrangement):
@@ -230,12 +233,9 @@ class _Arranger:
 
     def _lone_value(self, positions: Sequence[int]) -> list[int]:
         answers = self._answers(positions) or ([] if self.template.ranked else list(positions[-1:]))
-        if len(answers) == 1 or (self.template.ranked and not answers):
+        if len(answers) <= 1:
             return answers
         name = self.template.columns[0] if self.has_one_column else "value"
-        if not answers:
-            cause = "The file has ids, but no column of values."
-            raise InvalidInput(Fault(cause, f"Add a column {short(name)}.", line=self.file.line))
         # A number names nothing: scikit-learn's probabilities come under 0 and 1, whatever the gold's header.
         position = None if is_number(name) else self.file.position(name)
         may_be_split = self.body.separator == "," and (self.file.was_short or not self.file.has_header)

@@ -171,8 +171,10 @@ class _Prediction:
 
     def _require_ranked(self, values: Floats) -> None:
         """Numbers beside a ranked list are not scored, so they must not say something else."""
-        rising = np.flatnonzero(np.diff(values) > 0)
-        if len(rising) and not (values[0] in (0, 1) and (np.diff(values) == 1).all()):
+        rising = np.flatnonzero(values[1:] > values[:-1])
+        if len(rising) and not any(
+            np.array_equal(values, np.arange(len(values)) + first) for first in (0, 1)
+        ):
             cause = (
                 "The order of the lines is the score, but this line has a higher value than the one above."
             )

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.reading import Limits, read_prediction, read_table
-from heldout_scoring.table import Table
+from heldout_scoring.reading import Limits, preview, read_frame, read_gold, read_prediction, read_table
+from heldout_scoring.schema import Scoring
+from heldout_scoring.table import Table, Template
 from heldout_scoring.writing import spreadsheet_text, write_table, write_template
 from tests.scoring.reading.saving import (
     FORMATS,
@@ -96,6 +98,46 @@ def read_both_ways(data):
                 data, template_of(SMALL, unlisted_zero=unlisted_zero), limits=limits
             ).values
             assert values.shape == SMALL.values.shape
+            assert ((values >= 0) & (values <= 1)).all()
+
+
+SCORINGS = [
+    Scoring(),
+    Scoring(kind="classes", missing=["1"]),
+    Scoring(kind="survival"),
+    Scoring(undirected=True),
+    Scoring(positives_only=True),
+    Scoring(columns={"keys": ["id", "a"], "extra": ["x"]}),
+    Scoring(columns={"time": "a", "event": "b"}, positive="x"),
+]
+PAIRS = Template(("1\ta", "a\tb", "b\t1"), ("x",), True, keys=("id", "a"))
+TEMPLATES = [
+    PAIRS,
+    replace(PAIRS, columns=("x", "2")),
+    replace(PAIRS, undirected=True, unlisted_zero=True),
+    replace(PAIRS, ranked=True, unlisted_zero=True),
+    Template(("1", "a"), ("x",), True, ranked=True),
+    Template(("1", "a"), ("2", "x"), True, classes=("2", "x")),
+]
+FIELDS = st.sampled_from(["id", "a", "b", "x", "1", "2", "0", "0.5", "", "NA", "time", "event"])
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(1, 4).flatmap(lambda n: st.lists(st.lists(FIELDS, min_size=n, max_size=n + 1), max_size=5))
+)
+def test_any_grid_is_read_or_refused_under_any_settings(grid):
+    data = FORMATS["csv"](grid)
+    for scoring in SCORINGS:
+        with contextlib.suppress(InvalidInput):
+            shown = preview(data, scoring)
+            assert len(shown.roles) == len(shown.names)
+            assert read_gold(data, scoring).table.ids.is_distinct
+    with contextlib.suppress(InvalidInput):
+        read_frame(data)
+    for template in TEMPLATES:
+        with contextlib.suppress(InvalidInput):
+            values = read_prediction(data, template).values
             assert ((values >= 0) & (values <= 1)).all()
 
 

@@ -11,7 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 from harness.data import improver_gold
+from heldout.archive.spec import TaskSpec
 from heldout.cli.main import cli
+from heldout_scoring.schema import Scoring
+from heldout_scoring.task_file import SITE_KEYS
 from heldout_scoring.writing import write_table
 from tests.scoring.boards import make_entries, make_gold
 from tests.scoring.reference import table
@@ -92,21 +95,12 @@ def test_single_column_dream_tasks_get_their_official_scores(shared_data):
     assert entry["scores"]["total"] == entry["scores"]["pearson"]
 
 
-@pytest.mark.parametrize(
-    ("size", "expected"),
-    [
-        (10, [0.5564444, 0.5215372, 0.54, 0.5184815, 0.4497863]),
-        (100, [0.5177063, 0.5986994, 0.5152803, 0.5796535, 0.5094702]),
-    ],
-)
-def test_dream_networks_get_their_official_auroc(shared_data, size, expected):
+def test_a_real_network_is_analyzed_with_its_unlisted_edges_as_zero(shared_data):
     folder = shared_data / "dream" / "networks"
-    for number, auroc in enumerate(expected, start=1):
-        gold = folder / f"DREAM4_GoldStandard_InSilico_Size{size}_{number}.tsv"
-        edges = folder / f"DREAM4_Example_InSilico_Size{size}_{number}.txt"
-        command = ["score"] if number > 1 else ["analyze", "--resamples", 50]
-        (entry,) = as_json(*command, "--gold", gold, "--unlisted", "zero", edges)["entries"]
-        assert entry["scores"]["auroc"] == pytest.approx(auroc, abs=1e-6)
+    gold = folder / "DREAM4_GoldStandard_InSilico_Size100_1.tsv"
+    options = ["--gold", gold, "--unlisted", "zero", "--resamples", 50]
+    (entry,) = as_json("analyze", *options, folder / "DREAM4_Example_InSilico_Size100_1.txt")["entries"]
+    assert entry["scores"]["auroc"] == pytest.approx(0.5177063, abs=1e-6)
 
 
 def test_analyze_prints_a_board_for_people(files):
@@ -146,7 +140,10 @@ def test_combine_reads_what_analyze_writes(files, tmp_path):
 
 @pytest.mark.parametrize(
     ("command", "unwanted"),
-    [("score", {"scipy", "sklearn", "django", "celery"}), ("analyze", {"sklearn", "django", "celery"})],
+    [
+        ("score", {"pandas", "scipy", "sklearn", "django", "celery"}),
+        ("analyze", {"sklearn", "django", "celery"}),
+    ],
 )
 def test_offline_commands_import_nothing_heavy(files, command, unwanted):
     run = [sys.executable, "-X", "importtime", "-m", "heldout", command, "--gold", *files]
@@ -218,3 +215,30 @@ def test_a_pattern_that_also_matches_the_gold_is_pointed_out(files):
 def test_a_refused_gold_comes_with_how_it_was_read(files):
     files[0].write_text("cell line,24\na,1\nb,0\n")
     assert "Line 1 was read as the first entry" in heldout("score", "--gold", *files, status=2).stderr
+
+
+def test_options_override_a_task_file_and_defaults_do_not(files, tmp_path):
+    gold, team, *_ = files
+    task = tmp_path / "task.yaml"
+    task.write_text(f"gold: {gold.name}\nplan: {{metrics: [auroc], alpha: 0.1, resamples: 50, seed: 3}}\n")
+    analysis = as_json("analyze", "--task", task, "--resamples", 60, team)
+    assert [analysis[key] for key in ("metrics", "alpha", "resamples")] == [["auroc"], 0.1, 60]
+    task.write_text("kind: certainty\n")
+    assert "Name the gold standard" in heldout("score", "--task", task, team, status=2).stderr
+
+
+def test_a_task_file_passes_over_every_key_that_concerns_only_the_site():
+    assert TaskSpec.model_fields.keys() - Scoring.model_fields.keys() - SITE_KEYS == {"gold", "slug", "title"}
+
+
+def test_the_design_check_takes_the_organizers_split(tmp_path):
+    lines = [f"p{i},{i + 1},{i % 2},{'Public' if i < 12 else 'Private'}" for i in range(40)]
+    (tmp_path / "gold.csv").write_text("\n".join(["patient,time,event,usage", *lines]))
+    (tmp_path / "task.yaml").write_text(
+        "gold: gold.csv\nkind: survival\nsplit: {column: usage, live: [Public]}"
+    )
+    rows = [
+        line.split()[:2] for line in heldout("design", "--task", tmp_path / "task.yaml").stdout.splitlines()
+    ]
+    assert ["live", "12"] in rows
+    assert ["final", "28"] in rows

@@ -1,11 +1,15 @@
 """Getting into a challenge and onto a team, being written to, and coming back after the sign-in expired."""
 
+import re
+from email import message_from_bytes, policy
 from urllib.parse import urlsplit
 
 import pytest
+from aiosmtpd.controller import Controller
 from playwright.sync_api import expect
 
 from harness.factories import PASSWORD
+from harness.processes import free_port, wait_for
 from tests.browser.checks import assert_usable, sign_in, sign_up
 from tests.browser.sites import running_site
 
@@ -23,6 +27,17 @@ for user in [founder] + [mover] * 5:
 team_leave(user=mover, challenge=task.challenge)
 """
 TASK = "/challenges/open/tasks/task/"
+
+
+class Mailbox:
+    def __init__(self):
+        self.texts = {}
+
+    async def handle_DATA(self, server, session, envelope):
+        self.texts[envelope.rcpt_tos[0]] = message_from_bytes(
+            envelope.content, policy=policy.default
+        ).get_content()
+        return "250 OK"
 
 
 @pytest.fixture(scope="module")
@@ -183,3 +198,48 @@ def test_a_reload_makes_no_second_token_and_an_account_is_deleted(site, visit):
     press(page, "Delete your account", "link")
     press(page, "Delete my account for good")
     says(page, "Your account is deleted")
+
+
+def test_the_admin_asks_first_and_deletes_a_person(site, person):
+    site.arrange(
+        "f.make_user('root', is_staff=True, is_superuser=True)\n"
+        "task = f.make_task(f.make_challenge(), title='Doomed')\n"
+        "f.upload(f.make_member(task.challenge, username='leaver'), task)"
+    )
+    page = person("root")
+    page.goto("/admin/challenges/phase/")
+    page.get_by_role("row", name="Doomed").get_by_role("checkbox").check()
+    page.locator("[name=action]").select_option(label="Close now")
+    page.get_by_role("button", name="Go").click()
+    says(page, "It takes no more uploads")
+    page.get_by_role("button", name="Yes, go ahead").click()
+    says(page, "Main: done.")
+
+    page.goto("/admin/accounts/user/?q=leaver")
+    page.get_by_role("link", name="leaver", exact=True).click()
+    page.get_by_role("link", name="Delete").click()
+    says(page, "Their teams keep every upload")
+    page.get_by_role("button", name="Yes, I’m sure").click()
+    says(page, "was deleted successfully")
+
+
+def test_a_mistyped_address_is_corrected(start_site, visit):
+    mailbox = Mailbox()
+    server = Controller(mailbox, hostname="127.0.0.1", port=free_port(), ready_timeout=60)
+    server.start()
+    try:
+        page = visit(start_site(EMAIL_URL=f"smtp://127.0.0.1:{server.port}"))
+        sign_up(page, "fay")
+        press(page, "Correct it", "link")
+        page.get_by_label("Username").fill("fay")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("The right address").fill("right@example.org")
+        press(page, "Send a new link")
+        says(page, "We sent a link to right@example.org")
+        text = wait_for(lambda: mailbox.texts.get("right@example.org"), "the mail")
+    finally:
+        server.stop()
+
+    page.goto(re.search(r"/accounts/\S+", text)[0])
+    press(page, "Confirm")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from heldout.accounts.models import Mail, User
+from heldout.web.limits import WRONG_PASSWORDS_PER_MINUTE, count_for
 
 FRESH_SECONDS = 300
 SIGNED_IN_AT = "signed_in_at"
@@ -22,6 +23,14 @@ class AccountAdapter(DefaultAccountAdapter):
         super().login(request, user)
         # django-allauth records each proof of identity but a sign-up.
         request.session[SIGNED_IN_AT] = time.time()
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        if count_for(request, "wrong-passwords", add=0) >= WRONG_PASSWORDS_PER_MINUTE:
+            raise self.validation_error("too_many_login_attempts")
+        super().pre_authenticate(request, **credentials)
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        count_for(request, "wrong-passwords")
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         """A mail server that is down must not break a sign-up."""

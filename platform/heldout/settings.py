@@ -83,6 +83,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "heldout.web.expiry.KeepForms",
+    "heldout.web.limits.AddressLimits",
 ]
 CSRF_FAILURE_VIEW = "heldout.web.expiry.csrf_failure"
 ROOT_URLCONF = "heldout.urls"
@@ -205,13 +206,11 @@ ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"} | ({"code"} if SENDS_MAIL
 # Only in the browser that signed up.
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Heldout] "
-# A whole class may share one address. Guesses at one account's password stay few.
+# The limits for each account or mailbox. Those for each network address are in web/limits.py.
 ACCOUNT_RATE_LIMITS = {
-    "signup": "300/m/ip,1000/h/ip",
-    "login": "400/m/ip",
-    "login_failed": "100/m/ip,500/h/ip,5/5m/key",
-    "reset_password": "100/m/ip,300/h/ip,5/m/key",
-    "reset_password_from_key": "200/m/ip",
+    "login_failed": "5/5m/key",
+    "reset_password": "5/m/key",
+    **dict.fromkeys(["signup", "login", "reset_password_from_key"], ""),
 }
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 MFA_TOTP_ISSUER = "Heldout"

@@ -15,15 +15,14 @@ from heldout.common.reading import room_to_read
 from heldout.common.storage import TABLE_CACHE_BYTES, file_read, table_read, upload_limits
 from heldout_scoring.errors import InvalidInput
 from heldout_scoring.gold import Gold
-from heldout_scoring.reading import Preview, preview, read_gold_table, roles, template_for
+from heldout_scoring.reading import Preview, preview, read_gold_table, template_for
+from heldout_scoring.reading.roles import named_by_plan
 from heldout_scoring.schema import Scoring
 from heldout_scoring.scores import total_higher_is_better
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import Split
 from heldout_scoring.table import Table, Template
 from heldout_scoring.writing import write_template
-
-named_by_plan = getattr(roles, "named_by_plan", None) or roles._named_by_plan
 
 # How the gold's file is laid out and which cases are live are no part of the plan. Neither is the rule for
 # cases left out, which teams see from the start and which cannot change once there are predictions.

@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, product
+from itertools import chain, filterfalse, islice, product
 
 import numpy as np
 import pandas as pd
@@ -85,10 +85,12 @@ class _Grid:
 
 
 def _number(field: str) -> float:
+    if field[:1].isalpha():
+        return TRUTH_WORDS.get(field, np.nan)
     try:
         return float(field.replace(",", "."))
     except ValueError:
-        return TRUTH_WORDS.get(field, np.nan)
+        return np.nan
 
 
 @dataclass
@@ -124,6 +126,8 @@ class _Search:
     def __init__(self, answers: Answers, top: list[Line]) -> None:
         self.answers = answers
         self.headers = [_header_ids(top, key.known) for key in answers.keys]
+        # At most one key is in the header, so a line that names a case holds one of the first two.
+        self.telltale_ids = {name for key in answers.keys[:2] for name in key.known}
         self.tallies: dict[tuple[object, ...], _Tally] = {}
         self.lines_tried = 0
         size = answers.spellings[0].values.size
@@ -136,11 +140,9 @@ class _Search:
 
     def read(self, lines: list[Line]) -> None:
         keys = self.answers.keys
-        if len(keys) == 1 and len(self.headers[0]):
+        if len(keys) == 1 and np.count_nonzero(self.headers[0] >= 0) > 1:
             self._read_across(lines)
-        # At most one key is in the header, so a line that names a case holds one of the first two.
-        known = [key.known.keys() for key in keys[:2]]
-        if not (lines := [line for line in lines if any(not ids.isdisjoint(line) for ids in known)]):
+        if not (lines := list(filterfalse(self.telltale_ids.isdisjoint, lines))):
             return
         grid = _Grid(lines)
         ids = [grid.ids(key.known) for key in keys]

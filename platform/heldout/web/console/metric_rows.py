@@ -88,14 +88,10 @@ class MetricRow:
 
     def _add_groups(self, spec: MetricSpec) -> None:
         groupings = self.form.groupings()
-        own = f"Per {self.known.per}" if self.known and self.known.per else "All cases at once"
-        pers = {"": own} | {
-            name: f"Per {name}, then averaged" for name in groupings if name != self.form.case_name
-        }
-        pers |= {
-            name: f"Per {name}, then averaged" for name in self._kept("per", spec.per) if name not in pers
-        }
-        self._add("per", forms.ChoiceField(label="Taken over", choices=list(pers.items())), spec.per)
+        own = f"Each {self.known.per}" if self.known and self.known.per else "All cases at once"
+        pers = {"": own} | {name: f"Each {name}" for name in groupings if name != self.form.case_name}
+        pers |= {name: f"Each {name}" for name in self._kept("per", spec.per) if name not in pers}
+        self._add("per", forms.ChoiceField(label="Taken for", choices=list(pers.items())), spec.per)
         per = self._typed("per") or (self.known and self.known.per)
         chosen = spec.weights if spec.weights is None or isinstance(spec.weights, str) else STATED
         columns = [*self._numeric_extras(), *self._kept("weights", chosen)]

@@ -68,7 +68,7 @@ class UnitSplit:
     def split(
         self, X: pd.DataFrame, y: Any = None, groups: object = None
     ) -> Iterator[tuple[NDArray, NDArray]]:
-        strata = np.zeros(len(X))
+        strata = np.zeros(len(X), dtype=np.intp)
         if np.ndim(y) == 1 and pd.Series(y).nunique() <= MOST_STRATA:
             strata = pd.factorize(pd.Series(y))[0]
         folds = unit_folds(self._units(X), strata, self.n_splits, self.seed)

@@ -32,7 +32,7 @@ class Blend:
 
 
 def trees(training: Training, progress: Progress) -> Model:
-    members = {"forest": partial(forest, leaf=3), "boosting": boosting}
+    members: dict[str, Learner] = {"forest": partial(forest, leaf=3), "boosting": boosting}
     return _blend(members, dict.fromkeys(members, 0.5), training, progress)
 
 

@@ -42,7 +42,12 @@ def read_cases(assignment: Assignment) -> Cases:
     transposed = _cases_are_columns(answers, wanted, known)
     if transposed:
         answers, wanted = _turned(answers), None if wanted is None else _turned(wanted)
-    features = None if known is None else _keyed(known, answers.index)
+    named = [answers.index] if wanted is None else [answers.index, wanted.index]
+    features = None if known is None else _keyed(known, *named)
+    if features is not None and "own_features" in files:
+        # A round's features may cover only its new cases. The training cases are then in the task's own.
+        own = _keyed(_read(files["own_features"], answers), *named)
+        features = pd.concat([features, own[~own.index.isin(features.index)]])
     test = _unanswered(features, answers.index) if wanted is None else wanted.index
     if set(test.names) != set(answers.index.names):
         raise InvalidInput(
@@ -84,7 +89,7 @@ def _indexed(table: Table) -> pd.DataFrame:
 
 def _wanted(assignment: Assignment, answers: pd.DataFrame) -> pd.DataFrame | None:
     """The template, with the keys in the order and under the names that the training file has."""
-    names = list(answers.index.names)
+    names = list(map(str, answers.index.names))
     if template := assignment.template:
         wanted = _indexed(template.blank())
     elif "template" in assignment.files:
@@ -131,9 +136,10 @@ def _read(path: Path, answers: pd.DataFrame) -> pd.DataFrame:
         return read_keyed(path, list(map(str, answers.index.names)))
 
 
-def _keyed(known: pd.DataFrame, cases: pd.Index) -> pd.DataFrame:
+def _keyed(known: pd.DataFrame, cases: pd.Index, *others: pd.Index) -> pd.DataFrame:
     """Features may have only some of several keys, and may have their cases as columns."""
-    if cases.get_level_values(0).isin(known.columns).mean() > 0.5 and cases.nlevels == 1:
+    as_columns = (part.get_level_values(0).isin(known.columns).mean() > 0.5 for part in (cases, *others))
+    if cases.nlevels == 1 and any(as_columns):
         by_case = known.set_index(known.columns[0]).T
         return by_case.set_axis(pd.MultiIndex.from_arrays([by_case.index], names=cases.names))
     keys = [name for name in cases.names if name in known.columns]
@@ -142,7 +148,7 @@ def _keyed(known: pd.DataFrame, cases: pd.Index) -> pd.DataFrame:
     ids = known[keys] if keys else known.iloc[:, :1].astype(str)
     index = pd.MultiIndex.from_frame(ids, names=keys or cases.names)
     if index.has_duplicates:
-        repeated = " / ".join(index[index.duplicated()][0])
+        repeated = " / ".join(map(str, index[index.duplicated()][0]))
         raise InvalidInput(Fault(f"The features have {repeated} twice.", "Give each case one row."))
     return known.drop(columns=ids.columns).set_axis(index)
 

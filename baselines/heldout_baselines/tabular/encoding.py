@@ -53,7 +53,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def _texts(self, frame: pd.DataFrame) -> list[np.ndarray]:
-        columns = (frame.iloc[:, position].astype(object) for position in np.flatnonzero(~self.numeric_))
+        columns = (column.astype(object) for _, column in frame.iloc[:, ~self.numeric_].items())
         return [column.where(column.notna(), "").map(str).to_numpy(dtype=object) for column in columns]
 
 

@@ -27,6 +27,7 @@ class RemoteFile:
     role: str = ""
     sha256: str = ""
     link: str = ""
+    round: str = ""
 
     def place_in(self, folder: Path) -> Path:
         return folder / safe_name(self.name)

@@ -29,6 +29,12 @@ def printable(text: str) -> str:
 def faults_from(reported: Sequence[dict]) -> list[Fault]:
     """The faults in a site's reply, safe to print."""
     return [
-        Fault(**{key: printable(part) if isinstance(part, str) else part for key, part in fault.items()})
+        Fault(
+            printable(fault["cause"]),
+            printable(fault["remedy"]),
+            fault["row"] and printable(fault["row"]),
+            fault["column"] and printable(fault["column"]),
+            fault["line"] and int(fault["line"]),
+        )
         for fault in reported
     ]

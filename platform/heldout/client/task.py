@@ -71,8 +71,9 @@ class RemoteTask:
                     f"{self.path}/data/{entry['id']}/file",
                     entry["name"],
                     entry["role"],
-                    entry.get("sha256", ""),
-                    entry.get("url", ""),
+                    entry["sha256"],
+                    entry["url"],
+                    entry["round"],
                 )
                 for entry in self.site.pages(f"{self.path}/data")["results"]
             ]
@@ -99,11 +100,17 @@ class RemoteTask:
         return files_save(self.site, files, Path(folder), overwrite, lambda news: tell(printable(news)))
 
     def data(self, name: str, folder: Path | str = "data") -> pd.DataFrame:
-        """A data file by its role or name, indexed by the task's keys. It is kept in `folder`."""
+        """A data file by its role or name, indexed by the task's keys. It is kept in `folder`.
+
+        A role gives the file of the round that is open, if that has one.
+        """
         files = self.files("data")
-        found = [file for file in files if file.role == name] or [
-            file for file in files if name in (file.name, file.name.partition(".")[0])
-        ]
+        open_round = self.site.get(self.path)["round"] if any(file.round for file in files) else ""
+        by_role = {file.round: file for file in files if file.role == name}
+        if current := by_role.get(open_round) or by_role.get(""):
+            found = [current]
+        else:
+            found = [file for file in files if name in (file.name, file.name.partition(".")[0])]
         if len(found) != 1:
             raise InvalidInput(
                 f"Name one of the data files: {', '.join(printable(file.name) for file in files)}."

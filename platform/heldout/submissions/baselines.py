@@ -31,12 +31,15 @@ from heldout_scoring.writing import write_table
 
 
 def files_for(task: Task, round: str = "") -> dict[str, DataFile]:
-    """By role, or else by name. A round's file takes the place of the task's own."""
+    """By role, or else by name. Where a round's file takes a role, the task's own becomes `own_ROLE`."""
     stored = task.data_files.filter(round__in=["", round]).exclude(file="").order_by("round", "role")
-    files = {}
+    files: dict[str, DataFile] = {}
     for file in stored:
         stem = file.name.partition(".")[0].lower()
-        files[file.role or (stem if stem in TABULAR_ROLES else file.name)] = file
+        role = file.role or (stem if stem in TABULAR_ROLES else file.name)
+        if role in files and files[role].round != file.round:
+            files[f"own_{role}"] = files[role]
+        files[role] = file
     return files
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import factories as make
-from harness.hosted_tasks import hosted
+from harness.hosted_tasks import hosted, hosted_with_a_round
 from harness.tabular_tasks import tabular_task
 from heldout.client import Refused, SiteError, connect
 from heldout_scoring.errors import InvalidInput
@@ -95,3 +95,9 @@ def test_a_site_that_is_down_raises_a_readable_error():
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(SiteError, match="does not answer"):
             connect(f"http://127.0.0.1:{unused.getsockname()[1]}", "a", "b", token="x").quota()
+
+
+def test_the_template_and_the_features_are_those_of_the_open_round(site, tmp_path):
+    task = hosted_with_a_round(tabular_task("classes"))
+    remote = connect(site + task.get_absolute_url(), token=token_of(make.make_member(task.challenge)))
+    assert sorted(remote.data("features", tmp_path).index) == list(remote.template().index)

@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 from harness import factories as make
-from harness.hosted_tasks import hosted
+from harness.hosted_tasks import hosted, hosted_with_a_round
 from harness.tabular_tasks import SETTINGS, tabular_task
 from tests.site.api.calling import token_of
 from tests.site.web.helpers import client_of
@@ -79,3 +79,8 @@ def test_an_organizers_text_stays_text(first_score):
 
 def test_a_task_with_no_training_file_still_gets_a_valid_upload(first_score):
     assert first_score(make.make_task(feedback="open")) is not None
+
+
+def test_the_kit_follows_the_round_that_is_open(first_score):
+    made = tabular_task("regression")
+    assert first_score(hosted_with_a_round(made)) > made.skilled

@@ -1,15 +1,19 @@
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pytest
 from django.core.files.base import ContentFile
 
 from harness.factories import QUICK, add_baseline, make_member, make_task, organizer_of, publish, upload, work
-from harness.hosted_tasks import hosted
+from harness.hosted_tasks import hosted, hosted_with_a_round
 from harness.tabular_tasks import SETTINGS, tabular_task
+from heldout.archive.exporting import challenge_export
+from heldout.archive.importing import archive_import
+from heldout.challenges.access import OPERATOR
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import evaluation_propose
-from heldout.challenges.models import DataFile
+from heldout.challenges.models import Challenge, DataFile
 from heldout.common.errors import Conflict
 from heldout.common.storage import table_read
 from heldout.disclosure.visibility import disclosure, standings
@@ -190,3 +194,26 @@ def test_a_published_baseline_stays():
     ]
     with pytest.raises(Conflict):
         baseline_delete(actor=organizer_of(task), baseline=kept)
+
+
+def test_a_rounds_baseline_learns_from_the_tasks_files_and_predicts_from_its_own():
+    made = tabular_task("regression")
+    task = hosted_with_a_round(made)
+    baseline_request(actor=organizer_of(task), task=task, method="linear", round="later")
+    work(slow=True)
+    assert totals(task)["linear"] > made.skilled
+
+
+def test_a_refit_survives_an_archive_whether_it_is_done_or_not(published):
+    correct(published, positive="well")
+    challenge = published.challenge
+    for number in range(2):
+        archive = BytesIO()
+        challenge_export(actor=OPERATOR, challenge=challenge, target=archive)
+        Challenge.objects.filter(slug=challenge.slug).update(slug=f"moved-{number}")
+        copy = archive_import(actor=OPERATOR, file=archive).tasks.get()
+        work(slow=True)
+
+        refits = (Baseline.objects.under(task.candidate).get(name="linear") for task in (published, copy))
+        assert np.allclose(*map(predicted, refits))
+        assert copy.baselines.count() == 3

@@ -23,13 +23,14 @@ CELL_MARK = re.compile(r"^# %%( \[markdown\])?\n", re.MULTILINE)
 def notebook(task: Task) -> bytes:
     source = _source("starter/notebook.txt", task, PYTHON, "    ", lambda name, value: f"{name} = {value!a}")
     _, *parts = CELL_MARK.split(source)
+    code = {"cell_type": "code", "execution_count": None, "outputs": list[object]()}
     cells = [
-        {"id": f"cell-{number}", "metadata": {}, "source": text.strip()}
-        | (
-            {"cell_type": "markdown"}
-            if prose
-            else {"cell_type": "code", "execution_count": None, "outputs": []}
-        )
+        {
+            "id": f"cell-{number}",
+            "metadata": {},
+            "source": text.strip(),
+            **({"cell_type": "markdown"} if prose else code),
+        }
         for number, (prose, text) in enumerate(zip(parts[::2], parts[1::2], strict=True))
     ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -55,7 +56,8 @@ def _source(
 
 def _settings(task: Task) -> dict[str, Setting]:
     scoring, template = task.current.scoring, template_of(task)
-    answers = list(table_read(task.current.table).columns)
+    stated = [name for name, role in scoring.columns.named() if role in ("values", "time", "event")]
+    answers = stated or list(table_read(task.current.table).columns)
     address = settings.SITE_URL + reverse("api:task-detail", args=[task.challenge.slug, task.slug])
     return {
         "TASK": address,

@@ -48,6 +48,21 @@ DEVELOPMENT = {
         "with(survival::mgus2, data.frame(age, sex, dxyr, hgb, creat, mspike, time = futime, event = death))",
         SURVIVAL,
     ),
+    "myeloid": PublicSet(
+        "survival", "with(survival::myeloid, data.frame(trt, sex, time = futime, event = death))", SURVIVAL
+    ),
+    "retinopathy": PublicSet(
+        "survival",
+        "with(survival::diabetic, data.frame(id, laser, age, eye, trt, risk, time, event = status))",
+        SURVIVAL,
+        unit="id",
+    ),
+    "light chains": PublicSet(
+        "survival",
+        "transform(survival::flchain[seq(1, 7874, 8), 1:10], "
+        "time = futime, event = death, futime = NULL, death = NULL)",
+        SURVIVAL,
+    ),
 }
 JUDGING = {
     "ionosphere": PublicSet(

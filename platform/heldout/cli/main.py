@@ -1,5 +1,6 @@
 """The `heldout` command. Command modules import what is heavy only when they run."""
 
+import os
 from importlib.util import find_spec
 from typing import Any
 
@@ -43,6 +44,8 @@ class Commands(click.Group):
 @click.version_option(package_name="heldout" if FULL_PACKAGE else "heldout-client")
 def cli() -> None:
     """Score, test and host scientific prediction challenges."""
+    # Arrow's own allocator takes memory in large pieces and keeps it, which costs a third of a large score.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 if FULL_PACKAGE:

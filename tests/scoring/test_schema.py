@@ -1,6 +1,7 @@
 """The schema of a task's scoring, and the task file."""
 
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -78,3 +79,10 @@ def test_a_faulty_task_file_is_refused_with_the_key(tmp_path, text, message):
 def test_every_setting_has_a_label_and_a_help_text():
     assert all(field.title and field.description for field in Scoring.model_fields.values())
     assert PLAN_WORDS.keys() == {field.name for field in fields(Plan)}
+
+
+def test_the_reference_has_every_setting_and_its_example_loads(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "task-file.md").read_text(encoding="utf-8")
+    names = {*Scoring.model_fields, *Columns.model_fields, *PLAN_WORDS} - {"split"}
+    assert {name for name in names if f"`{name}`" not in page} == set()
+    assert load(tmp_path, page.split("```yaml")[1].partition("```")[0]).scoring.split.by == "usage"

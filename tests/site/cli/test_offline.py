@@ -185,10 +185,13 @@ def test_a_report_verifies_and_a_public_one_holds_no_inputs(files, tmp_path):
     assert [(tmp_path / name / "inputs").exists() for name in ("full", "public")] == [True, False]
 
 
-def test_the_manuals_library_example_runs(files, monkeypatch, capsys):
+def test_the_manuals_library_examples_run(files, monkeypatch, capsys):
     manual = (Path(__file__).parents[3] / "docs" / "library.md").read_text(encoding="utf-8")
     monkeypatch.chdir(files[0].parent)
-    exec(manual.split("```python")[1].partition("```")[0], {})
+    names = {}
+    for example in manual.split("```python")[1:]:
+        exec(example.partition("```")[0], names)
+    assert names["board"]["auroc"][0] == pytest.approx(8 / 9)
     assert capsys.readouterr().out.startswith("1 team 00 [")
 
 

@@ -2,22 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from heldout_scoring.crowd import METHODS, MIN_MEMBERS, Crowd, Method, aggregate, gather
 from heldout_scoring.crowd.curves import contributions, crowd_curves, training_scores
 from heldout_scoring.display.words import CROWD_NAMES, definition_of
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, naming
 from heldout_scoring.gold import Gold
 from heldout_scoring.inference.comparisons import Comparisons
 from heldout_scoring.inference.significance import Student, notices, shuffle_notices
 from heldout_scoring.inference.verdicts import judge
 from heldout_scoring.insights import insights
 from heldout_scoring.plan import Plan
+from heldout_scoring.reading import read_prediction
 from heldout_scoring.resampling import Resampled, permutations_for, resample, resample_values
 from heldout_scoring.results import PROCEDURE, Analysis, Comparison, CrowdResult, GroupScores, Role
 from heldout_scoring.scorer import Scorer, scorer_for
 from heldout_scoring.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A full analysis lists up to this many group scores of one metric.
 MAX_GROUP_SCORES = 100_000
@@ -25,15 +30,25 @@ MAX_GROUP_SCORES = 100_000
 
 @dataclass(frozen=True)
 class Entry:
-    """A prediction may be given as a function that loads it, so that only one is in memory at a time."""
+    """A prediction may be a DataFrame, or a function that loads it, to keep only one in memory at a time."""
 
     name: str
-    prediction: Table | Callable[[], Table]
+    prediction: "Table | Callable[[], Table] | pd.DataFrame | pd.Series"
     role: Role = "team"
     resampled: Resampled | None = None
 
+    def checked(self, gold: Gold, plan: Plan) -> "Entry":
+        """With a DataFrame read against the gold's template, as an upload would be."""
+        if isinstance(self.prediction, Table) or callable(self.prediction):
+            return self
+        with naming(self.name):
+            return replace(self, prediction=read_prediction(self.prediction, gold.template(plan)))
+
     def load(self) -> Table:
-        return self.prediction if isinstance(self.prediction, Table) else self.prediction()
+        table = self.prediction() if callable(self.prediction) else self.prediction
+        if not isinstance(table, Table):
+            raise TypeError(f"The prediction of {self.name} is no Table. Call `checked` first.")
+        return table
 
 
 def analyze(
@@ -53,7 +68,7 @@ def analyze(
     scorer = scorer_for(gold, plan)
     if repeated := [name for name, count in Counter(entry.name for entry in entries).items() if count > 1]:
         raise InvalidInput(*(Fault(f"Two entries are named {name}.", "Rename one.") for name in repeated))
-    entries = sorted(entries, key=lambda entry: entry.name)
+    entries = sorted((entry.checked(gold, plan) for entry in entries), key=lambda entry: entry.name)
     teams = [entry.name for entry in entries if entry.role == "team"]
     has_crowd = len(teams) >= MIN_MEMBERS
     methods = METHODS if full else METHODS[:1]
@@ -103,7 +118,11 @@ def compare(gold: Gold, first: Entry, second: Entry, plan: Plan) -> Comparison:
     """The paired test of the first entry minus the second. It is not adjusted for other pairs."""
     scorer = scorer_for(gold, plan)
     pair = Comparisons(
-        scorer, [entry.resampled or resample(gold, entry.load(), plan) for entry in (first, second)]
+        scorer,
+        [
+            entry.resampled or resample(gold, entry.checked(gold, plan).load(), plan)
+            for entry in (first, second)
+        ],
     )
     return pair.against(pair, 1)[0]
 
@@ -111,7 +130,10 @@ def compare(gold: Gold, first: Entry, second: Entry, plan: Plan) -> Comparison:
 def crowd_entry(gold: Gold, entries: Sequence[Entry], plan: Plan) -> Entry:
     """The mean crowd of the teams among these entries, to `compare` with."""
     teams = sorted((entry for entry in entries if entry.role == "team"), key=lambda entry: entry.name)
-    return Entry(CROWD_NAMES["mean"], aggregate("mean", gold, (team.load() for team in teams), plan))
+    return Entry(
+        CROWD_NAMES["mean"],
+        aggregate("mean", gold, (team.checked(gold, plan).load() for team in teams), plan),
+    )
 
 
 def _heading(scorer: Scorer, permutations: int) -> Analysis:

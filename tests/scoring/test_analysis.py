@@ -238,6 +238,15 @@ def test_a_prediction_may_cover_more_than_a_part_but_not_less():
         score(gold, table(np.full((12, 20), np.nan)), Plan())
 
 
+def test_an_entry_may_be_a_data_frame():
+    gold = make_gold()
+    entries = make_entries(gold, [0.1, 0.2, 0.3])
+    frames = [replace(entry, prediction=entry.prediction.to_frame().iloc[::-1]) for entry in entries]
+    assert analyzed(gold, frames) == analyzed(gold, entries)
+    with pytest.raises(InvalidInput, match="team 00"):
+        analyzed(gold, [replace(frames[0], prediction=frames[0].prediction.iloc[1:])])
+
+
 def test_two_entries_cannot_share_a_name():
     gold = make_gold()
     with pytest.raises(InvalidInput, match="Two entries are named team 00"):

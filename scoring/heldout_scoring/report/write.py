@@ -64,7 +64,7 @@ def write_report(
     folder = Path(folder)
     analysis = analysis if near_copies else without_near_copies(analysis)
     check_folder(folder)
-    by_name = {entry.name: entry for entry in entries}
+    by_name = {entry.name: entry.checked(gold, plan) for entry in entries}
     manifest = Manifest(
         format=FORMAT,
         versions=versions(),

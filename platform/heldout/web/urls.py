@@ -11,6 +11,7 @@ task_patterns = [
     path("starter.ipynb", starter_kit, {"suffix": "ipynb"}, name="starter_notebook"),
     path("starter.R", starter_kit, {"suffix": "R"}, name="starter_script"),
     path("template/", tasks.template, name="template"),
+    path("task-file/", tasks.task_file, name="task_file"),
     path("gold/", tasks.gold, name="gold"),
     path("data/<int:pk>/", tasks.data_file, name="data_file"),
     path("write-up/", write_ups.write_up, name="write_up"),

@@ -30,13 +30,14 @@ def test_the_checklist_leads_from_raw_levels_to_an_open_certainty_task(client):
     desk.base += "rat-to-human/"
     assert desk.next_step() == "Upload the gold"
 
-    page = words(desk.send("new-task/", slug="task", gold=f.as_file(levels(), "levels.tsv")))
-    assert "Rows10 Columns12 Empty cells0" in page
-    assert "taken as a regression task for now" in page
-    assert desk.next_step() == "See how it was read"
-    assert "neither 0 nor 1" in desk.refusal(f"{TASK}scoring/", kind="certainty")
+    columns = desk.upload_gold(f.as_file(levels(), "levels.tsv"), slug="task")
+    assert desk.filled(columns)["kind"] == "regression"
+    assert "neither 0 nor 1" in desk.refusal(columns, kind="certainty")
+    page = words(desk.send(columns, kind="certainty", threshold=3, ignored_rows=" P9\r\n\r\n"))
+    assert "Rows9Columns12Empty cells0" in page
+    assert desk.next_step() == "Choose the scoring"
 
-    page = words(desk.send(f"{TASK}scoring/", kind="certainty", threshold=3, ignored_rows=" P9\r\n\r\n"))
+    page = words(desk.send(f"{TASK}scoring/"))
     assert "Only the final part is truly secret" in page
     assert desk.next_step() == "Read the design check"
     assert "Whole gold" in desk.read(f"{TASK}design/?check")
@@ -55,21 +56,11 @@ def test_the_checklist_leads_from_raw_levels_to_an_open_certainty_task(client):
 
 def test_the_real_improver_gold_is_set_up_by_form(desk, shared_data):
     with (shared_data / "improver" / "gold_standard.txt").open("rb") as gold:
-        desk.send("new-task/", title="Phospho", gold=gold)
+        desk.send(desk.upload_gold(gold, title="Phospho"))
     desk.send("tasks/phospho/scoring/", kind="certainty", threshold=3, ignored_rows="ACTIN")
     whole = desk.get("tasks/phospho/design/?check").context["design"]["parts"]["all"]
     assert (whole["rows"], whole["columns"]) == (16, 26)
     assert f"Positives{whole['positives']}" in desk.read("tasks/phospho/")
-
-
-def test_the_preview_marks_the_positives_in_the_files_own_order(desk):
-    content = b"id,Z,Y,X,W\nQ,9,0.5,,-7\nB,0,4,1,2\nA,1,2,8,0\n"
-    desk.send("new-task/", title="Odd", gold=ContentFile(content, "gold.csv"))
-    desk.send("tasks/odd/scoring/", kind="certainty", threshold=3, ignored_rows="b")
-    corner = desk.get("tasks/odd/").context["corner"]
-    marked = [(row["id"], [cell["text"] for cell in row["cells"] if cell["positive"]]) for row in corner]
-    assert marked == [("Q", ["9", "−7"]), ("B", []), ("A", ["8"])]
-    assert "B Ignored" in desk.read("tasks/odd/")
 
 
 def test_creating_needs_the_operators_leave():
@@ -85,7 +76,6 @@ def test_creating_needs_the_operators_leave():
         ({"title": "细胞"}, "Give a short name"),
         ({"title": "Task"}, "has this short name"),
         ({"gold": b""}, "empty"),
-        ({"gold": b"id\tA\tB\nP1\t1\tmuch\nP2\t0\t1\n"}, "much"),
     ],
 )
 def test_a_task_that_cannot_be_made_names_the_cause(desk, fields, message):

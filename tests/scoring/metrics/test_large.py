@@ -34,13 +34,14 @@ def problem(kind, name, cases=1800, skill=1.0, **choices):
 )
 def test_short_cuts_move_a_draw_by_a_small_share_of_its_error(kind, name, choices, monkeypatch):
     scorer, values = problem(kind, name, **choices)
-    exact = bootstrap(scorer, values)
-    monkeypatch.setattr(pairs, "MAX_PAIRS", 0)
-    monkeypatch.setattr(correlations, "MAX_RERANKED", 0)
-    monkeypatch.setattr(steps, "MAX_STEPS", 0)
     monkeypatch.setattr(steps, "MERGED_STEPS", 80)
 
-    quick = bootstrap(scorer, values)
+    def with_limits_at(limit):
+        for module, name in ((pairs, "MAX_PAIRS"), (correlations, "MAX_RERANKED"), (steps, "MAX_STEPS")):
+            monkeypatch.setattr(module, name, limit)
+        return bootstrap(scorer, values)
+
+    exact, quick = with_limits_at(np.inf), with_limits_at(0)
 
     assert 0 < (quick - exact).std() < 0.2 * exact.std()
     assert quick.std() == pytest.approx(exact.std(), rel=0.05)

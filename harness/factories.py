@@ -17,7 +17,7 @@ from heldout.challenges.models import Challenge, Phase, Task, Team
 from heldout.challenges.phases import phase_close, phase_save
 from heldout.challenges.registrations import registration_create
 from heldout.challenges.teams import team_create
-from heldout.demo.teams import simulated_prediction
+from heldout.demo.teams import team_file
 from heldout.editions.publication import gold_release, task_publish
 from heldout.jobs.runner import jobs_run_pending
 from heldout.submissions.baselines import baseline_upload
@@ -111,7 +111,7 @@ def add_teammate(member, challenge, user=None):
 
 def prediction(task, skill=1.5, seed=None):
     rng = np.random.default_rng(next(_numbers) if seed is None else seed)
-    return simulated_prediction(gold_of(task.current), skill, rng)
+    return team_file(gold_of(task.current), skill, rng)
 
 
 def upload(user, task, table=None, **options):

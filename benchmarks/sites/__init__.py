@@ -12,7 +12,7 @@ import psutil
 from benchmarks.sites.client import Client
 from harness.data import numbered_table
 from harness.sites import Compose, Embedded, Site
-from heldout.demo.teams import simulated_prediction
+from heldout.demo.teams import team_file
 from heldout_scoring.gold import Gold
 from heldout_scoring.table import Table
 
@@ -62,7 +62,7 @@ def proteome(rows: int = 10_000) -> Gold:
 def attempt(gold: Gold, team: int, number: int) -> Table:
     """A team's upload. Each is better than its last, so each moves an open board."""
     rng = np.random.default_rng(team)
-    return simulated_prediction(gold, rng.uniform(0, 1.5) + 2.5 * number / (number + 5), rng)
+    return team_file(gold, rng.uniform(0, 1.5) + 2.5 * number / (number + 5), rng)
 
 
 def seconds_of(work: Callable[[], object]) -> float:

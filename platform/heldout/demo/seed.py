@@ -17,13 +17,14 @@ from heldout.accounts.models import User
 from heldout.accounts.services import token_create
 from heldout.challenges.content import announcement_post, challenge_create
 from heldout.challenges.data_files import data_file_add
-from heldout.challenges.evaluations import Scoring, task_create
+from heldout.challenges.evaluations import task_create
 from heldout.challenges.gold import gold_of
 from heldout.challenges.models import Announcement, Challenge, DataFile, Feedback, Phase, Task, Team
 from heldout.challenges.phases import phase_close, phase_save
 from heldout.challenges.registrations import registration_create
 from heldout.challenges.teams import team_create
-from heldout.demo.teams import SKILLS, simulated_prediction
+from heldout.demo.clinic import clinical_tasks
+from heldout.demo.teams import SKILLS, team_file
 from heldout.editions.publication import gold_release, task_publish
 from heldout.jobs.runner import job_run, jobs_run_pending
 from heldout.submissions.baselines import baseline_request, methods_for
@@ -32,7 +33,7 @@ from heldout.submissions.models import Baseline
 from heldout_baselines.phospho.simulate import simulate_challenge
 from heldout_baselines.proteomics.simulate import simulate_cohort
 from heldout_scoring.errors import InvalidInput
-from heldout_scoring.table import Table
+from heldout_scoring.schema import Scoring
 from heldout_scoring.writing import write_table
 
 RULES = """\
@@ -42,7 +43,7 @@ RULES = """\
 """
 TRANSLATION = """\
 Rat and human cells meet the same stimuli. From the rat's response, and from stimuli for which both species
-were measured, predict which of 16 proteins each of 26 new stimuli phosphorylates in human cells.
+were measured, predict which of 16 proteins each new stimulus phosphorylates in human cells.
 
 Give a certainty between 0 and 1 for every protein and stimulus. The task has the shape of the sbv IMPROVER
 Species Translation Challenge. **Its data and its teams are simulated.**
@@ -51,6 +52,12 @@ PROTEOGENOMICS = """\
 Predict the abundance of each protein in new tumours, from their mRNA and copy number. Entries are ranked by
 the mean Pearson correlation per protein. **The cohort and the teams are simulated.**
 """
+CLINIC = """\
+From eight markers of each patient, predict the tumour's subtype and how soon it relapses.
+**The patients and the teams are simulated.**
+"""
+# The real challenge's 26 stimuli tell few teams apart, and half of them tell none.
+LIVE_STIMULI = 160
 # The workers fit these once the site is up, so they join the boards that are still live.
 LATE_BASELINES = {"network"}
 
@@ -62,12 +69,13 @@ def demo_seed(say: Callable[[str], None]) -> Path:
         return accounts_file
     if User.objects.exists() or Challenge.objects.exists():
         raise InvalidInput(f"{settings.DATA_DIR} holds a site that is not the demo. Use --data-dir.")
-    say("Simulating three challenges, and scoring their teams' uploads.")
+    say("Simulating four challenges, and scoring their teams' uploads.")
     with transaction.atomic():
         demo = _Demo()
         demo.published_translation()
         demo.live_translation()
         demo.proteogenomics()
+        demo.clinic()
         jobs_run_pending(slow=False)
         accounts_file.touch(mode=0o600)
         accounts_file.write_text(json.dumps(demo.accounts, indent=2) + "\n")
@@ -86,7 +94,7 @@ class _Demo:
 
     def published_translation(self) -> None:
         summary = "A finished challenge: results, gold standard and report are public, and practice is open."
-        task = self._translation("translation", "Species translation", summary, seed=17)
+        task = self._translation("translation", "Species translation", summary, seed=17, stimuli=26)
         phase = self._phase(task, "competition", Feedback.BLIND, days_ago=30)
         self._upload(task, rounds=1)
         phase_close(actor=self.organizer, phase=phase)
@@ -97,7 +105,9 @@ class _Demo:
 
     def live_translation(self) -> None:
         summary = "A running challenge with a guarded leaderboard. Join it and upload a prediction."
-        task = self._translation("translation-live", "Species translation, live", summary, seed=21)
+        task = self._translation(
+            "translation-live", "Species translation, live", summary, seed=21, stimuli=LIVE_STIMULI
+        )
         self._phase(task, "leaderboard", Feedback.GUARDED, days_ago=7, days_left=365)
         self._upload(task, rounds=3)
         body = "Each team has ten uploads. The board moves when one is clearly better than the last."
@@ -108,17 +118,31 @@ class _Demo:
         summary = "A running regression challenge with an open leaderboard."
         challenge = self._challenge("proteogenomics", "Proteogenomics", summary, PROTEOGENOMICS)
         cohort = simulate_cohort(3)
-        task = self._task(Task(challenge=challenge, slug="protein", title="Protein abundance"), cohort.gold)
+        task = self._task(
+            Task(challenge=challenge, slug="protein", title="Protein abundance"), write_table(cohort.gold)
+        )
         self._data(task, {f"{role}.tsv": data for role, data in cohort.files.items()}, with_roles=True)
-        self._baselines(task, ["single", "ardigen", "community"])
+        self._baselines(task, ["single", "ardigen", "community"], late=True)
         self._phase(task, "leaderboard", Feedback.OPEN, days_ago=7, days_left=365)
         self._upload(task, rounds=1)
 
-    def _translation(self, slug: str, title: str, summary: str, seed: int) -> Task:
+    def clinic(self) -> None:
+        summary = "A running challenge with a task of classes and a survival task."
+        challenge = self._challenge("clinic", "Clinical outcomes", summary, CLINIC)
+        for made in clinical_tasks(seed=5):
+            task = self._task(
+                Task(challenge=challenge, slug=made.slug, title=made.title), made.gold, made.scoring
+            )
+            self._data(task, made.files, with_roles=True)
+            self._baselines(task, ["naive", "linear"], late=True)
+            self._phase(task, "leaderboard", Feedback.OPEN, days_ago=7, days_left=365)
+            self._upload(task, rounds=1, strength=0.6)
+
+    def _translation(self, slug: str, title: str, summary: str, seed: int, stimuli: int) -> Task:
         challenge = self._challenge(slug, title, summary, TRANSLATION)
-        study = simulate_challenge(seed)
+        study = simulate_challenge(seed, stimuli=stimuli, genes=40)
         task = Task(challenge=challenge, slug="phospho", title="Human phosphorylation")
-        task = self._task(task, study.gold, Scoring(threshold=3))
+        task = self._task(task, write_table(study.gold), Scoring(threshold=3))
         self._data(task, study.files)
         self._baselines(task, list(methods_for(task)))
         return task
@@ -140,8 +164,8 @@ class _Demo:
             team_create(actor=user, team=Team(challenge=challenge, name=name))
         return challenge
 
-    def _task(self, task: Task, gold: Table, scoring: Scoring | None = None) -> Task:
-        gold_file = ContentFile(write_table(gold), name="gold.tsv")
+    def _task(self, task: Task, gold: bytes, scoring: Scoring | None = None) -> Task:
+        gold_file = ContentFile(gold, name="gold.txt")
         return task_create(actor=self.organizer, task=task, gold_file=gold_file, scoring=scoring)
 
     def _data(self, task: Task, files: Mapping[str, bytes], *, with_roles: bool = False) -> None:
@@ -149,10 +173,10 @@ class _Demo:
             data_file = DataFile(task=task, role=Path(name).stem if with_roles else "")
             data_file_add(actor=self.organizer, data_file=data_file, file=ContentFile(data, name=name))
 
-    def _baselines(self, task: Task, methods: list[str]) -> None:
+    def _baselines(self, task: Task, methods: list[str], *, late: bool = False) -> None:
         for method in methods:
             baseline = baseline_request(actor=self.organizer, task=task, method=method)
-            if task.current.kind == "certainty" and method not in LATE_BASELINES:
+            if not late and method not in LATE_BASELINES:
                 job_run(Baseline, baseline.pk)
 
     def _phase(
@@ -164,13 +188,13 @@ class _Demo:
         phase.opens, phase.closes = now - timedelta(days_ago), closes
         return phase_save(actor=self.organizer, phase=phase)
 
-    def _upload(self, task: Task, rounds: int) -> None:
+    def _upload(self, task: Task, rounds: int, strength: float = 1.0) -> None:
         """Each team gets better from round to round. The rounds are spread over the last six days."""
         task.refresh_from_db()
         for number in range(1, rounds + 1):
             for place, (team, skill) in enumerate(SKILLS.items()):
-                learned = skill * (0.4 + 0.6 * number / rounds)
-                prediction = simulated_prediction(gold_of(task.current), learned, self.rng)
+                learned = strength * skill * (0.4 + 0.6 * number / rounds)
+                prediction = team_file(gold_of(task.current), learned, self.rng)
                 file = ContentFile(write_table(prediction), name=f"prediction-{number}.tsv")
                 upload, _ = submission_create(user=self.members[team], task=task, file=file)
                 upload.received -= timedelta(days=6) * (rounds - number + place / len(SKILLS)) / rounds

@@ -1,10 +1,15 @@
-"""Simulated teams. Each sees the gold through noise of its own, some of which is shared within a column."""
+"""Simulated teams. Each sees the gold through noise of its own, some of which is shared within a unit."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from heldout_scoring.gold import Gold
+from heldout_scoring.simulation import simulated_prediction
 from heldout_scoring.table import Table
 
+# The skill of an ordinary team.
+FAIR = 1.5
 # From strong to no better than chance.
 SKILLS = {
     "Kinase Collective": 4.2,
@@ -22,13 +27,7 @@ SKILLS = {
 }
 
 
-def simulated_prediction(gold: Gold, skill: float, rng: np.random.Generator) -> Table:
-    table = gold.table
-    truth = np.nan_to_num(table.values, nan=float(np.nanmean(table.values)))
-    noise = 0.9 * rng.normal(size=truth.shape) + 0.45 * rng.normal(size=truth.shape[1])
-    if gold.kind == "certainty":
-        values = 1 / (1 + np.exp(2.2 - 1.4 * (skill * truth + noise)))
-    else:
-        centre, spread = truth.mean(axis=1, keepdims=True), truth.std(axis=1, keepdims=True)
-        values = centre + 0.2 * skill * (truth - centre) + 0.6 * spread * noise
-    return Table(table.rows, table.columns, values.round(4))
+def team_file(gold: Gold, skill: float, rng: np.random.Generator) -> Table:
+    """With as many digits as a team would send."""
+    prediction = simulated_prediction(gold, skill / FAIR, rng)
+    return replace(prediction, values=prediction.values.round(5))

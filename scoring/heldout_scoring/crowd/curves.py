@@ -15,6 +15,8 @@ FOLDS = 5
 MAX_SIZES = 12
 # Random crowds of each size: as many as add up about this many cells, within the limits.
 CELL_BUDGET, MIN_ORDERS, MAX_ORDERS = 200_000_000, 10, 100
+# Scoring a small crowd's sizes takes about as long as adding up this many members.
+SCORING_COST = 30
 
 
 def fold_of_units(scorer: Scorer) -> Integers:
@@ -42,7 +44,8 @@ def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
     )
     sizes = sorted({int(size) for size in spread})
     rng = np.random.default_rng([scorer.plan.seed, CROWDS, 1])
-    orders = np.clip(CELL_BUDGET // (scorer.cases.observed.size * crowd.size), MIN_ORDERS, MAX_ORDERS)
+    work = scorer.cases.observed.size * max(crowd.size, SCORING_COST)
+    orders = np.clip(CELL_BUDGET // work, MIN_ORDERS, MAX_ORDERS)
     random = [
         [_total(crowd, mean) for mean in _growing(crowd, rng.permutation(crowd.size), sizes)]
         for _ in range(orders)

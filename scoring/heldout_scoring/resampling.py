@@ -135,7 +135,11 @@ def _draw_weights(units: int, start: int, stop: int, seed: int, holders: bytes) 
 def permutations_for(scorer: Scorer, entries: int) -> int:
     """Enough for Holm's method to reject on this board. It grows in steps, so stored tests stay in use."""
     wanted = max(1_000, entries / scorer.plan.alpha)
-    if all(metric.shuffle_effort and metric in scorer.rules.metrics.values() for metric in scorer.metrics):
+    plain = scorer.rules.metrics.values()
+    cheap = all(
+        metric.shuffle_effort and metric.case_cost == 1 and metric in plain for metric in scorer.metrics
+    )
+    if cheap and scorer.units.are_alike:
         wanted = max(wanted, scorer.resamples + 1, SMALL_GOLD_SHUFFLES if scorer.cells <= SMALL_GOLD else 0)
     return (16 * ceil(sqrt(wanted) / 16)) ** 2 - 1
 

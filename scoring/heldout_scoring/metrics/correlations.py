@@ -6,8 +6,14 @@ import numpy as np
 
 from heldout_scoring.metrics.metric import CORRELATION, Metric
 from heldout_scoring.metrics.moments import Moments, correlation, moments, on_grid, sums
-from heldout_scoring.metrics.order import gold_levels, lead_over_others, predicted_levels, row_offsets
-from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, somers_d
+from heldout_scoring.metrics.order import (
+    by_level,
+    gold_levels,
+    lead_over_others,
+    predicted_levels,
+    row_offsets,
+)
+from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, shuffled_by_ranks, somers_d
 from heldout_scoring.rowwise import center_rows, tied_places
 from heldout_scoring.sampling.batches import Batch, Paired, kept
 from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks
@@ -152,14 +158,23 @@ def kendall(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
     return float(_geometric_mean(*map(np.array, both)))
 
 
-def _fast_kendall(paired: Paired, draws: Weights) -> Floats:
+def _fast_kendall(paired: Paired, draws: Draws) -> Floats:
     batch = paired.batch
     y, x = gold_levels(batch), predicted_levels(paired)
     found = somers_d(batch, draws, _falling(y), x)
-    # Without ties, both D are the same.
+    # Tau-b is D, times the root of the ratio of the pairs that the gold and the prediction do not tie.
+    # Without ties, that is 1.
     if min(y.max(axis=1).min(), x.max(axis=1).min()) < y.shape[1] - 1:
-        found = _geometric_mean(found, somers_d(batch, draws, _falling(x), y))
+        if isinstance(draws, Shuffles):
+            found = found * np.sqrt(_untied(batch, y) / np.maximum(_untied(batch, x), 1))
+        else:
+            found = _geometric_mean(found, somers_d(batch, draws, _falling(x), y))
     return np.nan_to_num(found) if batch.pooled else found
+
+
+def _untied(batch: Batch, levels: Integers) -> Floats:
+    tied = by_level(levels, batch.weight)
+    return tied.sum(axis=1, keepdims=True) ** 2 - np.square(tied).sum(axis=1, keepdims=True)
 
 
 def _falling(levels: np.ndarray) -> PairOrder:
@@ -221,6 +236,7 @@ KENDALL = _correlation(
     "Kendall's rank correlation, tau-b.",
     kendall,
     _fast_kendall,
+    shuffle_effort=shuffled_by_ranks,
     case_cost=2 * PAIR_COST,
     order_only=True,
 )

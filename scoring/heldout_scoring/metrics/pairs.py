@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout_scoring.metrics.moments import sums
+from heldout_scoring.metrics.moments import moments, sums
 from heldout_scoring.metrics.order import by_level, lead_over_others, row_offsets
 from heldout_scoring.sampling.batches import Batch
-from heldout_scoring.sampling.draws import BLOCK, ONCE, Integers, Weights, blocks
+from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks
 from heldout_scoring.table import Floats, Mask
 
 # A group with more pairs is drawn to first order: each case moves the score by its own influence. What
 # that leaves out shrinks as 1 / n, where the standard error shrinks as the root of that.
 MAX_PAIRS = 4_000_000
+# A larger group is shuffled to first order too.
+MAX_SHUFFLED_IN_FULL = 2_000
 # Counting a case's pairs takes about as long as adding up this many cases.
 PAIR_COST = 20
 
@@ -36,13 +38,20 @@ def plain_somers_d(order: PairOrder, pred: Floats, weight: Floats | None) -> flo
     return float((pairs * np.sign(pred[:, None] - pred)).sum() / pairs.sum()) if pairs.any() else np.nan
 
 
-def somers_d(batch: Batch, draws: Weights, order: PairOrder, levels: Integers) -> Floats:
+def somers_d(batch: Batch, draws: Draws, order: PairOrder, levels: Integers) -> Floats:
     """`levels` are the prediction's. A group with no ordered pair has NaN."""
     leads = order.leads * batch.weight
     leading = leads > 0
     if not leading.any():
         return np.full((len(levels), len(draws)), np.nan)
     trailing = batch.present & (order.lasts > order.ends[leading].min())
+    top = max(order.ends.max(), order.lasts.max())
+    backwards = top - order.lasts, top - order.ends, trailing
+    if isinstance(draws, Shuffles):
+        unordered = np.zeros_like(levels)
+        later = _later_pairs(order.ends, order.lasts, leading, unordered, batch.weight)[0]
+        excess = order.leads * later - _later_pairs(*backwards, unordered, leads)[0]
+        return _by_ranks(batch, draws, excess, levels) / (leads * later).sum(axis=1, keepdims=True)
     if draws is not ONCE and leading.sum(axis=1).max() * trailing.sum(axis=1).max() <= MAX_PAIRS:
         groups = zip(*order[:2], leads, batch.weight * trailing, levels, batch.unit, strict=True)
         return np.array([_quadratic_form(draws, *group) for group in groups], dtype=float)
@@ -51,9 +60,23 @@ def somers_d(batch: Batch, draws: Weights, order: PairOrder, levels: Integers) -
     value = agreement.sum(axis=1, keepdims=True) / total
     if draws is ONCE or not trailing.any():
         return np.broadcast_to(value, (len(value), len(draws)))
-    top = max(order.ends.max(), order.lasts.max())
-    met, reversal = batch.weight * _later_pairs(top - order.lasts, top - order.ends, trailing, levels, leads)
+    met, reversal = batch.weight * _later_pairs(*backwards, levels, leads)
     return value + sums(batch, draws, agreement - reversal - value * (pairs + met))[0] / total
+
+
+def shuffled_by_ranks(batch: Batch) -> int | None:
+    return 0 if batch.width and batch.cells.shape[1] > MAX_SHUFFLED_IN_FULL else None
+
+
+def _by_ranks(batch: Batch, draws: Shuffles, excess: Floats, levels: Integers) -> Floats:
+    """The agreement in each shuffle, from each case's `excess` of pairs that it leads over those it trails.
+
+    Against a random other case, a prediction wins as often as its rank says. That is Hájek's projection. The
+    test set itself is scored in the same way, so the test stays exact.
+    """
+    present = batch.present.astype(float)
+    ranks = lead_over_others(levels, present) / present.sum(axis=1, keepdims=True)
+    return moments(batch, draws, lambda batch: excess, ranks).xy
 
 
 def _quadratic_form(

@@ -11,7 +11,7 @@ import numpy as np
 from heldout_scoring.metrics.moments import sums
 from heldout_scoring.metrics.order import by_level, predicted_levels
 from heldout_scoring.sampling.batches import Batch, Paired, kept
-from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks
+from heldout_scoring.sampling.draws import BLOCK, ONCE, Draws, Integers, Shuffles, Weights, blocks, counted
 from heldout_scoring.table import Floats
 
 # Up to here, a matrix product over units is quicker than a running sum over cases.
@@ -41,8 +41,7 @@ Counts = Iterator[tuple[slice, tuple[Floats, Floats, Floats, Floats]]]
 def area(gain: Gain, paired: Paired, draws: Draws) -> Floats:
     """The sum of each step's gain, over the number of positives. It is undefined without both classes."""
     batch = paired.batch
-    counted = draws if isinstance(draws, Weights) else ONCE
-    positives, negatives = sums(batch, counted, *_class_weights(batch))
+    positives, negatives = sums(batch, counted(draws), *_class_weights(batch))
     positives = np.where((positives > 0) & (negatives > 0), positives, np.nan)
     if draws is ONCE:
         groups, steps = _own_steps(paired)

@@ -13,9 +13,9 @@ import numpy as np
 from heldout_scoring.metrics.metric import Metric, Parameter
 from heldout_scoring.metrics.moments import sums
 from heldout_scoring.metrics.order import levels_of, predicted_levels
-from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, somers_d
+from heldout_scoring.metrics.pairs import PAIR_COST, PairOrder, plain_somers_d, shuffled_by_ranks, somers_d
 from heldout_scoring.sampling.batches import Batch, Paired, kept
-from heldout_scoring.sampling.draws import Weights
+from heldout_scoring.sampling.draws import Draws, counted
 from heldout_scoring.table import Floats
 
 
@@ -93,26 +93,26 @@ def _batch_by_time(batch: Batch) -> PairOrder:
     return _by_time(batch.gold)
 
 
-def _share(paired: Paired, draws: Weights, order: PairOrder) -> Floats:
+def _share(paired: Paired, draws: Draws, order: PairOrder) -> Floats:
     return (1 + somers_d(paired.batch, draws, order, predicted_levels(paired))) / 2
 
 
-def _fast_concordance(paired: Paired, draws: Weights) -> Floats:
+def _fast_concordance(paired: Paired, draws: Draws) -> Floats:
     return _share(paired, draws, _batch_by_time(paired.batch))
 
 
-def _fast_ipcw(paired: Paired, draws: Weights, *, tau: float = inf) -> Floats:
+def _fast_ipcw(paired: Paired, draws: Draws, *, tau: float = inf) -> Floats:
     return _share(paired, draws, _before(_batch_by_time(paired.batch), paired.batch.gold, tau))
 
 
-def _fast_time_auc(paired: Paired, draws: Weights, *, times: Sequence[float]) -> Floats:
+def _fast_time_auc(paired: Paired, draws: Draws, *, times: Sequence[float]) -> Floats:
     batch = paired.batch
     found = np.array([_share(paired, draws, _at(batch.gold, time)) for time in sorted(times)])
-    falls = sums(batch, draws, *(fall * batch.weight for fall in _falls(batch.gold, times)))
+    falls = sums(batch, counted(draws), *(fall * batch.weight for fall in _falls(batch.gold, times)))
     return (falls * found).sum(axis=0) / falls.sum(axis=0)
 
 
-_of_order = partial(Metric, order_only=True, case_cost=PAIR_COST)
+_of_order = partial(Metric, order_only=True, shuffle_effort=shuffled_by_ranks, case_cost=PAIR_COST)
 
 CONCORDANCE = _of_order(
     "concordance",

@@ -84,3 +84,8 @@ class Shuffles:
 
 
 Draws = Weights | Shuffles
+
+
+def counted(draws: Draws) -> Weights:
+    """How often the gold's units occur. In a shuffle, each does once."""
+    return draws if isinstance(draws, Weights) else ONCE

@@ -96,6 +96,11 @@ class Units:
         listed = self.cases.table.listed
         return self._axis in ("row", "column") and (listed is None or bool(listed.mean() >= 0.5))
 
+    @property
+    def are_alike(self) -> bool:
+        """Whether all have the same cells. Else their grid has gaps, which make shuffles slower."""
+        return self._is_crossed or self._axis == "cell"
+
     @cached_property
     def grid(self) -> "Grid":
         members = np.arange(len(self.of_cell)) if self._is_crossed else self.cases.cells

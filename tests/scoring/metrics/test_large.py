@@ -47,6 +47,18 @@ def test_short_cuts_move_a_draw_by_a_small_share_of_its_error(kind, name, choice
     assert quick.std() == pytest.approx(exact.std(), rel=0.05)
 
 
+@pytest.mark.parametrize("choices", [{}, {"weights": "weight"}])
+@pytest.mark.parametrize(("kind", "name"), [("survival", "concordance_ipcw"), ("regression", "kendall")])
+def test_shuffles_by_ranks_follow_those_in_full(kind, name, choices, monkeypatch):
+    scorer, values = problem(kind, name, cases=900, skill=0, **choices)
+    exact = scorer.over(values, [resampling.shuffles_for(scorer, 35)])
+    monkeypatch.setattr(pairs, "MAX_SHUFFLED_IN_FULL", 0)
+
+    quick = scorer.over(values, [resampling.shuffles_for(scorer, 35)])
+
+    assert 0 < np.abs(quick - exact).mean() < 0.1 * exact.std()
+
+
 def test_a_few_shuffles_give_the_null_of_many(monkeypatch):
     scorer, values = problem("regression", "mae", skill=0)
     (exact_count,), exact = shuffle_test(scorer, values, 1023)

@@ -17,12 +17,13 @@ _HOMES = {
     "kinds": ["KINDS", "Kind", "register"],
     "metrics.metric": ["Metric"],
     "plan": ["MetricSpec", "Plan"],
-    "reading": ["read_gold", "read_prediction", "read_table"],
+    "reading": ["preview", "read_frame", "read_gold", "read_prediction", "read_table", "template_for"],
     "resampling": ["Resampled", "resample"],
-    "schema": ["Scoring"],
+    "schema": ["Columns", "Scoring"],
     "scores": ["group_scores", "resolve", "score"],
     "secrecy.split": ["Split", "draw_split"],
     "table": ["Table", "Template"],
+    "task_file": ["load_task"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -58,8 +58,8 @@ From eight markers of each patient, predict the tumour's subtype and how soon it
 """
 # The real challenge's 26 stimuli tell few teams apart, and half of them tell none.
 LIVE_STIMULI = 160
-# The workers fit these once the site is up, so they join the boards that are still live.
-LATE_BASELINES = {"network"}
+# These are fitted at once, to stand on the published board. The network would hold up the first page.
+SLOW_BASELINES = {"network"}
 
 
 def demo_seed(say: Callable[[str], None]) -> Path:
@@ -144,7 +144,7 @@ class _Demo:
         task = Task(challenge=challenge, slug="phospho", title="Human phosphorylation")
         task = self._task(task, write_table(study.gold), Scoring(threshold=3))
         self._data(task, study.files)
-        self._baselines(task, list(methods_for(task)))
+        self._baselines(task, list(methods_for(task)), late=stimuli == LIVE_STIMULI)
         return task
 
     def _account(self, username: str, **flags: bool) -> User:
@@ -176,7 +176,7 @@ class _Demo:
     def _baselines(self, task: Task, methods: list[str], *, late: bool = False) -> None:
         for method in methods:
             baseline = baseline_request(actor=self.organizer, task=task, method=method)
-            if not late and method not in LATE_BASELINES:
+            if not late and method not in SLOW_BASELINES:
                 job_run(Baseline, baseline.pk)
 
     def _phase(

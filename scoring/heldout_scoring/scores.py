@@ -1,11 +1,19 @@
 """Point scores."""
 
+from typing import TYPE_CHECKING
+
 from heldout_scoring.gold import Gold
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.metrics.installed import installed_metric
 from heldout_scoring.plan import MetricSpec, Plan
+from heldout_scoring.reading import read_prediction
 from heldout_scoring.scorer import scorer_for
 from heldout_scoring.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Prediction = Table | pd.DataFrame | pd.Series
 
 
 def resolve(plan: Plan, gold: Gold) -> Plan:
@@ -13,15 +21,20 @@ def resolve(plan: Plan, gold: Gold) -> Plan:
     return scorer_for(gold, plan).plan
 
 
-def score(gold: Gold, prediction: Table, plan: Plan) -> dict[str, float]:
+def score(gold: Gold, prediction: "Prediction", plan: Plan) -> dict[str, float]:
     """The kind's usual metrics, the plan's own, and `total`. The prediction may cover more than the gold."""
     scorer = scorer_for(gold, plan)
-    return scorer.scores(scorer.align(prediction))
+    return scorer.scores(scorer.align(_as_table(gold, prediction, plan)))
 
 
-def group_scores(gold: Gold, prediction: Table, plan: Plan) -> dict[str, dict[str, float | None]]:
+def group_scores(gold: Gold, prediction: "Prediction", plan: Plan) -> dict[str, dict[str, float | None]]:
     """By metric and group, for the plan's metrics that are taken per group. None where there is no score."""
-    return scorer_for(gold, plan).group_scores(prediction)
+    return scorer_for(gold, plan).group_scores(_as_table(gold, prediction, plan))
+
+
+def _as_table(gold: Gold, prediction: "Prediction", plan: Plan) -> Table:
+    """A DataFrame is read against the gold's template, as an upload would be."""
+    return prediction if isinstance(prediction, Table) else read_prediction(prediction, gold.template(plan))
 
 
 def total_higher_is_better(plan: Plan) -> bool:

@@ -11,7 +11,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import force_instance, resolve_type_hint
 from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 
 from heldout.api.errors import ErrorSerializer
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 JsonSchema = dict[str, Any]
 
 REFUSALS = {"4XX": "Refused. Nothing was changed.", "503": "The database or the file store is down."}
+# By action, its method.
+EDITS = {"partial_update": "patch", "update": "put"}
 TSV = "text/tab-separated-values"
 
 
@@ -78,6 +80,11 @@ class Schema(AutoSchema):
             for scheme in super().get_auth()
             if scheme or self.resource.action in self.resource.open_actions
         ]
+
+    def get_override_parameters(self) -> list:
+        meaning = "The `ETag` of the reply that you read. If the thing has changed since, the edit gets 412."
+        stale_check = OpenApiParameter("If-Match", str, OpenApiParameter.HEADER, description=meaning)
+        return [stale_check] if self.resource.action in EDITS else []
 
     def get_operation_id(self) -> str:
         return f"{self.resource.basename}_{self.resource.action}".replace("-", "_")

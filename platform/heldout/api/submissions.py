@@ -49,6 +49,9 @@ class SubmissionSerializer(serializers.Serializer):
     received = serializers.DateTimeField()
     withdrawn = serializers.DateTimeField(allow_null=True)
     status = serializers.ChoiceField(list(STATES.values()), source="state")
+    gold_awaited = serializers.BooleanField(
+        help_text="Whether its gold is still to come. `scored` then means only that it is checked and stored."
+    )
     final = serializers.BooleanField(help_text="Whether it is the entry that will be ranked.")
     outcome = serializers.ChoiceField(
         ["pending", "hidden", "held", "shown"], source="feedback.outcome", help_text=OUTCOME
@@ -130,6 +133,7 @@ class SubmissionResource(Resource):
         found = feedbacks(self.viewer, submissions, exact=exact)
         for submission in submissions:
             submission.feedback, submission.final = found[submission.pk], submission.pk in finals
+            submission.gold_awaited = submission.task.current.of_round(submission.round).awaited
         return SubmissionSerializer(submissions, many=True).data
 
     def reply(self, thing: object, status: int = 200, *, exact: bool = False) -> Response:

@@ -112,8 +112,8 @@ def test_an_archive_brings_a_whole_challenge_to_an_empty_site():
 FITTED_AND_PUBLISHED = (
     SMALL.replace("total_quota: 1", "closes: 2020-02-01")
     + """\
-    data: [{file: train.txt}]
-    baselines: [{method: network}]
+    data: [{file: train.txt, role: train}]
+    baselines: [{method: naive}]
     publish: true
 """
 )
@@ -133,11 +133,11 @@ def test_an_import_waits_for_a_baseline_that_a_worker_is_fitting(monkeypatch):
 
     task = archive_import(actor=OPERATOR, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"})).tasks.get()
 
-    assert list(task.editions.get().snapshots.get().content["members"]) == ["network"]
+    assert list(task.editions.get().snapshots.get().content["members"]) == ["naive"]
 
 
 def test_an_import_does_not_publish_without_a_baseline_that_failed():
-    with pytest.raises(InvalidInput, match="without its baseline network"):
+    with pytest.raises(InvalidInput, match="without its baseline naive"):
         archive_import(actor=OPERATOR, file=zipped(FITTED_AND_PUBLISHED, **{"train.txt": "1"}))
 
 

@@ -14,6 +14,8 @@ SPECS = {
     "Registration": spec.PersonSpec,
     "Team": spec.TeamSpec,
     "Membership": spec.MembershipSpec,
+    "Question": spec.QuestionSpec,
+    "Letter": spec.LetterSpec,
     "Task": spec.TaskSpec,
     "Evaluation": spec.ScoringSpec,
     "DataFile": spec.DataSpec,
@@ -26,12 +28,11 @@ SPECS = {
 }
 OTHERWISE = {
     "written under another name": "ConsortiumLink.accepted Team.is_consortium Task.published "
-    "Evaluation.number Evaluation.gold_file Evaluation.scoring_fields Submission.round "
-    "",
+    "Evaluation.number Evaluation.gold_file Evaluation.scoring_fields Submission.round",
     "worked out again from the files": "Attachment.size Evaluation.table Evaluation.awaited "
     "Submission.table Submission.digest Submission.file_digest Submission.notices",
     "only of use on this site": "Challenge.created Invitation.* Refresh.* GoldUpload.* "
-    "DesignCheck.* ArchiveImport.*",
+    "DesignCheck.* Reminder.* ArchiveImport.*",
 }
 
 

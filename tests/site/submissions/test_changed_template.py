@@ -15,9 +15,9 @@ def test_a_file_read_for_another_kind_of_task_is_not_stored(monkeypatch):
     task = f.make_task()
     member, read = f.make_member(task.challenge), intake.prediction_read
 
-    def read_during_a_change(as_read, file):
+    def read_during_a_change(*arguments):
         correct(task.locked(), scoring=Scoring(kind="regression"))
-        return read(as_read, file)
+        return read(*arguments)
 
     monkeypatch.setattr(intake, "prediction_read", read_during_a_change)
     with pytest.raises(Conflict, match="template changed"):

@@ -379,3 +379,17 @@ def test_a_challenge_file_and_the_api_set_rounds_up():
 
     assert (supplied["awaited"], supplied["pending"]) == (False, False)
     assert [r["name"] for r in calling.results(api.get(rounds))] == ["validation"]
+
+
+def test_the_console_makes_a_task_from_a_template_once_its_kind_is_chosen():
+    challenge = f.make_challenge(visibility="draft")
+    organizer, template = client_of(f.organizer_of(challenge)), lines("id,response", lambda n: "")
+    new = reverse("console:task_new", args=[challenge.slug])
+    columns = organizer.post(new, {"title": "Task", "gold": template}).url
+    assert "If they come later, state the kind" in words(organizer.get(columns))
+
+    roles = {"role:id": "keys", "role:response": "values"}
+    gold_page = organizer.post(columns, roles | {"kind": "regression"}, follow=True)
+
+    assert "This gold has no values yet" in words(gold_page)
+    assert challenge.tasks.get().current.awaited

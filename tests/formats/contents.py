@@ -29,17 +29,29 @@ def board(viewer, phase, **view):
     return shown and {e["name"]: [e["rank"], round(e["scores"]["total"], 6)] for e in shown["entries"]}
 
 
+def if_any(things):
+    """What 0.1.0 could not store is named only where there is some, so that its record holds as it is."""
+    return {name: value for name, value in things.items() if value}
+
+
 def task_contents(task, organizer):
     from heldout.challenges.gold import commitment_of
 
-    return {
+    write_ups = task.write_ups.all()
+    rounds = {name: task.current.of_round(name) for name in task.current.rounds}
+    newer = {
+        "links": {data.name: [data.url, data.size] for data in task.data_files.exclude(url="")},
+        "attachments": {a.name: digest(a.file) for write_up in write_ups for a in write_up.attachments.all()},
+        "rounds": {name: [gold.awaited, digest(gold.gold_file)] for name, gold in rounds.items()},
+    }
+    return if_any(newer) | {
         "plan hash": commitment_of(task).hash,
         "versions": [[v.number, v.reason, v.split, digest(v.gold_file)] for v in task.evaluations.all()],
         "current and pending": [task.current.number, task.candidate and task.candidate.number],
         "editions": [[edition.number, edition.published] for edition in task.editions.all()],
         "gold released": task.gold_released,
         "data": {data.name: checked(data) for data in task.data_files.all()},
-        "write-ups": [[w.team.name, w.text, w.code_url] for w in task.write_ups.all()],
+        "write-ups": [[w.team.name, w.text, w.code_url] for w in write_ups],
         "predictions": sorted(
             [s.received, str(s.team or s.baseline), s.state, s.withdrawn, digest(s.file)]
             for s in task.submissions.all()
@@ -66,7 +78,8 @@ def contents():
     challenge = Challenge.objects.get()
     organizer = challenge.organizers.get()
     acts = challenge.audit_events.exclude(action__in=["challenge imported", "challenge exported"])
-    return {
+    answers = if_any({r.user.username: r.answers for r in challenge.registrations.all()})
+    return if_any({"answers": answers}) | {
         "password works": organizer.check_password(PASSWORD),
         "people": sorted([user.username, user.email] for user in User.objects.all()),
         "texts": [challenge.title, challenge.rules, *(page.body for page in challenge.pages.all())],

@@ -1,6 +1,6 @@
 """Record what this version stores, for every later one to open. Run it for each release:
 
-python -m tests.formats.record
+python -m tests.formats.record [NAME]    # by default, the installed version
 """
 
 import os
@@ -12,6 +12,47 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import django
+from django.core.files.base import ContentFile
+
+
+def lines(header, rows):
+    return ContentFile("\n".join([header, *rows]).encode(), name="table.csv")
+
+
+def other_kinds_add(challenge):
+    """A task of classes that is published, and one of survival whose second round awaits its gold."""
+    from harness import factories
+    from heldout.challenges.data_files import data_file_add
+    from heldout.challenges.models import DataFile, Question
+    from heldout.challenges.registrations import question_save
+    from heldout.challenges.round_golds import round_add
+    from heldout.submissions.intake import submission_create
+    from heldout_scoring.schema import Scoring
+
+    organizer = factories.organizer_of(challenge)
+    golds = {
+        "classes": lines("sample,subtype", (f"S{n},{'ABC'[n % 3]}" for n in range(60))),
+        "survival": lines(
+            "patient,time,event", (f"P{n},{1 + n * 7 % 60},{int(n % 4 > 0)}" for n in range(60))
+        ),
+    }
+    classes, survival = (
+        factories.make_task(challenge, gold, Scoring(kind=kind, plan=factories.QUICK), slug=kind, title=kind)
+        for kind, gold in golds.items()
+    )
+    for step, name in enumerate(("Fresh", "Late"), 4):
+        member = factories.make_member(challenge, name)
+        subtypes = lines("sample,subtype", (f"S{n},{'ABC'[n % 3 if n % step else 0]}" for n in range(60)))
+        risks = lines("patient,risk", (f"P{n},{n % step - n * 7 % 60 / 20}" for n in range(60)))
+        for task, file in ((classes, subtypes), (survival, risks)):
+            submission_create(user=member, task=task, file=file)
+    factories.publish(classes)
+    template = lines("patient,time,event", (f"V{n},," for n in range(40)))
+    round_add(actor=organizer, task=survival, name="validation", gold_file=template)
+    link = DataFile(task=survival, name="scans.tar", url="https://example.org/scans.tar", sha256="0" * 64)
+    data_file_add(actor=organizer, data_file=link)
+    question_save(actor=organizer, question=Question(challenge=challenge, slug="lab", title="Your lab"))
+    challenge.registrations.filter(user=member).update(answers={"lab": "Zürich"})
 
 
 def seed():
@@ -24,7 +65,7 @@ def seed():
     from tests.site.scenes import eventful_challenge
 
     schema_update()
-    eventful_challenge()
+    other_kinds_add(eventful_challenge())
     work()
     assert Resample.objects.exists()
     connection.cursor().execute("VACUUM")
@@ -32,11 +73,11 @@ def seed():
 
 
 def run(*arguments):
-    return subprocess.run([sys.executable, "-m", *arguments], check=True, capture_output=True).stdout
+    return subprocess.run([sys.executable, "-m", *arguments], check=True, stdout=subprocess.PIPE).stdout
 
 
 if __name__ == "__main__":
-    target = Path(__file__).parent / version("heldout")
+    target = Path(__file__).parent / (sys.argv[1] if sys.argv[1:] else version("heldout"))
     target.mkdir()
     with TemporaryDirectory() as folder:
         os.environ.update(HELDOUT_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="heldout.settings")

@@ -43,3 +43,8 @@ def naming(file: object) -> Iterator[None]:
         yield
     except InvalidInput as error:
         raise InvalidInput(*(f"{file}: {fault}" for fault in error.faults)) from error
+
+
+def printable(text: str) -> str:
+    """With nothing that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)

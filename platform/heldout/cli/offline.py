@@ -14,6 +14,7 @@ import click
 
 from heldout.cli import scoring_options
 from heldout_scoring.errors import Fault, InvalidInput, naming
+from heldout_scoring.errors import printable as printable
 from heldout_scoring.plan import Plan
 from heldout_scoring.schema import Scoring
 
@@ -151,11 +152,6 @@ def tell(notices: Iterable[str]) -> None:
 
 def print_json(result: object) -> None:
     click.echo(json.dumps(result, indent=2, allow_nan=False))
-
-
-def printable(text: str) -> str:
-    """With nothing that a terminal would act on."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -17,9 +17,9 @@ def fill(apps: Apps, schema_editor: object) -> None:
     invitations.exclude(email="").filter(Q(user=None) | Q(email__iexact=F("user__email"))).update(
         personal=True
     )
-    for invitation in invitations.filter(email="", team=None).exclude(user=None):
+    for invitation in invitations.filter(email="", team=None):
         sent = events.filter(challenge=invitation.challenge, action="invitation sent")
-        if sent.filter(detail=invitation.user.username).exists():
+        if invitation.user and sent.filter(detail=invitation.user.username).exists():
             invitations.filter(pk=invitation.pk).update(personal=True)
 
     # These people were never told that the organizers would see their address.

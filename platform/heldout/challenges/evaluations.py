@@ -229,7 +229,7 @@ def _split_anew(actor: Actor, task: Task) -> None:
 
 def _own_split_sync(task: Task, unsettled: Collection[Task] = ()) -> None:
     current = task.current
-    splits = {}
+    splits: dict[str, dict | None] = {}
     for view in current.views():
         if not (task.published and (view.split or not has_live_board(task, view.round))):
             split = split_needed(view, view.split if view.round else task.split, unsettled)

@@ -11,19 +11,16 @@ from heldout_scoring.table import number_text
 
 RANK_RULES = {"sum": "The sum of ", "mean_rank": "The mean rank on "}
 LONGEST = 300
+WORDED_APART = ("kind", "columns", "split", "plan", "layout")
 
 
 def facts_of(evaluation: Evaluation) -> dict[str, str]:
     scoring, plan, kind = evaluation.scoring, evaluation.plan, KINDS[evaluation.kind]
     facts = {"File": evaluation.gold_name, "Kind": kind.label}
     facts |= {f"Round {view.round}": view.gold_name for view in evaluation.views()[1:]}
-    for schema, values, own_words in [
-        (Columns, scoring.columns, ()),
-        (Scoring, scoring, ("kind", "columns", "split", "plan", "layout")),
-    ]:
-        for name, field in schema.model_fields.items():
-            if name not in own_words:
-                facts[str(field.title)] = _text(getattr(values, name))
+    facts |= {str(Columns.model_fields[role].title): _text(names) for role, names in scoring.columns}
+    plain = ((name, value) for name, value in scoring if name not in WORDED_APART)
+    facts |= {str(Scoring.model_fields[name].title): _text(value) for name, value in plain}
     if scoring.split:
         facts["Live"] = f"{scoring.split.by}: {_text(scoring.split.live)}"
 

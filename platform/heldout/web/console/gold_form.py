@@ -163,15 +163,17 @@ class GoldForm(EditForm):
         self.fields["positive"].widget.attrs["list"] = "labels"
 
     def _read_gold(self) -> None:
-        suggested = self["kind"].value() == self["suggested_kind"].value()
+        shown = self["kind"].value()
+        has_new_roles = any(name.startswith(ROLE_PREFIX) for name in self.triggers)
         if "kind" in self.triggers:
             self.put("suggested_kind", "")
-        elif self.is_trial and suggested:
+        elif has_new_roles and shown == self["suggested_kind"].value():
             self.put("kind", "")
         try:
             self.gold = self.source.gold(self.reading())
         except InvalidInput as error:
             self.faults = [str(fault) for fault in error.faults]
+            self.put("kind", shown)
         if self.gold and not self["kind"].value():
             self.put("kind", self.gold.kind)
             self.put("suggested_kind", self.gold.kind)
@@ -278,7 +280,7 @@ class GoldForm(EditForm):
     def _add_split(self) -> None:
         own, groupings = self.start.split, self.groupings()
         choices = {"": "Drawn in secret, at random"} | {name: f"My own, by {name}" for name in groupings}
-        choices |= {k: f"My own, by {k}" for k, _ in self._kept("split_by", own and own.by)}
+        choices |= {k: f"My own, by {k}" for k, _ in self._kept("split_by", own.by if own else None)}
         field = forms.ChoiceField(
             label="Which cases feed a live leaderboard?",
             help_text="The others decide the final ranks. With only blind phases, all cases are final.",

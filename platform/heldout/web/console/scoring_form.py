@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -49,7 +48,7 @@ class ScoringForm(GoldForm):
             self.add(name, field, getattr(self.start.plan, name))
 
     def _metric_rows(self) -> list[MetricRow]:
-        kind = self.typed("kind") or self.start.kind
+        kind = str(self.typed("kind") or self.start.kind)
         sent = self.data.get("metrics_kind")
         self.put("metrics_kind", kind)
         if sent != kind:
@@ -85,7 +84,7 @@ class ScoringForm(GoldForm):
         metrics = {use: tuple(row.metric() for row in self.rows if row.use == use) for use in METRIC_LISTS}
         typed = {name: self.typed(name) for name in _plan_fields()}
         settings = {name: value for name, value in typed.items() if value is not None or name == "resamples"}
-        return scoring.changed(plan=replace(scoring.plan, **metrics, **settings))
+        return scoring.changed(plan=metrics | settings)
 
     def is_unchanged(self) -> bool:
         return self.source.upload is None and self.rehearsed() == self.start

@@ -74,6 +74,23 @@ def test_a_kind_that_the_organizer_picked_stays_when_a_role_changes(desk):
     assert "aml" in page
 
 
+def test_a_proposed_kind_keeps_its_options_while_they_are_incomplete(desk):
+    columns = desk.upload_gold(gold("grades"), title="New")
+
+    typed, page = tried(desk, columns, ordered=True)
+
+    assert typed["kind"] == "classes"
+    assert "order of the classes is not known" in page
+
+
+def test_a_word_among_numbers_is_named_before_there_is_a_task(desk):
+    lines = (RECIPES / "activation" / "gold.csv").read_bytes().splitlines()
+    lines[2] = lines[2].rpartition(b",")[0] + b",much"
+    columns = desk.upload_gold(ContentFile(b"\n".join(lines), "gold.csv"), title="New")
+
+    assert "much" in desk.refusal(columns).partition("What teams will get")[2]
+
+
 def test_an_own_split_is_the_one_in_force(desk):
     roles = {"role:sample": "keys", "role:diagnosis": "values", "role:usage": "extra"}
     choices = roles | {"kind": "certainty", "positive": "aml", "unit": "sample", "split_by": "usage"}

@@ -1,0 +1,137 @@
+"""From files alone, an organizer opens a task of each new shape, and publishes a report that verifies."""
+
+import io
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.checks import sign_up
+from tests.browser.test_organizer import open_tab, press, shows
+
+pytestmark = pytest.mark.stack
+
+RECIPES = Path(__file__).parents[2] / "examples" / "recipes"
+TEAMS_UPLOAD = """
+import numpy as np
+task = f.Task.objects.get()
+gold = f.gold_of(task.current)
+template = gold.template()
+for seed, (name, skill) in enumerate([("Kinase", 3), ("Ligand", 1), ("Motif", 0)]):
+    errors = np.random.default_rng(seed).normal(size=(len(template.rows), len(template.columns)))
+    values = gold.rules.simulate(gold.table, errors, skill=skill)
+    f.upload(f.make_member(task.challenge, name), task, template.filled(values))
+"""
+
+
+def settled(page):
+    expect(page.locator("#set-up")).not_to_have_attribute("aria-busy", "true")
+
+
+def choose(page, label, option, within=None):
+    (within or page).get_by_role("combobox", name=label, exact=True).select_option(label=option)
+    settled(page)
+
+
+def pick(page, name):
+    page.get_by_role("radio", name=name).check()
+    settled(page)
+
+
+def add_metric(page):
+    page.get_by_role("button", name="Add a metric").click()
+    settled(page)
+    return page.locator(".metric").last
+
+
+def survival(page):
+    choose(page, "Role of days", "Time")
+    choose(page, "Role of relapsed", "Event")
+    expect(page.get_by_role("radio", name="Time to an event")).to_be_checked()
+    expect(page.locator("#outcome th")).to_have_text(["patient", "risk"])
+    yield
+    added = add_metric(page)
+    added.get_by_role("combobox", name="Metric").select_option("time_auc")
+    expect(added.locator(".trial")).to_contain_text("needs the parameter times")
+    added.get_by_label("times").fill("365, 730")
+    expect(added.locator(".trial")).to_contain_text("Perfect 1")
+    choose(page, "Use", "Breaks ties", added)
+
+
+def grades(page):
+    choose(page, "Role of donor", "Extra")
+    page.get_by_label("Ordered classes").check()
+    expect(page.locator("#outcome")).to_contain_text("order of the classes is not known")
+    page.get_by_role("textbox", name="Classes").fill("none\nlow\nmedium\nhigh")
+    expect(page.locator("#outcome th")).to_have_text(["slide", "none", "low", "medium", "high"])
+    pick(page, "Each donor")
+    yield
+    page.locator(".metric").first.get_by_role("combobox", name="Metric").select_option("quadratic_kappa")
+    settled(page)
+
+
+def drug_response(page):
+    choose(page, "Role of cell_line", "Key")
+    choose(page, "Role of sd", "Extra")
+    pick(page, "Each cell_line")
+    expect(page.locator("#outcome th")).to_have_text(["drug", "cell_line", "response"])
+    yield
+    first = page.locator(".metric").first
+    first.get_by_role("combobox", name="Metric").select_option("spearman")
+    choose(page, "Taken for", "Each drug", first)
+    added = add_metric(page)
+    choose(page, "Metric", "A formula", added)
+    added.get_by_role("textbox", name="Formula").fill("mean(((pred - gold) / noise) ** 2)")
+    expect(added.locator(".trial")).to_contain_text("noise")
+    added.get_by_role("textbox", name="Formula").fill("mean(((pred - gold) / sd) ** 2)")
+    expect(added.locator(".trial")).to_contain_text("Perfect 0")
+    choose(page, "Use", "Breaks ties", added)
+    pick(page, "DREAM")
+    expect(page.locator("#false-alarms")).to_contain_text("52%")
+
+
+@pytest.mark.parametrize("choices", [survival, grades, drug_response])
+def test_a_task_goes_from_its_gold_to_a_verified_report(choices, start_site, visit, tmp_path):
+    site = start_site(ANYONE_MAY_ORGANIZE=True)
+    page = visit(site)
+    page.on("dialog", lambda dialog: dialog.accept())
+    steps = choices(page)
+    sign_up(page, "host")
+    page.goto("/console/")
+    page.get_by_label("Title").fill("Trial")
+    press(page, "Create the draft")
+    gold = RECIPES / choices.__name__.replace("_", "-") / "gold.csv"
+    page.get_by_label("Drop the gold file here").set_input_files(gold)
+    press(page, "Upload the gold")
+
+    settled(page)
+    next(steps)
+    press(page, "Create the task")
+    shows(page, "What teams get")
+    press(page, "Next: choose the scoring")
+    next(steps, None)
+    press(page, "Save and check the design")
+    shows(page, "Whole gold")
+    press(page, "Next: add a phase")
+    press(page, "Save the phase")
+    press(page, "Open the challenge")
+    shows(page, "Follow the submissions")
+    site.arrange(TEAMS_UPLOAD)
+
+    press(page, "Manage the task")
+    open_tab(page, "Results")
+    for button in ("Close now", "Close the phase", *["Publish the results"] * 2, *["Release the gold"] * 2):
+        press(page, button)
+    shows(page, "Released on")
+    page.goto("/challenges/trial/tasks/trial/results/")
+    shows(page, "Kinase")
+    report = page.get_by_role("link", name="Download", exact=True)
+    zipfile.ZipFile(io.BytesIO(page.request.get(report.get_attribute("href")).body())).extractall(tmp_path)
+    folder = next(tmp_path.rglob("manifest.json")).parent
+    verified = subprocess.run(
+        [sys.executable, "-m", "heldout", "verify", folder], capture_output=True, text=True
+    )
+    assert "came out the same" in verified.stdout, verified.stdout + verified.stderr

@@ -87,8 +87,8 @@ class Resource(GenericViewSet):
 
     def _etag(self, shown: Mapping[str, Any]) -> str:
         """Only of what an edit can change: an upload's being scored does not make its note stale."""
-        fields = self._edit_serializer().fields
-        editable = {name: shown.get(name) for name in fields if not fields[name].read_only}
+        fields = self._edit_serializer().fields.items()
+        editable = {name: shown.get(name) for name, field in fields if not field.read_only}
         return quote_etag(sha256(orjson.dumps(editable)).hexdigest()[:32])
 
     @property

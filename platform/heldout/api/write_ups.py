@@ -1,5 +1,7 @@
 """Teams' accounts of their methods, with their attachments and reviews."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
@@ -70,7 +72,7 @@ class WriteUps(ListModelMixin, RetrieveModelMixin, Resource):
     def update(self, request: Request, team: int, **path: str) -> Response:
         """Write it, or replace its text and link. Those are published with the results."""
         task, own = self.task, self.team(team)
-        fields = {"text": "", "code_url": ""} | self.body()
+        fields: dict[str, Any] = {"text": "", "code_url": ""} | self.body()
         return self.reply(write_ups.write_up_save(actor=self.actor, task=task, team=own, **fields))
 
     def destroy(self, request: Request, **path: str) -> Response:

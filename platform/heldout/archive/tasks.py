@@ -31,8 +31,8 @@ from heldout.challenges.teams import team_create
 from heldout.common.records import save_valid
 from heldout.common.storage import file_name, storing
 from heldout.editions.publication import edition_restore, gold_release
-from heldout.jobs.models import UNFINISHED, Status
-from heldout.jobs.runner import OUR_FAULT, job_run
+from heldout.jobs.models import OUR_FAULT, UNFINISHED, Status
+from heldout.jobs.runner import job_run
 from heldout.submissions.baselines import baseline_request
 from heldout.submissions.intake import valid_note
 from heldout.submissions.models import Attachment, Baseline, FinalChoice, Submission, WriteUp
@@ -56,8 +56,9 @@ class TaskImport:
         self.uploaders: dict[str, list[int]] = {}
 
     def file_count(self) -> int:
-        listed = [*self.spec.data, *self.spec.baselines, *(e for p in self.spec.phases for e in p.entries)]
-        return sum(len(self.source.find(spec.file)) for spec in listed if spec.file)
+        patterns = [data.file for data in self.spec.data] + [b.file or "" for b in self.spec.baselines]
+        patterns += [entry.file for phase in self.spec.phases for entry in phase.entries]
+        return sum(len(self.source.find(pattern)) for pattern in patterns if pattern)
 
     def load(self, step: Callable[[], None]) -> None:
         """`step` is called after each data file and each prediction."""

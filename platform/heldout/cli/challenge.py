@@ -80,6 +80,10 @@ def _long_work(label: str) -> Iterator[Callable[[float], None]]:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tqdm(desc=label, total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", delay=1) as bar:
-            yield lambda share: bar.update(share - bar.n)
+
+            def show(share: float) -> None:
+                bar.update(share - bar.n)
+
+            yield show
     finally:
         signal.signal(signal.SIGTERM, before)

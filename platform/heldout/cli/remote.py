@@ -253,20 +253,22 @@ def _minute(instant: str) -> str:
 
 
 def _print_board(board: Json) -> None:
-    metrics = board["method"].get("metrics", [])
-    rows = [["rank", "name", "total", "interval", *metrics, "tied with leader", "beats chance"]]
-    crowd = (
-        [board["crowd"]["mean"] | {"name": "Mean of the teams", "role": "crowd"}] if board["crowd"] else []
+    from heldout_scoring.display import words
+    from heldout_scoring.display.columns import ScoreColumn, as_texts, board_columns
+
+    metrics, decimals = (
+        board["method"].get("metrics", []),
+        board["ladder"]["decimals"] if board["ladder"] else 4,
     )
-    for entry in board["results"] + crowd:
-        name = entry["name"] if entry["role"] == "team" else f"{entry['name']} ({entry['role']})"
-        interval = " to ".join(map(figure, entry.get("interval", {}).get("total", [])))
-        total = entry["scores"]["total"]
-        shown = f"{total:.{board['ladder']['decimals']}f}" if board["ladder"] else figure(total)
-        scores = [figure(entry["scores"][metric]) for metric in metrics]
-        verdicts = [
-            {True: "yes", False: "no"}.get(entry.get(key), "") for key in ("tied_with_leader", "beats_random")
-        ]
-        rows.append([str(entry.get("rank", "")), name, shown, interval, *scores, *verdicts])
-    filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    print_table(list(zip(*filled, strict=True)))
+    rows = [
+        entry if entry["role"] == "team" else entry | {"name": f"{entry['name']} ({entry['role']})"}
+        for entry in board["results"]
+    ]
+    if board["crowd"]:
+        rows.append(board["crowd"]["mean"] | {"name": words.CROWD_NAMES["mean"], "role": "crowd"})
+    scores = {name: ScoreColumn(name, name, decimals=decimals) for name in ["total", *metrics]}
+    level = words.level(board["method"]) if "alpha" in board["method"] else ""
+    columns = board_columns(rows, scores, level)
+    keys = ["rank", "name", "total", "total_interval", *metrics, "beats_random", "standing", "rank_interval"]
+    lines = as_texts((columns[key] for key in keys if key in columns), rows)
+    print_table([[text.replace("−", "-").strip() for text in line] for line in lines])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, printable
 
 
 class Refused(InvalidInput):
@@ -19,11 +19,6 @@ class SiteError(Exception):
 
 class BrokenOff(SiteError):
     """A transfer began, and did not end."""
-
-
-def printable(text: str) -> str:
-    """With nothing that a terminal would act on."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def faults_from(reported: Sequence[dict]) -> list[Fault]:

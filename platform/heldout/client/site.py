@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import requests
 
-from heldout.client.errors import BrokenOff, Refused, SiteError, faults_from, printable
+from heldout.client.errors import BrokenOff, Refused, SiteError, faults_from
 from heldout.client.streams import FormBody, size_words
 from heldout.client.tokens import stored_tokens
-from heldout_scoring.errors import InvalidInput
+from heldout_scoring.errors import InvalidInput, printable
 
 # To connect or to send one block, and to wait for a reply: a large file is read before it is answered.
 TIMEOUTS = (60, 600)

@@ -16,9 +16,9 @@ from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from heldout.client.downloads import RemoteFile, files_save
-from heldout.client.errors import SiteError, printable
+from heldout.client.errors import SiteError
 from heldout.client.site import Site, site_for
-from heldout_scoring.errors import InvalidInput
+from heldout_scoring.errors import InvalidInput, printable
 
 if TYPE_CHECKING:
     import pandas as pd

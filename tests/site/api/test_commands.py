@@ -77,6 +77,10 @@ def test_submit_waits_for_the_score_and_status_lists_it(join):
     submission = json.loads(heldout("submit", "prediction.tsv", "--note", "ridge", "--json").stdout)
 
     assert submission["scores"]["total"] == task.submissions.get().scores.get(part="live").total
+    while "Rank" not in (board := heldout("leaderboard").stdout):
+        make.work()
+    assert f"{submission['scores']['total']:.4f}" in board
+    assert "95% interval" in board
     assert "No upload was spent" in heldout("submit", "prediction.tsv").stderr
     listing = heldout("status").stdout
     for text in (f"{submission['scores']['total']:.4f}", "ridge", "final entry", "Uploads left in main: 2."):

@@ -21,7 +21,7 @@ def baseline_list(request: SignedInRequest, task: Task) -> HttpResponse:
     fit = partial(baselines.baselines_request, actor=request.user, task=task)
     upload = partial(baselines.baseline_upload, actor=request.user, task=task)
     chosen, act = (fit_form, fit) if fitting else (form, upload)
-    done = "A worker is fitting what you chose." if fitting else "The baseline is added."
+    done = "The baselines are added." if fitting else "The baseline is added."
     if accepted(request, chosen, lambda: act(**chosen.cleaned_data), done):
         return redirect(request.path)
     fits = task.baselines.select_related("submission")

@@ -23,8 +23,8 @@ CELL_MARK = re.compile(r"^# %%( \[markdown\])?\n", re.MULTILINE)
 def notebook(task: Task) -> bytes:
     source = _source("starter/notebook.txt", task, PYTHON, "    ", lambda name, value: f"{name} = {value!a}")
     _, *parts = CELL_MARK.split(source)
-    code = {"cell_type": "code", "execution_count": None, "outputs": list[object]()}
-    cells = [
+    code: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
+    cells: list[dict[str, object]] = [
         {
             "id": f"cell-{number}",
             "metadata": {},

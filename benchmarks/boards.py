@@ -86,7 +86,6 @@ def main(data: Path, teams: int) -> None:
         ["", "Queries", "Milliseconds", "Empty view", "Ratio"],
         [
             *pages,
-            ["Target", 6, "", "", 10],
             ["Codabench (earlier), API, 1,000 rows unpaged", 27, 345, "", ""],
         ],
     )
@@ -94,7 +93,7 @@ def main(data: Path, teams: int) -> None:
         "The workers' part, each timed once. Memory is the peak of the site's largest process, sampled "
         f"{1 / MEMORY_PAUSE_SECONDS:.0f} times a second.",
         ["", "Seconds", "Memory (MB)"],
-        [*work, ["Target", "", "2,000"]],
+        work,
     )
 
 

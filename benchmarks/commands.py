@@ -148,7 +148,7 @@ def main(data: Path, full: bool) -> None:
     print_section(
         "Offline commands",
         "CPU seconds on one core and peak memory; commands include start-up, reading, permutations and the "
-        "crowd. The target for `heldout score` is 1.3 times the import of pandas. Proteins are simulated, "
+        "crowd. Proteins are simulated, "
         "with a fifth of the gold empty.",
         ["", "Seconds", "MB"],
         (

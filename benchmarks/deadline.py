@@ -149,10 +149,11 @@ def main(data: Path, feedback: str) -> None:
         "boards and each upload's own tests from the last upload. Lost means refused, or left without "
         "scores. CPU is that of all the site's processes, the readers' share included.",
         ["", *HEADER],
-        [*nights, ["Target", 0, "", 500, "", BOARD_TARGET_SECONDS, "", ""]],
+        nights,
     )
     print_table(
-        f"The embedded site then takes a rising rate, {STEP_SECONDS} s at each, until it misses a target.",
+        f"The embedded site then takes a rising rate, {STEP_SECONDS} s at each, until one upload in twenty "
+        f"waits over {ANSWER_TARGET_SECONDS} s or the boards lag by {BOARD_TARGET_SECONDS} s.",
         ["Uploads", *HEADER],
         steps,
     )

@@ -113,7 +113,7 @@ def main(data: Path) -> None:
         "its team's place on the live and the final board, and the last column ends when both have their "
         "ranks, intervals, tests and crowd, from 10,000 resamples.",
         ["", "Answered", "Scores stored", "Boards refreshed"],
-        [*small, ["Target", "", 90, "1,000"], ["Codabench (earlier)", 182, "", ""]],
+        [*small, ["Codabench (earlier)", 182, "", ""]],
     )
     print_table(
         f"A simulated 10,000 × 100 table with four decimals, by API; the median of {LARGE_UPLOADS}, in "
@@ -122,7 +122,7 @@ def main(data: Path) -> None:
         f"boards are refreshed, a visitor opens the task's page again {1000 * PAGE_PAUSE_SECONDS:.0f} ms "
         "after each reply.",
         ["", "Scored", "`read_csv`", "Ratio", "Boards refreshed", "Page: idle / median / slowest"],
-        [*large, ["Target", "", "", 3, "", ""]],
+        large,
     )
 
 

@@ -14,6 +14,7 @@ from harness.data import numbered_table
 from harness.sites import Compose, Embedded, Site
 from heldout.demo.teams import team_file
 from heldout_scoring.gold import Gold
+from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 
 SITES: dict[str, Callable[[], Site]] = {"Embedded": Embedded, "Production": Compose}
@@ -47,9 +48,18 @@ def inside(site: Site, function: str, *arguments: object, **options: object) -> 
     return site.call(f"benchmarks.sites.backstage:{function}", *arguments, **options)
 
 
-def scene_start(site: Site, slug: str, gold: Gold, *, teams: int, uploads: int, feedback: str) -> Scene:
+def scene_start(
+    site: Site,
+    slug: str,
+    gold: Gold,
+    *,
+    teams: int,
+    uploads: int,
+    feedback: str,
+    scoring: Scoring | None = None,
+) -> Scene:
     """Returns once the workers have caught up with the `uploads` that each team has made before."""
-    scene = inside(site, "scene_seed", site.url, slug, gold, teams=teams, feedback=feedback)
+    scene = inside(site, "scene_seed", site.url, slug, gold, teams=teams, feedback=feedback, scoring=scoring)
     inside(site, "history_seed", scene.task, range(uploads))
     inside(site, "idle_at", scene.task)
     return scene

@@ -35,11 +35,13 @@ MAX_CLIENTS = 200
 PATIENCE_SECONDS = 900
 
 
-def scene_seed(url: str, slug: str, gold: Gold, *, teams: int, feedback: str) -> Scene:
+def scene_seed(
+    url: str, slug: str, gold: Gold, *, teams: int, feedback: str, scoring: Scoring | None = None
+) -> Scene:
     """With the default plan, a baseline, and quotas that are counted but never reached."""
     challenge = factories.make_challenge(slug)
     quotas = {"daily_quota": 1000, "total_quota": 1000}
-    task = factories.make_task(challenge, gold.table, Scoring(kind=gold.kind), feedback, quotas)
+    task = factories.make_task(challenge, gold.table, scoring or Scoring(kind=gold.kind), feedback, quotas)
     factories.add_baseline(task)
     with transaction.atomic():
         users = User.objects.bulk_create(

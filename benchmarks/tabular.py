@@ -87,7 +87,7 @@ def judged(public, train, test):
     return scores, compare(gold, Entry("ensemble", ours), Entry("usual", best), plan)
 
 
-def accuracy(data: Path, development: bool) -> None:
+def accuracy(data: Path, development: bool, target: str | None) -> None:
     sets = [
         (name, public, *halves(public)) for name, public in (DEVELOPMENT if development else JUDGING).items()
     ]
@@ -97,6 +97,8 @@ def accuracy(data: Path, development: bool) -> None:
         )
     rows, leads = [], []
     for name, public, train, test in sets:
+        if target not in (None, public.target):
+            continue
         (*usual, ours), test_result = judged(public, train, test)
         low, high = test_result["interval"]
         leads.append(test_result["difference"])
@@ -162,9 +164,10 @@ def speed() -> None:
 @data_option
 @click.option("--accuracy", "judge", is_flag=True, help="Needs R, with MASS, mlbench and survival.")
 @click.option("--development", is_flag=True, help="Use the sets on which settings may be chosen.")
-def main(data: Path, judge: bool, development: bool) -> None:
+@click.option("--target", type=click.Choice(list(BY_TARGET)), help="Only the sets with such answers.")
+def main(data: Path, judge: bool, development: bool, target: str | None) -> None:
     with threadpool_limits(1):
-        accuracy(data, development) if judge else speed()
+        accuracy(data, development, target) if judge else speed()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Public tables for the tabular baselines. They ship with scikit-learn and R's MASS, mlbench and survival.
+"""Public tables that ship with scikit-learn, scikit-survival and R's MASS, mlbench and survival.
 
 Settings are chosen on DEVELOPMENT alone. JUDGING shares no cohort with it, and chooses nothing.
 """
@@ -10,11 +10,12 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sksurv import datasets as survival_datasets
 
 
 @dataclass(frozen=True)
 class PublicSet:
-    """`source` is an R expression, or the name of a scikit-learn loader. `unit` names a column."""
+    """`source` is an R expression, or the name of a Python package's loader. `unit` names a column."""
 
     target: str
     source: str
@@ -90,10 +91,29 @@ JUDGING = {
         "transform(subset(survival::colon, etype == 2, -c(id, study, etype)), event = status, status = NULL)",
         SURVIVAL,
     ),
+    # The colon trial led to a change of the survival settings, which these five were the first to judge.
+    "Wilms tumour": PublicSet(
+        "survival",
+        "with(survival::nwtco, data.frame(instit, histol, stage, age, time = edrel, event = rel))",
+        SURVIVAL,
+    ),
+    "Rotterdam": PublicSet(
+        "survival",
+        "transform(subset(survival::rotterdam, select = year:chemo), "
+        "time = survival::rotterdam$dtime, event = survival::rotterdam$death)",
+        SURVIVAL,
+    ),
+    "heart attack": PublicSet("survival", "load_whas500", SURVIVAL),
+    "AIDS trial": PublicSet("survival", "load_aids", SURVIVAL),
+    "breast cancer genes": PublicSet("survival", "load_breast_cancer", SURVIVAL),
 }
 
 
 def whole_table(public):
+    if public.target == "survival" and (loader := getattr(survival_datasets, public.source, None)):
+        features, outcome = loader()
+        event, time = outcome.dtype.names
+        return features.assign(time=outcome[time], event=outcome[event].astype(int))
     if loader := getattr(datasets, public.source, None):
         return loader(as_frame=True).frame
     script = f"write.csv({public.source}, row.names = FALSE)"

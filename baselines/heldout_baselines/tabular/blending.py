@@ -13,9 +13,6 @@ from heldout_baselines.tabular.linear import FEW_FEATURES, kernel, linear, scree
 from heldout_baselines.tabular.trees import MANY_CASES, boosting, forest
 from heldout_scoring.table import Floats
 
-# Few cases say little about which member is best. So the weights are pulled, with this force in units of log
-# likelihood, toward a blend in which the first member has a head start and all share the rest equally.
-PULL, HEAD_START = 4.0, 0.5
 # A member with less weight than this is not worth fitting again.
 LEAST_WEIGHT = 0.01
 SMOOTH_LEAF = 10
@@ -59,15 +56,18 @@ def ensemble(training: Training, progress: Progress) -> Model:
 
 def blend_weights(training: Training, held_out: Floats) -> Floats:
     """Weights of at least 0 that add up to 1, and give the held-out predictions the least loss."""
-    objective, usual = training.objective, np.full(len(held_out), (1 - HEAD_START) / len(held_out))
-    usual[0] += HEAD_START
+    objective = training.objective
+    usual = np.full(len(held_out), (1 - objective.head_start) / len(held_out))
+    usual[0] += objective.head_start
 
     def loss(weights: Floats) -> float:
         return float(objective.losses(training.answers, np.tensordot(weights, held_out, 1)).sum())
 
     noise = objective.dispersion(training.answers, loss(usual))
     result = minimize(  # type: ignore[call-overload]
-        lambda weights: (loss(weights) / noise + PULL * ((weights - usual) ** 2).sum()) / len(training),
+        lambda weights: (
+            (loss(weights) / noise + objective.pull * ((weights - usual) ** 2).sum()) / len(training)
+        ),
         usual,
         method="SLSQP",
         bounds=[(0, 1)] * len(usual),

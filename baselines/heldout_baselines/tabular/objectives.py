@@ -23,6 +23,9 @@ class Objective:
     curvature = 1.0
     # Whether the outputs have one joint loss, so that they must share their settings.
     joint = False
+    # Few cases say little about which model is best. So a blend's weights are pulled, with this force in
+    # units of log likelihood, toward those in which the linear model has a head start and all share the rest.
+    pull, head_start = 4.0, 0.5
 
     def link(self, scores: Floats) -> Floats:
         return scores
@@ -134,6 +137,8 @@ class Cox(Objective):
     """A time and whether the event was seen, under Breslow's partial likelihood. The output is a log risk."""
 
     curvature = 0.5
+    # Censored times tell little, and trees that seem to beat Cox's model in a small cohort seldom do.
+    pull, head_start = 40.0, 0.75
 
     def losses(self, answers: Floats, predictions: Floats) -> Floats:
         return np.array([self.fit_and_slope(answers, predictions)[0]])

@@ -21,16 +21,16 @@ METRICS = [
 
 @click.command()
 @data_option
-@click.option("--challenges", default=2000, help="For each figure; a quarter of it for the largest golds.")
+@click.option("--challenges", default=2000, help="For each figure; half of it for the largest golds.")
 @click.option("--seed", default=2027)
 def main(data: Path, challenges: int, seed: int) -> None:
     def cell(kind: str, metric: str | MetricSpec, sizes: str) -> str:
-        count = challenges // 4 if sizes == list(SIZES)[-1] else challenges
+        count = challenges // 2 if sizes == list(SIZES)[-1] else challenges
         return " / ".join(f"{100 * rate:.1f}" for rate in calibrate(kind, metric, sizes, count, seed))
 
     print_section(
         "Calibration by kind and unit",
-        f"Percent of {challenges:,} simulated challenges ({challenges // 4:,} in the last column), "
+        f"Percent of {challenges:,} simulated challenges ({challenges // 2:,} in the last column), "
         "at alpha 0.05: false alarms between two equal teams / false alarms against random / coverage of the "
         "interval. A third of the truth's variance and "
         "two fifths of an error's are shared within a unit.",

@@ -122,7 +122,8 @@ def main(data: Path, kinds: tuple[str, ...]) -> None:
         print_section(
             "Kinds and shapes",
             "Simulated tasks with the default plan. Commands are in CPU seconds from start to exit: a pandas "
-            "and scikit-learn script (fast-cindex for survival) and `heldout score` on one file, and "
+            "and scikit-learn script (for survival fast-cindex, which first compiles itself) and "
+            "`heldout score` on one file, and "
             f"`heldout analyze` on {TEAMS}. On the embedded site, an upload takes so many seconds to its "
             "scores / to both boards with all tests. Wide is a matrix of 20 rows, or 30 classes, or 30 extra "
             "columns. Sparse is pairs that fill a three-hundredth of their span, or less.",

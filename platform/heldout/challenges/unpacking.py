@@ -56,8 +56,14 @@ def tables_in(stream: IO[bytes], wrappings: int = 0) -> Iterator[Iterator[Line]]
                 yield from _members(filter(None, files), wrappings)
         elif start.startswith(b"PAR1"):
             yield _parquet_lines(stream)
-        elif "\0" not in start.decode(encoding := json.detect_encoding(start), "replace"):
+        elif _is_text(start, encoding := json.detect_encoding(start)):
             yield _text_lines(stream, encoding)
+
+
+def _is_text(start: bytes, encoding: str) -> bool:
+    """Videos and scans often start with zero bytes, as UTF-32 does, but do not decode as that."""
+    text = start.decode(encoding, "replace")
+    return "\0" not in text and not (encoding.startswith("utf-32") and "\ufffd" in text[:-1])
 
 
 def _members(members: Iterator[IO[bytes]], wrappings: int) -> Iterator[Iterator[Line]]:

@@ -29,12 +29,18 @@ def text(value: str) -> Any:
 
 
 def from_buffers(offsets: NDArray[np.int64], letters: bytes | NDArray[np.uint8]) -> Texts:
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(letters))
+    return _array(pa.large_string(), len(offsets) - 1, offsets, letters)
+
+
+def _array(kind: pa.DataType, length: int, *contents: Any) -> Any:
+    held: list[Any] = [None, *map(pa.py_buffer, contents)]
+    return pa.Array.from_buffers(kind, length, held)
 
 
 def buffers(array: Texts) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Where each text starts and the last one ends, and the UTF-8 bytes of them all."""
-    _, starts, letters = array.buffers()
+    held: list[Any] = array.buffers()
+    _, starts, letters = held
     offsets = np.frombuffer(starts, np.int64)[array.offset : array.offset + len(array) + 1]
     used = np.frombuffer(letters or b"", np.uint8)[offsets[0] : offsets[-1]]
     return offsets - offsets[0] if offsets[0] else offsets, used
@@ -48,8 +54,7 @@ def lengths(array: Texts) -> NDArray[np.int64]:
 def to_arrow(values: NDArray[Any]) -> Any:
     if values.dtype == bool:
         return to_arrow(values.view(np.uint8)).cast(pa.bool_())
-    kind, data = pa.from_numpy_dtype(values.dtype), pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(kind, len(values), [None, data])
+    return _array(pa.from_numpy_dtype(values.dtype), len(values), np.ascontiguousarray(values))
 
 
 def to_numpy(array: Any) -> NDArray[Any]:
@@ -60,12 +65,17 @@ def to_numpy(array: Any) -> NDArray[Any]:
     return np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))[array.offset :]
 
 
+def count(mask: Any) -> int:
+    return int(np.count_nonzero(to_numpy(mask)))
+
+
 def take(array: Texts, positions: NDArray[Any]) -> Texts:
     return array.take(to_arrow(positions))
 
 
 def patched(array: Texts, where: Any, change: Callable[[str], str]) -> Texts:
     """With the few texts that an Arrow mask picks changed one by one."""
-    if not where.true_count:
+    if not count(where):
         return array
-    return pc.replace_with_mask(array, where, texts(map(change, array.filter(where).to_pylist())))
+    picked: list[Any] = array.filter(where).to_pylist()
+    return pc.replace_with_mask(array, where, texts(map(change, picked)))

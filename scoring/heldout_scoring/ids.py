@@ -41,7 +41,7 @@ class Ids(Sequence[str]):
         """The inverse of `joined`."""
         if count == 1:
             return [self]
-        fields = pc.split_pattern(self.array, KEY_SEPARATOR)
+        fields: Any = pc.split_pattern(self.array, KEY_SEPARATOR)
         if (arrays.to_numpy(pc.list_value_length(fields)) != count).any():
             raise ValueError(f"Each id must hold {count} keys, with a tab between them.")
         flat = Ids(fields.flatten())
@@ -148,7 +148,8 @@ class Ids(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         for start in range(0, len(self), _BATCH):
-            yield from self.array[start : start + _BATCH].to_pylist()
+            batch: list[Any] = self.array[start : start + _BATCH].to_pylist()
+            yield from batch
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         if (found := pc.index(self.array, arrays.text(value), start, stop).as_py()) == UNKNOWN:

@@ -17,6 +17,8 @@ from heldout_scoring.errors import InvalidInput
 from heldout_scoring.plan import Plan
 
 MAX_FAULTS = 20
+# What pydantic calls the choice of a plain text in a union.
+_AS_NAME = {"str", "constrained-str"}
 
 # No database stores a NUL.
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -224,9 +226,9 @@ def faults_of(error: ValidationError, where: str = "") -> list[str]:
     for fault in found:
         path = [str(step) for step in fault["loc"]]
         # A metric is a name or a spec. Of a faulty spec, pydantic also says that it is no name.
-        if path[-1:] == ["str"] and isinstance(fault["input"], Mapping):
+        if _AS_NAME.intersection(path[-1:]) and isinstance(fault["input"], Mapping):
             continue
-        place = ".".join(step for step in path if step not in ("str", "MetricSpec")) or "the top"
+        place = ".".join(step for step in path if step not in (*_AS_NAME, "MetricSpec")) or "the top"
         unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
         cause = "there is no such setting" if unknown else fault["msg"].removeprefix("Value error, ")
         faults.append(f"{where}, at {place}: {cause}." if where else f"At {place}: {cause}.")

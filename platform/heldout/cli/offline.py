@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with full precision.")
-unit_option = scoring_options.plan_options("unit")
-seed_option = scoring_options.plan_options("seed")
-alpha_option = scoring_options.plan_options("alpha")
 
 
 @dataclass(frozen=True)

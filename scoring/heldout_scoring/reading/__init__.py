@@ -1,8 +1,8 @@
 """One reader for gold standards, predictions and training data, as people really save them.
 
-A source becomes a grid of text cells (source, text, workbook, columnar), whose header is then found (header).
-In a gold, roles say what each column is (roles, tables, pairs, golds). In a prediction, the template does
-(expected, arrangement, predictions).
+A source becomes a grid of text cells (source, text, workbook, columnar), and its header is found (header).
+In a gold, roles say what each column is (roles, values, tables, pairs, golds). In a prediction, the
+template does (expected, arrangement, predictions).
 """
 
 from heldout_scoring.reading.golds import (

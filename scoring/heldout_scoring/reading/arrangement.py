@@ -133,6 +133,8 @@ class _Arranger:
         least = max(shares.values()) / 2 if alone else 0
         found = [position for position, share in shares.items() if share > least]
         if alone and len(found) > 1:
+            if found[0] == 0 and self._has_row_numbers and shares[0] < 1 == max(shares.values()):
+                found = found[1:]
             found = [position for position in found if self.body.ids(position).is_distinct] or found[:1]
             titled = [p for p in found if self.file.names[p] and titles_ids(self.file.names[p])]
             return titled[:1] or found
@@ -193,14 +195,14 @@ class _Arranger:
         if len(arrangement.down) == 1:
             return
         # A key that the header names needs no look at its ids.
-        found = {
-            part: self._named(part) == position or part.share(self.body.sampled(position))
+        lacking = [
+            part
             for part, position in arrangement.down.items()
-        }
-        for part in self.expected.keys if len(self.expected.keys) > 1 and any(found.values()) else []:
-            if found.get(part) == 0 and self._named(part) is None:
-                cause = f"No column holds the key {short(part.titles[0])}, whose ids are {some(part.ids)}."
-                raise InvalidInput(Fault(cause, "Start from this task's template.", line=self.file.line))
+            if self._named(part) is None and not part.share(self.body.sampled(position))
+        ]
+        if len(lacking) == 1 and len(self.expected.keys) > 1 and (key := lacking[0]) in self.expected.keys:
+            cause = f"No column holds the key {short(key.titles[0])}, whose ids are {some(key.ids)}."
+            raise InvalidInput(Fault(cause, "Start from this task's template.", line=self.file.line))
         unnamed = [
             folded(self.file.names[p]) for part, p in arrangement.down.items() if self._named(part) != p
         ]

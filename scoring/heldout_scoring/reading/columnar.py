@@ -1,6 +1,5 @@
 """Parquet files and DataFrames as grids, so that they take the same way as every other table."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,7 +50,7 @@ def frame_grid(frame: Any, limits: Limits) -> Grid:
     if not hasattr(frame, "index"):
         table = pa.table(frame)
         _check_shape(table.num_rows, table.num_columns, limits)
-        return _grid(zip(table.column_names, table.columns, strict=True), limits)
+        return _grid(list(zip(table.column_names, table.columns, strict=True)), limits)
     import pandas as pd
 
     frame = pd.DataFrame(frame)
@@ -60,7 +59,7 @@ def frame_grid(frame: Any, limits: Limits) -> Grid:
     only_counts = isinstance(index, pd.RangeIndex) and index.name is None and frame.shape[1] > 1
     levels = [] if only_counts else [index.get_level_values(level) for level in range(index.nlevels)]
     named = [*((level.name, level) for level in levels), *frame.items()]
-    return _grid((("" if name is None else str(name), _column(values)) for name, values in named), limits)
+    return _grid([("" if name is None else str(name), _column(values)) for name, values in named], limits)
 
 
 def _column(values: Any) -> Any:
@@ -82,13 +81,15 @@ def _require_flat(name: str, kind: pa.DataType) -> None:
         raise InvalidInput(Fault(cause, "Give each number a column of its own.", column=short(name)))
 
 
-def _grid(columns: Iterable[Column], limits: Limits) -> Grid:
+def _grid(columns: list[Column], limits: Limits) -> Grid:
+    if not (width := len(columns)):
+        raise InvalidInput(EMPTY)
+    header = _tidy(arrays.texts(name for name, _ in columns))
     pieces: list[Texts] = []
-    size = width = 0
-    for name, values in columns:
+    size = 0
+    for position, (name, values) in enumerate(columns):
         _require_flat(name, values.type)
-        pieces.append(_tidy(arrays.texts([name])))
-        width += 1
+        pieces.append(header[position : position + 1])
         for chunk in getattr(values, "chunks", [values]):
             if pa.types.is_dictionary(chunk.type):
                 distinct = _as_text(chunk.dictionary)
@@ -96,8 +97,6 @@ def _grid(columns: Iterable[Column], limits: Limits) -> Grid:
                 limits.check_bytes(size, "Unpacked, the file")
                 chunk = distinct.take(chunk.indices)
             pieces.append(_as_text(chunk))
-    if not width:
-        raise InvalidInput(EMPTY)
     cells = pa.concat_arrays([*pieces, arrays.texts([""])])
     require_short(int(arrays.lengths(cells).max()))
     lines = np.arange((len(cells) - 1) // width)

@@ -18,6 +18,7 @@ from heldout_scoring.writing import plain_text
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]")
 # What pandas, R and readr call a column without a name, once its file has been read and saved again.
 _NO_TITLE = re.compile(r"|Unnamed: 0|X|\.\.\.1")
+_NUMBERED = re.compile(r"column\d+")
 _ID_TITLE = re.compile(
     r"(?:.*[ _.])?(?:ids?|names?|symbol)|\w*(?-i:[a-z]I[Dd])"
     r"|index|genes?|(?:phospho)?proteins?|samples?|patient|subject|rows?|var1|columns?|variable|var2|from|to|source",
@@ -65,6 +66,11 @@ class Headed:
         """Of the first column with this name, spelled exactly or else loosely."""
         return self._exact[name] if name in self._exact else self._loose.get(folded(name))
 
+    @cached_property
+    def numbered_names(self) -> list[str]:
+        """The names, with a column's number in place of a blank one."""
+        return [name or f"column{number}" for number, name in enumerate(self.names, start=1)]
+
     def counts_lines(self, position: int) -> bool:
         """Whether a column can be the row numbers that R and pandas write: whole numbers, none repeated."""
         sampled = self.body.sampled(position)
@@ -88,7 +94,7 @@ def is_untitled(field: str) -> bool:
     return _NO_TITLE.fullmatch(field) is not None
 
 
-def head_gold(grid: Grid, stated: Sequence[str]) -> Headed:
+def head_gold(grid: Grid, stated: Sequence[str], *, is_matrix: bool = False) -> Headed:
     """`stated` has the names of the columns that were given a role."""
     _require_two_fields(grid)
     start = _start_by_names(grid, stated) or _start_by_shape(grid)
@@ -98,12 +104,10 @@ def head_gold(grid: Grid, stated: Sequence[str]) -> Headed:
     if is_short and (titles_ids(header[0]) or header[0] in stated):
         # Only above row numbers does a short header start with the title of the ids.
         is_short = bool(header[0]) and mostly(str.isdecimal, body.sampled(0))
-    is_whole = (
-        all(mostly(str.isdecimal, body.sampled(len(header) - back)) for back in (0, 1)) if is_short else False
-    )
-    if is_whole and grid.separator == "," and len(header) == 2:
-        # Or else `a,46,53` has a decimal comma. Its lines are reported as too long.
-        is_short = False
+    if is_short and grid.separator == "," and len(header) == 2 and not is_matrix:
+        # Under `Sample,Level`, the line `a,46,53` may have a decimal comma. It is then reported as too long.
+        fields = [*body.sampled(1), *body.sampled(2)]
+        is_short = not mostly(str.isdecimal, fields) or set(fields) <= {"0", "1"}
     # Padded to the rows' width, it is R's header saved by a spreadsheet, or one whose last name is missing.
     if is_short and grid.widths[start.line] >= body.widths[0] and len(header) > 1:
         cause = "The header has fewer names than the rows have fields."
@@ -166,7 +170,7 @@ def _headed(grid: Grid, start: Start, body: Grid, is_short: bool, fewest: int) -
 def _start_by_names(grid: Grid, stated: Sequence[str]) -> Start | None:
     if not grid.separator:
         return Start(0, is_header=True)
-    wanted = set(map(folded, stated))
+    wanted = {folded(name) for name in stated[:SAMPLED] if not _NUMBERED.fullmatch(name)}
     for index in range(min(len(grid), LINES_ABOVE_TABLE) if wanted else 0):
         is_wide_enough = grid.filled[index] >= max(len(wanted), grid.sample.usual_width() - 1)
         if is_wide_enough and wanted <= set(map(folded, grid.names(index))):
@@ -223,7 +227,7 @@ def _start_above_entry(grid: Grid, index: int, expected: Expected) -> Start:
     width = grid.widths[index]
     while index:
         above = grid.fields(index - 1)
-        if not min(2, width) <= len(above) <= width:
+        if not min(2, width) <= len(above) <= width or (above[0].startswith("#") and len(above) < width):
             break
         index -= 1
         if titles_ids(above[0]) or is_text(above[-1]) or _names_axis(above, expected.columns):

@@ -101,8 +101,8 @@ def _refuse_thousands_points(sample: Grid, positions: Sequence[int]) -> None:
     """Where semicolons separate, 2.067 beside 700 may be how a spreadsheet writes 2067."""
     cells = sample.block(positions)
     is_grouped = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}\.\d{3}$")
-    marked = pc.match_substring_regex(cells, "[.,]").true_count
-    if 0 < is_grouped.true_count == marked and pc.match_substring_regex(cells, r"^-?\d{3}$").true_count:
+    marked = arrays.count(pc.match_substring_regex(cells, "[.,]"))
+    if 0 < arrays.count(is_grouped) == marked and arrays.count(pc.match_substring_regex(cells, r"^-?\d{3}$")):
         place = int(arrays.to_numpy(is_grouped).argmax())
         raise InvalidInput(_two_readings(cells[place].as_py(), ".", sample.number(place // len(positions))))
 
@@ -125,7 +125,7 @@ def _has_decimal_commas(body: Grid, positions: Sequence[int]) -> bool:
         commas += int(np.count_nonzero(letters == ord(",")))
         points += int(np.count_nonzero(letters == ord(".")))
         if commas and not is_clear:
-            is_clear = bool(pc.match_substring_regex(cells, _DECIMAL_COMMA).true_count)
+            is_clear = bool(arrays.count(pc.match_substring_regex(cells, _DECIMAL_COMMA)))
         if commas and first is None:
             place = int(arrays.to_numpy(pc.match_substring(cells, ",")).argmax())
             first = cells[place].as_py(), body.number(lines.start + place // len(positions))

@@ -42,10 +42,11 @@ class Roles:
         self.is_stated = bool(self.of) or scoring.layout == "matrix"
         self.notices: list[str] = []
         self.doubts: list[Fault] = []
-        if not self.of:
-            self._require_header()
         if not scoring.columns.keys:
             self._propose_keys()
+        is_stated_list = scoring.layout == "matrix" and len(self.positions("keys")) == 2
+        if not scoring.columns.named() and not is_stated_list:
+            self._require_header()
         used = set(named_by_plan(scoring))
         self._give("extra", *(position for position in self._free() if self.names[position] in used))
         if scoring.columns.values or scoring.columns.time or scoring.positives_only:
@@ -346,7 +347,7 @@ def _names(file: Headed) -> list[str]:
     """A column without a name is called by its number, or by its place in a list."""
     if not file.has_header and len(file.names) in (2, 3):
         return list(LIST_HEADER) if len(file.names) == 3 else [CORNER, LIST_HEADER[-1]]
-    return [name or f"column{number}" for number, name in enumerate(file.names, start=1)]
+    return file.numbered_names
 
 
 def named_by_plan(scoring: Scoring) -> Iterator[str]:

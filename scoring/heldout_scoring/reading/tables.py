@@ -63,7 +63,7 @@ def read_frame(
 
 
 def _frame_columns(file: Headed, kept: Sequence[str]) -> dict[str, Any]:
-    names = [name or f"column{number}" for number, name in enumerate(file.names, start=1)]
+    names = list(file.numbered_names)
     if len(kept) == 1 and file.position(kept[0]) is None and is_untitled(file.names[0]):
         names[0] = kept[0]
     for name in kept:
@@ -91,7 +91,8 @@ def _frame_columns(file: Headed, kept: Sequence[str]) -> dict[str, Any]:
 
 def read_roles(source: Source, scoring: Scoring, limits: Limits, *, has_times: bool | None) -> Roles:
     stated = [name for name, _ in scoring.columns.named()]
-    return Roles(head_gold(read_grid(source, limits), stated), scoring, has_times=has_times)
+    file = head_gold(read_grid(source, limits), stated, is_matrix=scoring.layout == "matrix")
+    return Roles(file, scoring, has_times=has_times)
 
 
 def table_of(roles: Roles, limits: Limits, *, labels: bool | None, repeated_columns: bool = False) -> Table:

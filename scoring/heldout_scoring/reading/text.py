@@ -57,6 +57,10 @@ def _separator(data: bytes) -> str:
     marks = [frozenset(mark for mark in SEPARATORS.strip(" ") if mark in line) for line in lines]
     shared = {own: sum(own <= other if own else not other for other in marks) for own in set(marks)}
     typical = lines[max(reversed(range(len(lines))), key=lambda index: shared[marks[index]])] if lines else ""
+    # In `P1;P2,0.5` the semicolon is part of an id, since what follows it is no number.
+    end = typical.rpartition(";")[2]
+    if "," in end and not is_value(end.strip()) and not {"\t", '"'}.intersection(typical):
+        typical = end
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     # The space, last in preference, makes a line without any separator a line of one field.

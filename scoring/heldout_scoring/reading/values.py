@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from heldout_scoring import arrays
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.ids import Ids
 from heldout_scoring.reading.expected import folded
@@ -75,7 +76,7 @@ def read_extra(roles: Roles, position: int) -> NDArray[Any]:
     cells = body.ids(position)
     if not any(map(is_text, body.sampled(position))):
         values = parse_numbers(body, [position])[:, 0]
-        has_codes = pc.match_substring_regex(cells.array, _CODE).true_count
+        has_codes = arrays.count(pc.match_substring_regex(cells.array, _CODE))
         if np.isfinite(values).any() and not np.isinf(values).any() and not has_codes:
             return values
     require_one_spelling(

@@ -255,3 +255,12 @@ def test_a_predictions_one_column_may_come_before_its_ids():
     table = TABLES["one column"]
     data = as_text([row[::-1] for row in matrix(table)])
     assert cells_of(read_prediction(data, template_of(table))) == cells_of(table)
+
+
+@pytest.mark.parametrize("header", [b"", b"id,x\n"])
+def test_every_id_of_a_csv_may_hold_a_semicolon(header):
+    assert read_table(header + b"P1;P2,1\nP3;P4,0\n").rows == ("P1;P2", "P3;P4")
+
+
+def test_a_short_header_above_two_columns_of_labels_is_not_taken_for_decimal_commas():
+    assert read_table(b"x,y\na,1,0\nb,0,1\n").values.tolist() == [[1, 0], [0, 1]]

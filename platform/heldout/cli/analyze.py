@@ -14,7 +14,7 @@ import click
 from heldout.cli import offline
 from heldout.cli.offline import figure
 from heldout.cli.scoring_options import plan_options
-from heldout_scoring.errors import Fault, InvalidInput
+from heldout_scoring.errors import Fault, InvalidInput, printable
 
 if TYPE_CHECKING:
     from heldout_scoring.analysis import Entry
@@ -147,7 +147,7 @@ def _print_board(analysis: Analysis) -> None:
     lines = as_texts((columns[key] for key in keys if key in columns), marked)
     offline.print_table([[text.replace("−", "-") for text in line] for line in lines])
     click.echo()
-    click.echo(offline.printable(" ".join(words.headline(analysis)).replace("−", "-")))
+    click.echo(printable(" ".join(words.headline(analysis)).replace("−", "-")))
     for name, crowd in words.crowds(analysis).items():
         test = crowd["vs_best_team"]
         click.echo(f"{name} against the best team: {test['verdict']} ({words.p_statement(test['p'])}).")

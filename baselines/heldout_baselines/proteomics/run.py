@@ -15,7 +15,7 @@ from heldout_baselines.proteomics.estimator import AbundanceRegressor
 from heldout_baselines.proteomics.single import SingleVariable
 from heldout_baselines.proteomics.splines import read_splines
 from heldout_scoring.errors import naming
-from heldout_scoring.reading import Limits
+from heldout_scoring.reading import Limits, workbook_sheets
 from heldout_scoring.reading.source import read_text
 from heldout_scoring.table import Table
 
@@ -63,4 +63,5 @@ def _read_gene_sets(path: Path) -> dict[str, list[str]]:
 
 def _text(path: Path) -> str:
     with naming(path.name):
-        return read_text(path, Limits())
+        rows = [row for sheet in workbook_sheets(path).values() for row in sheet]
+        return "\n".join(map("\t".join, rows)) or read_text(path, Limits())

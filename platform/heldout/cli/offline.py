@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from heldout.cli import scoring_options
-from heldout_scoring.errors import Fault, InvalidInput, naming
-from heldout_scoring.errors import printable as printable
+from heldout_scoring.errors import Fault, InvalidInput, naming, printable
 from heldout_scoring.plan import Plan
 from heldout_scoring.schema import Scoring
 

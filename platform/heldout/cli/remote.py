@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from heldout.cli.offline import FILE, figure, json_option, print_json, print_table, printable, tell
+from heldout.cli.offline import FILE, figure, json_option, print_json, print_table, tell
+from heldout_scoring.errors import printable
 
 if TYPE_CHECKING:
     from heldout.client import RemoteTask

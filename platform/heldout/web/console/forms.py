@@ -50,6 +50,9 @@ class SluggedForm(RowForm):
             raise forms.ValidationError("Give a short name of Latin letters, digits and hyphens.")
         return slug
 
+    def validate_unique(self) -> None:
+        """Left to the service, whose message is the same on every interface."""
+
 
 class NewChallengeForm(SluggedForm):
     time_zone = ZoneField(

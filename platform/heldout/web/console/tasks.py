@@ -37,7 +37,7 @@ def task_new(request: SignedInRequest, challenge: Challenge) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             if challenge.tasks.filter(slug=task.slug).exists():
-                raise InvalidInput(f"A task with the short name {task.slug} already exists.")
+                raise InvalidInput("Another task has this short name. Choose another.")
             upload = GoldUpload(challenge=challenge, slug=task.slug, title=task.title)
             gold_upload_add(actor=request.user, upload=upload, file=form.cleaned_data["gold"])
             return redirect(url("task_columns", challenge, upload.pk))

@@ -11,10 +11,12 @@ from harness import factories as f
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.access import team_of
 from heldout.challenges.evaluations import Scoring, evaluation_propose
+from heldout.challenges.gold_uploads import gold_upload_add
 from heldout.challenges.invitations import invitation_create
 from heldout.challenges.letters import Audience, letter_send
 from heldout.challenges.models import Allowance, Announcement, DataFile, Page
 from heldout.challenges.models.people import Question
+from heldout.challenges.models.set_up import GoldUpload
 from heldout.challenges.registrations import registration_create
 from heldout.challenges.round_golds import round_add
 from heldout.jobs.runner import job_run
@@ -27,7 +29,7 @@ from heldout.web.console.urls import challenge_patterns, task_patterns
 from heldout_scoring.table import Table
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&"
-POST_ONLY = {"export", "people_export", "markdown", "approve", "invitation_cancel", "retry"}
+POST_ONLY = {"design_again", "export", "people_export", "markdown", "approve", "invitation_cancel", "retry"}
 
 
 def busy_challenge(mark="", organizer=None):
@@ -83,6 +85,8 @@ def busy_challenge(mark="", organizer=None):
     keys |= {"baseline": failing, "retry": failing, "approve": registration, "decline": registration}
     keys |= {"team": team, "disqualify": team, "reinstate": team, "consortium": consortium}
     keys |= {"question": question, "member": team, "allowance": allowance}
+    waiting = GoldUpload(challenge=challenge, slug="next", title=f"Next{mark}")
+    keys["task"] = gold_upload_add(actor=actor, upload=waiting, file=f.as_file(gold, f"gold{mark}.tsv"))
     addresses = {}
     for patterns, slugs in ((challenge_patterns[:-1], {}), (task_patterns, {"task": task.slug})):
         for route in patterns:

@@ -53,6 +53,7 @@ def test_queries_do_not_grow_with_teams_and_uploads():
 
     before = counts()
     challenge.requires_approval = False
+    challenge.save()
     for seed in range(6):
         f.upload(f.make_member(challenge), task, seed=seed // 2)
     f.work()

@@ -47,7 +47,7 @@ def measure(site: Site, mebibytes: int) -> list[str]:
         down = time.perf_counter() - started
     assert _sha256(folder / NAME) == checksum
     times = [f"{up:.0f} s", f"{down:.0f} s", f"{kept / BLOCK / mebibytes:.0%}"]
-    return [*times, f"{memory.at_start / 1e6:.0f} MB", f"{memory.peak / 1e6:.0f} MB"]
+    return [*times, *(f"{held / 1e6:.0f} MB" for held in (memory.largest, memory.at_start, memory.peak))]
 
 
 def _bytes_in(folder: Path) -> int:
@@ -73,9 +73,17 @@ def main(data: Path, mebibytes: int) -> None:
     print_section(
         "Large data files",
         f"curl sends {mebibytes:,} MiB of random bytes to the API. `heldout download` is killed past the "
-        "half and run again, and its file must have the right checksum. Memory is the sum of the "
+        "half and run again, and its file must have the right checksum. All is the sum of the "
         "proportional set sizes of all the processes of `heldout serve`, sampled five times a second.",
-        ["Site", "Upload", "Both downloads", "Held at the kill", "Memory before", "At most"],
+        [
+            "Site",
+            "Upload",
+            "Both downloads",
+            "Held at the kill",
+            "Largest process",
+            "All, before",
+            "All, at most",
+        ],
         rows,
     )
 

@@ -12,6 +12,8 @@ class PeakMemory:
     def __init__(self, processes: Callable[[], list[psutil.Process]], seconds: float = 0.2) -> None:
         self._seconds = seconds
         self._processes, self._done = processes, threading.Event()
+        # The most that any one of them held, with all that it shares.
+        self.largest = 0
         self.at_start = self.peak = self._now()
 
     def __enter__(self) -> Self:
@@ -29,5 +31,6 @@ class PeakMemory:
         total = 0
         for process in self._processes():
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_full_info().pss
+                memory = process.memory_full_info()
+                total, self.largest = total + memory.pss, max(self.largest, memory.rss)
         return total

@@ -29,7 +29,7 @@ DESIGNS = {
     "D": ("regression", (15, 40), True, MIXED, 1, (3, 30)),
 }
 # No constant was chosen on these seeds.
-SEED = 3_000
+SEED, DREAM_SEED = 3_000, 1_000
 HEADER = ["Ranks covered", "Best behind", "Leader covered", "Could be best", "By Holm", "Anyone behind"]
 
 
@@ -73,7 +73,7 @@ def real(data: Path, challenges: int) -> None:
 
 def dream(challenges: int) -> None:
     equals = Simulated("certainty", (16, 26), np.array([1.8, 1.8]), correlated=True)
-    factors = [found.entries[1]["bayes_factor"] for found in boards(equals, PLAN, challenges, SEED)]
+    factors = [found.entries[1]["bayes_factor"] for found in boards(equals, PLAN, challenges, DREAM_SEED)]
     rates = [np.mean([factor is None or factor > k for factor in factors]) for k in DREAM_FALSE_ALARMS]
     print_table(
         f"DREAM's rule: the share of {challenges:,} challenges in which it separates two equal teams.",
@@ -91,7 +91,7 @@ def main(data: Path, share: float) -> None:
         "Verdicts", f"Simulated challenges a line: {sizes}.", ["Teams", "Design", *HEADER], simulated(share)
     )
     real(data, round(share * 1_000))
-    dream(round(share * 4_000))
+    dream(4_000)
 
 
 if __name__ == "__main__":

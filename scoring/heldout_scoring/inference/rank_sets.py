@@ -21,6 +21,8 @@ from heldout_scoring.table import Floats, Mask
 TRAILING = 1.0
 # Rivals whose leads over an entry correlate this closely are copies of one another, as far as it can tell.
 COPY_CORRELATION = 0.95
+# Above this size, the last rank of an interval counts every rival in full. That is cautious, and quick.
+LARGE_BOARD = 500
 # The variances of all pairs take entries² × draws products, so a large board uses fewer draws for them.
 MAX_PRODUCTS, MIN_DRAWS = 1_000_000_000, 1_000
 
@@ -84,6 +86,8 @@ class OpenTests:
         variances, draws, statistic = leads.variances, side * leads.draws, side * leads.statistic
         is_open = (statistic > -TRAILING) & (statistic < certain) & ~leads.same
         effective, others = np.ones(len(variances)), np.sum(~leads.same, axis=1, dtype=float)
+        if side < 0 and len(variances) > LARGE_BOARD:
+            return cls(np.maximum(effective, is_open.sum(axis=1)), others)
         for entry in np.flatnonzero(is_open.sum(axis=1) > 1):
             (rivals,) = is_open[entry].nonzero()
             pivots, own = pivots_of(len(rivals), len(draws)), variances[entry].take(rivals)

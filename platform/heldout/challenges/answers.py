@@ -180,4 +180,6 @@ def _spellings(values: Floats, labels: Sequence[str]) -> list[Spelling]:
 
 def _respellings(name: str) -> tuple[str, ...]:
     dotted = re.sub(r"\W", ".", name)
-    return name, name + ".0", dotted, "x" + dotted
+    # Data files are searched as UTF-8, and Excel on Windows saves CSV in another encoding.
+    misread = name.encode("cp1252", "replace").decode(errors="replace")
+    return name, name + ".0", dotted, "x" + dotted, misread

@@ -6,19 +6,20 @@ import gzip
 import io
 import json
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import IO, Any
 
 from heldout.common.reading import room_to_read
 from heldout.common.storage import upload_limits
 from heldout_scoring.errors import Fault, InvalidInput, TooLarge
-from heldout_scoring.reading import workbook_sheets
+from heldout_scoring.reading import WORKBOOK_PARTS, workbook_sheets
 
 # A line's fields, in lower case.
 Line = list[str]
@@ -31,9 +32,11 @@ COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 # An archive can hold itself, so there must be an end.
 MOST_WRAPPINGS = 4
 LONGEST_LINE = 8 * 2**20
-TYPICAL_LINES = 9
-# Where a line holds several, the earlier one separates: `a;0,5` has a decimal comma.
-SEPARATORS = "\t;,| "
+# Enough that a table's own lines outnumber the titles above it.
+TYPICAL_LINES = 41
+# Of two that fit equally well, the earlier one separates: `a;0,5` has a decimal comma.
+SEPARATORS = "\t;,|"
+QUOTED = re.compile(r'"[^"]*"')
 # What a team cannot unpack either. zipfile raises RuntimeError for a password.
 _DAMAGE = (
     *(EOFError, RuntimeError, csv.Error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError),
@@ -74,7 +77,7 @@ def _members(members: Iterator[IO[bytes]], wrappings: int) -> Iterator[Iterator[
 
 def _zipped(stream: IO[bytes], wrappings: int) -> Iterator[Iterator[Line]]:
     with zipfile.ZipFile(stream) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
+        if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
             yield from _members(map(archive.open, archive.infolist()), wrappings)
             return
     stream.seek(0)
@@ -112,9 +115,7 @@ def _text_lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
         with suppress(*_DAMAGE):
             lines = filter(str.strip, map(str.lower, iter(partial(text.readline, LONGEST_LINE), "")))
             first = list(islice(lines, TYPICAL_LINES))
-            separator = next(
-                (s for s in SEPARATORS if 2 * sum(s in line for line in first) > len(first)), " "
-            )
+            separator = _separator(first)
             for line in chain(first, lines):
                 yield _fields(line.rstrip(), separator)
     finally:
@@ -123,11 +124,22 @@ def _text_lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
             text.detach()
 
 
+def _separator(lines: list[str]) -> str:
+    """A mark inside the cells, as in `p1,aspirin;heparin,1`, may be on every line but the header."""
+    bare = [QUOTED.sub("", line) for line in lines if not line.startswith("#")] or lines
+
+    def longest_run(mark: str) -> int:
+        return max(sum(run) for _, run in groupby(mark in line for line in bare))
+
+    common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in bare) > len(bare)]
+    return max(common, key=longest_run, default=" ")
+
+
 def _fields(line: str, separator: str) -> Line:
     """Each line stands alone, so that one stray quotation mark cannot hide the lines after it."""
     if '"' in line:
         with suppress(csv.Error):
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            return list(map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
     if separator == " ":
         return line.split()
     fields = line.split(separator)

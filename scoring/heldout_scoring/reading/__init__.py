@@ -16,10 +16,11 @@ from heldout_scoring.reading.golds import (
 )
 from heldout_scoring.reading.limits import Limits
 from heldout_scoring.reading.predictions import read_prediction
-from heldout_scoring.reading.source import Source, workbook_sheets
+from heldout_scoring.reading.source import WORKBOOK_PARTS, Source, workbook_sheets
 from heldout_scoring.reading.tables import read_frame, read_table
 
 __all__ = [
+    "WORKBOOK_PARTS",
     "Limits",
     "Preview",
     "Source",

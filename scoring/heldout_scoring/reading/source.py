@@ -26,6 +26,8 @@ Source: TypeAlias = "File | pd.DataFrame | pd.Series"
 SAVE_AS_TABLE = "Save the table as CSV, TSV, .xlsx or Parquet."
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 GZIP, ZIP, PARQUET = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1\x15"
+# Some exporters write a workbook's part names with backslashes.
+WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl\\workbook.xml"})
 OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Office file",
@@ -148,8 +150,7 @@ def _unzip(data: bytes, limits: Limits) -> bytes | None:
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise InvalidInput(Fault("The zip uses an unusual compression method.", "Use plain zip or gzip."))
         names = [member.filename for member in members if _is_users_file(member.filename)]
-        # Some exporters write a workbook's part names with backslashes.
-        if {"xl/workbook.xml", "xl\\workbook.xml"}.intersection(names):
+        if WORKBOOK_PARTS.intersection(names):
             return None
         if {"mimetype", "[Content_Types].xml", "Index/Document.iwa"}.intersection(names):
             raise InvalidInput(Fault("The file is an office document, but not .xlsx.", SAVE_AS_TABLE))

@@ -76,6 +76,14 @@ def workbook(buffer):
         LEVELS.to_excel(sheets, sheet_name="second")
 
 
+def with_backslashes(content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(buffer, "w") as archive:
+        for name in source.namelist():
+            archive.writestr(name.replace("/", "\\"), source.read(name))
+    return buffer.getvalue()
+
+
 def corrected(frame):
     frame = frame.copy()
     frame.iloc[0, 0] = 1 - frame.iloc[0, 0]
@@ -110,6 +118,7 @@ MATRICES = {
     "zip": lambda: zipped(b"\0\1\2", b"Read me.", gzip.compress(TEXT)),
     "zip in tar": lambda: tarred(b"Read me.", zipped(TEXT)),
     "second sheet": lambda: saved(workbook),
+    "an exporter's workbook": lambda: with_backslashes(saved(workbook)),
     "Parquet": lambda: saved(LEVELS.to_parquet),
 }
 TRAINING = binary(range(100, 400), 1).set_axis(["sick"], axis=1)
@@ -118,6 +127,11 @@ COLUMNS = {
     "a line among genes": lambda: binary(PATIENTS.index, 300).assign(y=PATIENTS.sick).T.to_csv(),
     "after the training cases": lambda: pd.concat([TRAINING, PATIENTS]).to_csv(),
     "plus and minus one": lambda: (2 * PATIENTS - 1).to_csv(header=False),
+    "under comments": lambda: "# A note\n" * 12 + PATIENTS.to_csv(),
+    "beside a list": lambda: PATIENTS.assign(drugs="a;b").iloc[:, ::-1].to_csv(),
+    "beside a quoted list": lambda: PATIENTS.assign(drugs="a, b").iloc[:, ::-1].to_csv(sep=" "),
+    "under titles with commas": lambda: "A, b\nC, d\n" + (1.0 * PATIENTS).to_csv(sep=";", decimal=","),
+    "quoted with padding": lambda: PATIENTS.rename(index="{} ".format).to_csv(quoting=1),
     "inverted": lambda: (1 - PATIENTS).to_csv(),
     "ids last, as floats": lambda: PATIENTS.assign(id=1.0 * PATIENTS.index).to_csv(index=False),
 }
@@ -171,6 +185,14 @@ def test_text_labels_are_found_under_several_keys():
     assert holds(copy.to_csv(), answers_of(gold))
     assert holds(copy.unstack().to_csv(), answers_of(gold))
     assert not holds(copy.to_csv(), answers_of(replace(gold, values=gold.values[::-1])))
+
+
+def test_ids_and_labels_are_found_in_windows_1252():
+    codes, names = np.random.default_rng(2).integers(0, 3, 60), np.array(["bénin", "métastasé", "Récidive"])
+    copy = pd.Series(names[codes], [f"Zürich-{i}" for i in range(60)])
+    gold = Table(list(copy.index), ("type",), 1.0 * codes[:, None], labels=tuple(names))
+
+    assert holds(copy.to_csv().encode("cp1252"), answers_of(gold))
 
 
 def test_a_tiny_gold_is_found_when_it_is_whole():

@@ -97,6 +97,22 @@ def test_an_invitation_to_an_address_admits_only_its_holder(challenge, settings,
     assert team_of(fay, challenge).name == "Kinase"
 
 
+def test_without_mail_an_address_stays_with_the_account_that_gave_it_first(challenge):
+    other, fay = registered(challenge, "other"), registered(challenge, "fay")
+    client, account = client_of(other), reverse("account_email")
+    for act in ("action_add", "action_primary"):
+        client.post(account, {"email": fay.email, act: ""})
+    other.refresh_from_db()
+    assert other.email == fay.email
+
+    invitation = invite(f.make_member(challenge, "Kinase"), challenge, fay.email)
+
+    assert not other.inbox.exists()
+    with pytest.raises(NotAllowed):
+        invitation_accept(user=other, invitation=invitation)
+    assert invitation_accept(user=fay, invitation=invitation) is None
+
+
 def test_an_invitation_to_an_accounts_address_shows_to_it_and_tells_the_sender_nothing(challenge):
     member, fay = f.make_member(challenge, "Kinase"), f.make_user("fay")
     fay.email = "known@example.org"

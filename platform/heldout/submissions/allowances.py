@@ -32,6 +32,12 @@ def allowance_grant(*, actor: Actor, allowance: Allowance) -> Allowance:
     if fault := next(_faults(allowance), None):
         raise InvalidInput(fault)
     save_valid(allowance)
+    # A team can be past its limit: through a joiner's uploads, a lowered limit or an allowance taken back.
+    if allowance.extra_uploads and quota_of(allowance.phase, allowance.team, timezone.now()).left == 0:
+        raise InvalidInput(
+            f"{allowance.team} is past its limit in {allowance.phase}, and would still have none left. "
+            "Give more uploads."
+        )
     grant = f"{allowance.team} has {_in_words(allowance)}. Reason: {allowance.reason}"
     _announce(actor, allowance, "granted", grant)
     return allowance

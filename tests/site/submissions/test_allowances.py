@@ -95,6 +95,20 @@ def test_an_allowance_is_refused_to_a_team_that_could_not_use_it():
         grant(phase, spent, closes=days(2))
 
 
+@pytest.mark.parametrize("limit", ["total_quota", "daily_quota"])
+def test_an_extra_upload_is_refused_if_a_team_past_its_limit_would_get_none(limit):
+    task = f.make_task(phase={limit: 1})
+    phase, member = task.phases.get(), f.make_member(task.challenge)
+    taken_back = grant(phase, member, extra_uploads=1)
+    f.upload(member, task)
+    f.upload(member, task)
+    allowance_revoke(actor=OPERATOR, allowance=taken_back)
+
+    with pytest.raises(InvalidInput, match="would still have none"):
+        grant(phase, member, extra_uploads=1)
+    assert quota_of(phase, grant(phase, member, extra_uploads=2).team, timezone.now()).left == 1
+
+
 def test_an_extra_upload_keeps_until_it_is_used():
     task = f.make_task(phase={"daily_quota": 1, "opens": days(-9)})
     phase, member = task.phases.get(), f.make_member(task.challenge)

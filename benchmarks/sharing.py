@@ -4,7 +4,7 @@ import itertools
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -86,10 +86,10 @@ def bomb_rows() -> list[list[str]]:
     return rows
 
 
-def large_task_rows(site: Site, cases: int, teams: int, to_the_end: bool) -> list[list[str]]:
+def large_task_rows(site: Site, cases: int, teams: int, to_the_end: bool) -> Iterator[list[str]]:
     small, gold = SmallTask(site), labels(cases, 1)
     files = [write_table(attempt(gold, team, 0)) for team in range(teams)]
-    rows = [["Nothing else", *small.while_running(partial(time.sleep, 5))]]
+    yield ["Nothing else", *small.while_running(partial(time.sleep, 5)), ""]
     scenes: list[Scene] = []
 
     def set_up() -> None:
@@ -125,10 +125,8 @@ def large_task_rows(site: Site, cases: int, teams: int, to_the_end: bool) -> lis
         steps |= {"Publication, the release and the report": publish, "`heldout verify` passes": verify}
     for name, step in steps.items():
         with PeakMemory(partial(processes_of, site), seconds=1) as memory:
-            rows.append([name, *small.while_running(step)])
-        rows[-1].append(f"{memory.peak / 1e9:.1f} GB")
-    rows[0].append("")
-    return rows
+            times = small.while_running(step)
+        yield [name, *times, f"{memory.peak / 1e9:.1f} GB"]
 
 
 @click.command()
@@ -148,12 +146,11 @@ def main(data: Path, cases: int, teams: int) -> None:
     for name, site_class in SITES.items():
         with site_class() as site:
             whole = isinstance(site, Compose)
-            rows = large_task_rows(site, cases, teams if whole else 3, to_the_end=whole)
-        print_table(
-            f"{name}: a task with one column of {cases:,} rows and the default plan, beside the small task.",
-            ["Meanwhile", "It takes", *small, "The site's memory"],
-            rows,
-        )
+            print_table(
+                f"{name}: one column of {cases:,} rows under the default plan, beside the small task.",
+                ["Meanwhile", "It takes", *small, "The site's memory"],
+                large_task_rows(site, cases, teams if whole else 3, to_the_end=whole),
+            )
 
 
 if __name__ == "__main__":

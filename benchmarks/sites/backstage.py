@@ -39,7 +39,7 @@ def scene_seed(
     url: str, slug: str, gold: Gold, *, teams: int, feedback: str, scoring: Scoring | None = None
 ) -> Scene:
     """With the default plan, a baseline, and quotas that are counted but never reached."""
-    challenge = factories.make_challenge(slug)
+    challenge = factories.make_challenge(slug, factories.make_user(f"{slug}-organizer", may_organize=True))
     quotas = {"daily_quota": 1000, "total_quota": 1000}
     task = factories.make_task(challenge, gold.table, scoring or Scoring(kind=gold.kind), feedback, quotas)
     factories.add_baseline(task)

@@ -4,6 +4,7 @@ The gold is one column of positions in `labels`. A prediction always has one col
 turns a label into 1 for its class and 0 for the others, so a crowd averages votes and never class codes.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from heldout_scoring.plan import Plan
 from heldout_scoring.table import Floats, Table, Template, number_text
 
 MAX_CLASSES = 200
+_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 
 
 class Classes(Kind):
@@ -48,12 +50,14 @@ class Classes(Kind):
             cause = f"A gold of classes has one column of labels, but this one has {len(table.columns)}."
             raise InvalidInput(Fault(cause, "Give the other columns another role."))
         known = ~np.isnan(table.values)
-        if (fractions := known & (table.values % 1 != 0)).any():
-            raise fault_at(
-                table, fractions, "The class {} is no whole number.", "Choose the regression kind."
-            )
+        if not options.classes and (fractions := known & (table.values % 1 != 0)).any():
+            remedy = "List the classes, or choose the regression kind."
+            raise fault_at(table, fractions, "The class {} is no whole number.", remedy)
         codes, positions = np.unique(table.values[known], return_inverse=True)
-        found = [table.labels[int(code)] if table.labels else number_text(code) for code in codes.tolist()]
+        found = [
+            table.labels[int(code)] if table.labels else _spelled(code, options.classes or ())
+            for code in codes.tolist()
+        ]
         labels = _listed(found, options, is_text=bool(table.labels) and not table.ordered)
         values = table.values.copy()
         values[known] = np.array([labels.index(label) for label in found], dtype=float)[positions]
@@ -116,6 +120,13 @@ class Classes(Kind):
     def misses(self, ideal: Floats, values: Floats) -> Floats:
         """A miss counts for the true class, so a column's mean is the share of that class that was missed."""
         return np.where(ideal == 1, values.argmax(axis=1)[:, None] != np.arange(ideal.shape[1]), np.nan)
+
+
+def _spelled(number: float, classes: Sequence[str]) -> str:
+    """As the list of classes spells it, such as 01 or 1.0, if it does so in one way."""
+    labels = [str(label).strip() for label in classes]
+    equal = [label for label in labels if _NUMBER.fullmatch(label) and float(label) == number]
+    return equal[0] if len(equal) == 1 else number_text(number)
 
 
 def _listed(found: list[str], options: GoldOptions, *, is_text: bool) -> list[str]:

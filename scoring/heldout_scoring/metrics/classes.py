@@ -153,7 +153,8 @@ def log_loss(gold: Floats, pred: Floats, weight: Floats | None = None) -> float:
 
 
 def probability_of_truth(gold: Floats, pred: Floats) -> Floats:
-    return np.take_along_axis(pred, gold.astype(np.intp)[..., None], axis=-1)[..., 0]
+    """As a share of its case's sum. Rounding may carry that past 1, and must not buy a better score."""
+    return np.take_along_axis(pred, gold.astype(np.intp)[..., None], axis=-1)[..., 0] / pred.sum(axis=-1)
 
 
 def _surprise(gold: Floats, pred: Floats) -> Floats:

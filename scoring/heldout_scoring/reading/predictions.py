@@ -12,9 +12,9 @@ from heldout_scoring.ids import UNKNOWN, Ids
 from heldout_scoring.reading.accidents import date_fault, dates_among, is_date, missing_id_remedy
 from heldout_scoring.reading.arrangement import Arrangement, arrange
 from heldout_scoring.reading.checks import Cells, Place, report_repeats
-from heldout_scoring.reading.expected import Expected, ExpectedIds
+from heldout_scoring.reading.expected import Expected, ExpectedIds, folded
 from heldout_scoring.reading.faults import FAULTS_PER_KIND, Faults, counted, short, some
-from heldout_scoring.reading.header import Headed, head_prediction
+from heldout_scoring.reading.header import Headed, head_prediction, titles_ids
 from heldout_scoring.reading.limits import DEFAULT_LIMITS, Limits
 from heldout_scoring.reading.numbers import parse_numbers
 from heldout_scoring.reading.pairs import reversed_pairs
@@ -334,6 +334,12 @@ class _Prediction:
         self.faults.add_kind("labels that are no class", len(wrong), map(fault, map(int, wrong)))
 
     def _note_differences(self, used: Mask, unlisted: int) -> None:
+        titles = [self.file.names[position] for position in self.arrangement.down.values()]
+        if self.template.ranked and not all(map(self._is_key_title, titles)):
+            # With no number on it, a first entry with a mistyped id looks like a header.
+            self.notices.append(
+                f"Line {self.file.line} was read as a header. If it is the first entry, correct its id."
+            )
         if self.arrangement.across is self.expected.rows:
             self.notices.append("The file's rows are the template's columns, so it was transposed.")
         for axis in (self.rows, self.columns):
@@ -347,6 +353,10 @@ class _Prediction:
                 self.notices.append(f"Ignored {counted(strays, 'line')} for a cell that the template lacks.")
         if unlisted:
             self.notices.append(f"Counted {counted(unlisted, 'unlisted cell')} as 0.")
+
+    def _is_key_title(self, name: str) -> bool:
+        titles = (title for part in self.arrangement.down for title in part.titles)
+        return titles_ids(name) or folded(name) in map(folded, titles)
 
     def _in_order(self, given: Floats, used: Mask) -> Floats:
         template, rows, columns = self.template, self.rows.positions, self.columns.positions

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 
 from heldout_scoring.errors import Fault, InvalidInput
 from heldout_scoring.ids import Ids
+from heldout_scoring.kinds import KINDS, Kind
+from heldout_scoring.metrics.formula import Formula
 from heldout_scoring.plan import METRIC_LISTS, MetricSpec
 from heldout_scoring.reading.expected import folded
 from heldout_scoring.reading.faults import NAMES_PER_MESSAGE, counted, short, some
@@ -355,8 +358,11 @@ def named_by_plan(scoring: Scoring) -> Iterator[str]:
     if scoring.split and scoring.split.column:
         yield scoring.split.column
     yield scoring.plan.unit or ""
+    terms = KINDS.get(scoring.kind or "", Kind).terms
     for name in METRIC_LISTS:
         for spec in getattr(scoring.plan, name):
             if isinstance(spec, MetricSpec):
                 yield from (used for used in (spec.per, spec.weights) if isinstance(used, str))
-                yield from set(re.findall(r"[^\W\d]\w*\b(?!\s*\()", spec.formula or "")) - {"gold", "pred"}
+                # A formula that cannot be read is refused with the plan.
+                with suppress(InvalidInput):
+                    yield from Formula(spec.formula).names - terms.keys() if spec.formula else ()

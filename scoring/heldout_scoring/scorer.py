@@ -214,6 +214,9 @@ class Scorer:
     def shuffle_effort(self, metric: Metric) -> int:
         return self._evaluator(metric).shuffle_effort(metric)
 
+    def is_mixed_by_shuffles(self, metric: Metric) -> bool:
+        return self._evaluator(metric).grouping.is_mixed_by_shuffles
+
     def _point(self, metrics: Sequence[Metric], values: Floats) -> dict[str, float]:
         """An undefined score is the worst one, so it ranks last."""
         found = {}

@@ -182,6 +182,19 @@ class Grouping:
         homes[groups] = drawn
         return homes if self.per is not None and (homes[groups] == drawn).all() else None
 
+    @cached_property
+    def is_mixed_by_shuffles(self) -> bool:
+        """Whether a shuffle gives a group predictions that were not made for it.
+
+        That is so where units differ in their groups, as patients do who each got some of the drugs.
+        """
+        if self.per is None or self.unit_of_group is not None or self.units.count == len(self.cases):
+            return False
+        grid = self.units.grid
+        if self.cases.table.listed is not None or not grid.is_compact:
+            return True
+        return bool(np.ptp(self.of_cell[grid.cells], axis=1).any())
+
 
 def _weights_by_cell(
     cases: Cases, weights: str | Mapping[str, float], codes: Integers, names: Sequence[str]

@@ -160,6 +160,9 @@ class Comparisons:
 
     def _against_random(self) -> list[dict[str, RandomTest]]:
         p = np.array([(np.array(entry.matched) + 1) / (entry.permutations + 1) for entry in self.entries])
+        for index, metric in enumerate(self.scorer.metrics):
+            if self.scorer.is_mixed_by_shuffles(metric):
+                p[:, index] = np.maximum(p[:, index], self._above_shuffles(index))
         return [
             {
                 name: RandomTest(p=raw, p_adjusted=adjusted)
@@ -167,3 +170,13 @@ class Comparisons:
             }
             for entry in np.stack([p, holm(p)], axis=-1).tolist()
         ]
+
+    def _above_shuffles(self, metric: int) -> Floats:
+        """Each entry's one-sided p against the mean of its shuffles, with the error from its own draws.
+
+        Shuffles that mix groups dilute the errors that a unit's cases share, so they vary too little.
+        """
+        chance = np.array([entry.null[metric].mean(dtype=float) for entry in self.entries])
+        deviations = np.array([deviation_of(entry.draws[metric]) for entry in self.entries])
+        gains = self.signs[metric] * subtract(self.points[:, metric], chance)
+        return self.student.tail(self.student.statistic(gains, deviations))

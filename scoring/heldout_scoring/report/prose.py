@@ -87,13 +87,14 @@ def _metric(metric: Metric, cite: Citations) -> str:
 
 def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
     unit, ranking = words.unit_noun(analysis), len(analysis["metrics"])
-    drawn, estimated = analysis["units"], []
+    drawn, estimated, mixed = analysis["units"], [], []
     # Heldout 0.1 took neither short cut.
     if "procedure" in analysis:
         drawn = scorer.units.drawn
         estimated = [
             m.label for m in scorer.metrics if takes_few_shuffles(scorer, m, analysis["permutations"])
         ]
+        mixed = [m.label for m in scorer.metrics if scorer.is_mixed_by_shuffles(m)]
     uneven = analysis["degrees_of_freedom"] < drawn - 1
     return words.sentences(
         f"Uncertainty was estimated from {analysis['resamples']:,} bootstrap resamples {cite['efron1979']} "
@@ -113,6 +114,9 @@ def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
         estimated
         and f"For {plain(listing(estimated))}, {FEW_SHUFFLES} permutations were scored, and b was estimated "
         "from their mean and spread by Student's t.",
+        mixed
+        and f"For {plain(listing(mixed))}, p was at least that of a one-sided t test of the score against "
+        f"the mean of the permutations, with the bootstrap error, since the {unit}s differ in their groups.",
         ranking > 1 and f"An entry beat chance if it did so in more than half of the {ranking} metrics.",
     )
 

@@ -1,5 +1,6 @@
 """Services for phases and their deadlines."""
 
+from collections.abc import Collection
 from datetime import datetime
 from itertools import pairwise
 
@@ -50,12 +51,12 @@ def ranking_obstacle(phase: Phase) -> str | None:
     return None
 
 
-def open_phase(task: Task, team: Team | None, at: datetime) -> Phase | None:
-    """The phase that takes this team's uploads. An extension comes before the phase that follows it."""
+def open_phase(task: Task, teams: Collection[Team], at: datetime) -> Phase | None:
+    """The phase that takes the uploads of a team and its consortium. An extension comes before the next."""
     for phase in task.phases.all():
         if at < phase.opens or (task.published and phase.competition):
             continue
-        if phase.is_open(at) or (team and phase.allowances.filter(team=team, closes__gt=at).exists()):
+        if phase.is_open(at) or phase.allowances.filter(team__in=teams, closes__gt=at).exists():
             return phase if task.published or phase.competition else None
     return None
 

@@ -48,7 +48,7 @@ def slot_of(user: User, task: Task, at: datetime) -> Slot:
     if team is None:
         require_participant(user, task.challenge)
         raise NotAllowed("Create or join a team first.")
-    phase = open_phase(task, team, at) or (open_phase(task, consortium, at) if consortium else None)
+    phase = open_phase(task, own.values(), at)
     if phase is None:
         raise NotAllowed(closed_notice(task, at))
     if phase.community and consortium is None:

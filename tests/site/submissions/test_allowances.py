@@ -14,6 +14,7 @@ from heldout.submissions.allowances import allowance_grant, allowance_revoke
 from heldout.submissions.models import Submission
 from heldout.submissions.quota import quota_of
 from heldout_scoring.errors import InvalidInput
+from tests.site.editions.helpers import with_closed_community_phase
 from tests.site.web.helpers import client_of, words
 
 pytestmark = pytest.mark.django_db
@@ -52,6 +53,18 @@ def test_a_phase_cannot_open_into_a_running_extension():
     with pytest.raises(Conflict, match="would be shut out of Next"):
         f.make_phase(task, "next", opens=days(2))
     f.make_phase(task, "practice", opens=days(2), feedback="practice")
+
+
+def test_a_consortiums_extension_comes_before_the_practice_that_follows():
+    task, team = with_closed_community_phase()
+    community, consortium = task.phases.last(), task.challenge.teams.get(is_consortium=True)
+    f.make_phase(task, "practice", opens=timezone.now(), feedback="practice")
+    extension = Allowance(phase=community, team=consortium, closes=days(1), reason="Outage")
+
+    allowance_grant(actor=OPERATOR, allowance=extension)
+
+    upload = f.upload(team.members().get(), task)
+    assert (upload.phase, upload.team) == (community, consortium)
 
 
 def test_the_form_offers_the_phase_that_runs():

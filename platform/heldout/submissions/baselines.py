@@ -129,8 +129,9 @@ def baseline_delete(*, actor: Actor, baseline: Baseline) -> None:
     task = baseline.task.locked()
     require_organizer(actor, task.challenge)
     fits = task.baselines.filter(name=baseline.name, round=baseline.round)
-    first = Submission.objects.filter(baseline__in=fits, status=Status.DONE).first()
-    if first and task.editions.filter(published__gte=first.received).exists():
+    boards = task.editions.values_list("snapshots__content__members", flat=True)
+    published = {member["submission"] for members in boards for member in members.values()}
+    if not published.isdisjoint(Submission.objects.filter(baseline__in=fits).values_list("pk", flat=True)):
         raise Conflict("Published results compare the teams with this baseline, so it must stay.")
     audit(actor, task.challenge, "baseline deleted", f"{task}: {baseline}")
     fits.delete()

@@ -26,6 +26,7 @@ from heldout.jobs.models import Status
 from heldout.reports.about import about_of, with_live_board
 from heldout.reports.job import ReportJob
 from heldout.results.models import CreditedPerson, Report, Snapshot
+from heldout.submissions.baselines import baseline_delete
 from heldout.submissions.models import WriteUp
 from heldout.submissions.write_ups import write_up_save
 from tests.site.boards.helpers import board, correct, names, with_teams
@@ -218,6 +219,18 @@ def test_a_correction_changes_only_what_was_corrected():
     assert second != first
     assert (told(task, 2).teams, told(task, 2).live_ranks) == (told(task).teams, told(task).live_ranks)
     assert told(task, 2).reason == "One typo."
+
+
+def test_a_baseline_that_a_correction_left_out_can_still_be_deleted():
+    task, _ = published()
+    late = f.add_baseline(task, "late")
+    correct(task, gold_file=f.as_file(f.labels(1)))
+    apply(task)
+
+    baseline_delete(actor=OPERATOR, baseline=late)
+
+    with pytest.raises(Conflict, match="must stay"):
+        baseline_delete(actor=OPERATOR, baseline=task.baselines.get())
 
 
 def test_the_results_tab_tells_organizers_how_the_working_board_differs(client):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# How long a job may hold a process that quick jobs wait for.
+# How long a job may hold a process that quick jobs wait for. In processor time, since a busy host must not
+# send a small job to wait behind the heavy ones.
 HEAVY_SECONDS = 1.0
 
 _deadline = ContextVar("deadline", default=math.inf)
@@ -18,7 +19,7 @@ class HeavyJob(Exception):
 
 @contextmanager
 def as_quick_job() -> Iterator[None]:
-    marker = _deadline.set(time.monotonic() + HEAVY_SECONDS)
+    marker = _deadline.set(time.thread_time() + HEAVY_SECONDS)
     try:
         yield
     finally:
@@ -27,5 +28,5 @@ def as_quick_job() -> Iterator[None]:
 
 def give_way() -> None:
     """Call it in a long loop, wherever the work so far is stored. Outside a quick job it does nothing."""
-    if time.monotonic() > _deadline.get():
+    if time.thread_time() > _deadline.get():
         raise HeavyJob

@@ -58,7 +58,9 @@ class Job(models.Model):
         """Have this job run (again). Requests that arrive while it waits coalesce."""
         row = type(self)._default_manager.filter(pk=self.pk)
         row.update(requests=models.F("requests") + 1)
-        if row.exclude(status__in=UNFINISHED).update(**queued()):
+        # What is new may be quick to do, so it need not wait for the job's turn among the heavy ones.
+        idle = ~models.Q(status__in=UNFINISHED) | models.Q(status=Status.QUEUED, heavy=True)
+        if row.filter(idle).update(**queued()):
             self.wake()
 
 

@@ -79,3 +79,13 @@ def test_nothing_that_may_take_minutes_shares_a_process_with_a_quick_job():
         ("slow",): 2,
     }
     assert pools_for(["slow"], 3) == {("slow",): 3}
+
+
+def test_a_new_request_takes_a_waiting_job_back_from_among_the_heavy_ones(through):
+    make_task()
+    Refresh.objects.update(heavy=True)
+    refresh = Refresh.objects.get()
+
+    refresh.request()
+
+    assert through("boards", refresh) == (Status.DONE, False, 1)

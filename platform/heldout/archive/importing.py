@@ -88,6 +88,8 @@ def _fill(
     tasks = [TaskImport(actor, challenge, task, source, teams) for task in spec.tasks]
     done, files = count(1), sum(task.file_count() for task in tasks)
     for task in tasks:
+        task.create()
+    for task in tasks:
         task.load(step=lambda: progress(FILES_SHARE * next(done) / files))
     # In their first order, since each edition's combined board takes in the tasks published before it.
     for _, restore in sorted((edition for task in tasks for edition in task.editions()), key=lambda e: e[0]):

@@ -17,6 +17,7 @@ from heldout.archive.rows import aware, named, row_from
 from heldout.archive.sources import Source
 from heldout.archive.spec import EntrySpec, RoundSpec, ScoringSpec, TaskSpec, WriteUpSpec
 from heldout.boards.members import lineup_of
+from heldout.boards.snapshots import unpublished_phases
 from heldout.challenges.access import OPERATOR, Actor
 from heldout.challenges.data_files import data_file_add
 from heldout.challenges.evaluations import evaluation_propose, task_create
@@ -60,9 +61,19 @@ class TaskImport:
         patterns += [entry.file for phase in self.spec.phases for entry in phase.entries]
         return sum(len(self.source.find(pattern)) for pattern in patterns if pattern)
 
-    def load(self, step: Callable[[], None]) -> None:
-        """`step` is called after each data file and each prediction."""
+    def create(self) -> None:
+        """The task with its golds and its phases."""
         self._evaluations()
+        phases = [row_from(Phase, phase, self.zone, task=self.task) for phase in self.spec.phases]
+        phases_add(actor=self.actor, task=self.task, phases=phases)
+
+    def load(self, step: Callable[[], None]) -> None:
+        """Once every task is created. `step` is called after each data file and each prediction."""
+        self.task.refresh_from_db()
+        # A live phase, of this task or of one on the same gold, may have added a version with a split.
+        current = self.task.current
+        self.evaluations |= {self.spec.version: current, current.number: current}
+        self.phases = {phase.slug: phase for phase in self.task.phases.all()}
         for data in self.spec.data:
             if not data.file:
                 data_file_add(actor=self.actor, data_file=row_from(DataFile, data, None, task=self.task))
@@ -71,12 +82,9 @@ class TaskImport:
                     data_file = row_from(DataFile, data, None, task=self.task)
                     data_file_add(actor=self.actor, data_file=data_file, file=file)
                 step()
-        phases = [row_from(Phase, phase, self.zone, task=self.task) for phase in self.spec.phases]
-        self.task = phases_add(actor=self.actor, task=self.task, phases=phases)
-        self.evaluations[self.spec.version] = self.task.current
-        self.phases = {phase.slug: phase for phase in phases}
         self._predictions(step)
-        for spec, phase in zip(self.spec.phases, phases, strict=True):
+        for spec in self.spec.phases:
+            phase = self.phases[spec.slug]
             for allowance in spec.allowances:
                 team = named(self.teams, allowance.team, "team")
                 save_valid(row_from(Allowance, allowance, self.zone, phase=phase, team=team))
@@ -98,7 +106,10 @@ class TaskImport:
             if candidate.rounds.keys() != self.task.current.rounds.keys():
                 raise InvalidInput(f"The pending version of {self.task} must have the current one's rounds.")
             row.update(candidate=candidate)
-        if self.spec.release_gold or self.spec.gold_released:
+        if self.task.gold_released:
+            if waiting := unpublished_phases(self.task):
+                raise InvalidInput(f"The gold of {self.task} is released, so {waiting[0]} needs an edition.")
+        elif self.spec.release_gold or self.spec.gold_released:
             gold_release(actor=self.actor, task=self.task)
         if self.spec.gold_released:
             row.update(gold_released=aware(self.spec.gold_released, self.zone))
@@ -129,6 +140,9 @@ class TaskImport:
         task.split = task.current.split
         # Set before the phases are, since publication keeps a split that no phase needs any more.
         task.published = min((aware(e.published, self.zone) for e in self.spec.editions), default=None)
+        # Set before the data files and the other tasks are, which may hold a gold that is no longer secret.
+        if task.published and self.spec.gold_released:
+            task.gold_released = aware(self.spec.gold_released, self.zone)
         task.save()
         self.task = task
 

@@ -15,6 +15,7 @@ from heldout.accounts.models import User
 from heldout.challenges.access import Actor, audit, require_member, require_organizer
 from heldout.challenges.models import Phase, Refresh, Task, Team
 from heldout.challenges.phases import deadline
+from heldout.common.arrival import time_of_receipt
 from heldout.common.errors import Conflict
 from heldout.common.records import save_valid
 from heldout.common.storage import file_name, storing
@@ -66,7 +67,7 @@ def write_up_save(
 ) -> WriteUp:
     """What is not given stays. A file replaces the attachment of its name. A change needs a new review."""
     require_member(actor, team)
-    received = timezone.now()
+    received = time_of_receipt()
     for file in attach:
         if file.size > attachment_limit():
             raise TooLarge(f"{file_name(file)} is larger than {filesizeformat(attachment_limit())}.")

@@ -1,4 +1,5 @@
 import re
+from contextvars import copy_context
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from django.utils import timezone
 from harness import factories as f
 from heldout.challenges.access import OPERATOR, team_of
 from heldout.challenges.models import Allowance, Phase
+from heldout.common.arrival import ARRIVED
 from heldout.common.errors import Conflict
 from heldout.submissions.entries import entrants_lacking_write_ups, ranked_entries
 from heldout.submissions.models import Attachment, WriteUp
@@ -158,3 +160,13 @@ def test_the_api_attaches_reviews_and_lists_who_is_missing():
     assert calling.results(organizer.get(f"{base}lacking/")) == [
         {"team": course.teams["Silent"].pk, "fault": "missing"}
     ]
+
+
+def test_a_write_up_that_waited_for_a_busy_server_is_on_time():
+    course, request = Course("Prompt"), copy_context()
+    request.run(ARRIVED.set, timezone.now())
+    course.fall_due()
+
+    request.run(course.write, "Prompt", attach=[ContentFile(b"%PDF", name="methods.pdf")])
+
+    assert course.ranked() == {"Prompt"}

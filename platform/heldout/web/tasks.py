@@ -92,10 +92,12 @@ def data_file(request: HttpRequest, challenge: str, task: str, pk: int) -> HttpR
 
 @require_safe
 def gold(request: HttpRequest, challenge: str, task: str) -> FileResponse:
-    content = gold_download(request.user, fetch_task(request, challenge, task))
+    shown = fetch_task(request, challenge, task)
+    round = _asked_round(request, shown)
+    content = gold_download(request.user, shown, round)
     if content is None:
         raise Http404
-    return download(content, f"{challenge}-{task}-gold.tsv")
+    return download(content, _file_name(shown, round, "gold"))
 
 
 def _asked_round(request: HttpRequest, task: Task) -> str:

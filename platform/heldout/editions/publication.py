@@ -138,7 +138,7 @@ def correction_preview(*, actor: Actor, task: Task) -> dict[Phase, list[RankChan
         return None
     preview = {}
     for phase in task.phases.all():
-        if task.current.of_round(phase.round).awaited:
+        if any(version.of_round(phase.round).awaited for version in (task.current, task.candidate)):
             continue
         old, part = published_snapshot(phase), phase.parts[-1]
         if old:

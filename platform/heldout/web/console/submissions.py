@@ -37,7 +37,8 @@ def submission_list(request: SignedInRequest, task: Task) -> HttpResponse:
         values = [deciding.get(name) for name in ("total", *metrics)]
         rows.append({"upload": upload, "final": upload.pk in finals, "live": live, "scores": values})
     labels = [known[name].label if name in known else name for name in metrics]
-    return show(request, "submissions", task, page=page, rows=rows, phases=phases, team=team, labels=labels)
+    columns = {"labels": labels, "has_live": any(view.split for view in task.current.views())}
+    return show(request, "submissions", task, page=page, rows=rows, phases=phases, team=team, **columns)
 
 
 @of_task

@@ -174,6 +174,9 @@ def scoring_resolved(gold: Gold, scoring: Scoring) -> Scoring:
     """With its kind and its metrics filled in. The other defaults depend on the size of each part."""
     if max(scoring.plan.seed, scoring.plan.min_observed) > LARGEST_INTEGER:
         raise InvalidInput(f"The seed and the fewest values in a row can be at most {LARGEST_INTEGER:,}.")
+    if isinstance(gold, AwaitedGold) and scoring.threshold is not None and scoring.direction is None:
+        cause = "With no values in the gold, it is not known whether the threshold's direction matters."
+        raise InvalidInput(Fault(cause, "Choose above, below or either."))
     resolved = plan_resolved(scoring.plan, gold)
     plan = replace(scoring.plan, **{name: getattr(resolved, name) for name in METRIC_LISTS})
     return scoring.changed(kind=gold.kind, plan=plan)
@@ -217,7 +220,8 @@ def _split_anew(actor: Actor, task: Task) -> None:
     """At the task's new live share, which its twins take too."""
     group = [task, *(twin.locked() for twin in twin_tasks(task))]
     for position, member in enumerate(group):
-        if has_had_feedback(member) and (member is task or member.current.split):
+        views = member.current.views()
+        if any(has_had_feedback(member, view.round) for view in views if member is task or view.split):
             raise Conflict(f"Teams have had feedback from the split of {member}, so it must stay.")
         if member.live_share != task.live_share:
             detail = f"{member}: live share {task.live_share:g}, like {task}, which has the same gold"
@@ -228,11 +232,13 @@ def _split_anew(actor: Actor, task: Task) -> None:
 
 
 def _own_split_sync(task: Task, unsettled: Collection[Task] = ()) -> None:
+    """The `unsettled` tasks, this one first, are being split anew."""
     current = task.current
     splits: dict[str, dict | None] = {}
     for view in current.views():
         if not (task.published and (view.split or not has_live_board(task, view.round))):
-            split = split_needed(view, view.split if view.round else task.split, unsettled)
+            kept = None if task in unsettled else view.split if view.round else task.split
+            split = split_needed(view, kept, unsettled)
             splits |= {} if split == view.split else {view.round: split}
     if not splits:
         return

@@ -17,17 +17,19 @@ from harness import factories as f
 from heldout.archive.importing import archive_import
 from heldout.challenges.access import OPERATOR
 from heldout.challenges.data_files import data_file_add
-from heldout.challenges.evaluations import evaluation_propose, task_create
+from heldout.challenges.evaluations import evaluation_propose, task_create, task_update
 from heldout.challenges.gold import commitment_of
-from heldout.challenges.models import DataFile, Task
+from heldout.challenges.models import DataFile, Refresh, Task
 from heldout.challenges.phases import phase_close
 from heldout.challenges.round_golds import round_add, round_delete, round_gold_supply
 from heldout.common.errors import Conflict, NotAllowed
 from heldout.disclosure.visibility import disclosure, standings
 from heldout.editions.publication import correction_apply, publication_obstacle
+from heldout.jobs.registry import HANDLERS
 from heldout.submissions.baselines import baseline_upload
 from heldout.submissions.intake import submission_create
 from heldout_scoring.errors import InvalidInput
+from heldout_scoring.plan import MetricSpec, Plan
 from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 from heldout_scoring.writing import write_table
@@ -393,3 +395,131 @@ def test_the_console_makes_a_task_from_a_template_once_its_kind_is_chosen():
 
     assert "This gold has no values yet" in words(gold_page)
     assert challenge.tasks.get().current.awaited
+
+
+def test_each_link_to_a_gold_gives_the_round_that_it_names():
+    task, early, _ = running()
+    add(task, cohort())
+    add(task, replace(cohort(), columns=tuple(f"X{name}" for name in COHORT)), "spare")
+    next_phase(task)
+    f.publish(task, release_gold=True)
+
+    def gold(query):
+        return client_of(early).get(page("web:gold", task) + query)
+
+    assert gold("?round=").getvalue() == write_table(f.labels())
+    assert gold("?round=validation").getvalue() == gold("").getvalue() == write_table(cohort())
+    assert gold("?round=").filename != gold("").filename
+    assert gold("?round=spare").status_code == 404
+
+
+def set_live_share(task, share):
+    task.live_share = share
+    task_update(actor=OPERATOR, task=task)
+    task.refresh_from_db()
+
+
+def test_a_new_live_share_splits_the_rounds_anew():
+    task = f.make_task()
+    add(task, cohort())
+    next_phase(task, feedback="open")
+
+    set_live_share(task, 0.25)
+
+    assert len(task.current.of_round("validation").split["live"]) == 3
+
+
+@pytest.mark.parametrize("through_twin", [False, True])
+def test_the_live_share_stays_once_a_round_has_given_feedback(through_twin):
+    task = f.make_task()
+    add(task, cohort())
+    next_phase(task, feedback="open")
+    twin = f.make_task(task.challenge, cohort(), feedback="open", slug="twin")
+    f.upload(f.make_member(task.challenge), task, cohort(3))
+
+    with pytest.raises(Conflict, match="have had feedback"):
+        set_live_share(twin if through_twin else task, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault"),
+    [
+        ({"plan": Plan(unit="clinic")}, "no key or extra column clinic"),
+        ({"plan": Plan(metrics=(MetricSpec(metric="rmse", per="clinic"),))}, "extra column clinic"),
+        ({"plan": Plan(tie_break=(MetricSpec(metric="rmse", weights="size"),))}, "extra column size"),
+        ({"plan": Plan(metrics=(MetricSpec("own", formula="mean(pred * glod)"),))}, "extra column glod"),
+        ({"plan": Plan(metrics=("row_pearson",))}, "needs a gold row"),
+        ({"kind": "classes", "classes": ["a", "b"], "plan": Plan(metrics=("quadratic_kappa",))}, "ordered"),
+        ({"threshold": 3}, "has no threshold"),
+        ({"kind": "certainty", "threshold": 3}, "direction"),
+    ],
+)
+def test_a_plan_that_no_values_could_fit_is_refused_before_it_is_sealed(settings, fault):
+    with pytest.raises(InvalidInput, match=fault):
+        f.make_task(gold=lines("id,y", lambda n: ""), scoring=Scoring(**{"kind": "regression"} | settings))
+
+
+def test_an_awaited_plan_may_use_columns_that_come_with_the_values():
+    formula = MetricSpec("own", formula="mean(`days out` * abs(pred - gold))", higher_is_better=False)
+    plan = Plan(metrics=(formula, MetricSpec(metric="rmse", per="site")), unit="site")
+    header, columns = "id,site,days out,y", {"keys": ["id"], "values": ["y"], "extra": ["site", "days out"]}
+    scoring = Scoring(kind="regression", plan=plan, columns=columns)
+    task = f.make_task(gold=lines(header, lambda n: f"s{n % 6},,"), scoring=scoring)
+
+    gold = lines(header, lambda n: f"s{n % 6},{n + 1},{n / 7}")
+    round_gold_supply(actor=OPERATOR, task=task, name="", gold_file=gold)
+
+    task.refresh_from_db()
+    assert not task.current.awaited
+    assert not commitment_of(task).changed
+
+
+def test_an_awaited_matrix_gets_the_default_metrics_of_a_filled_one():
+    levels = replace(f.labels(), values=np.random.default_rng(0).normal(size=(10, 12)))
+    filled, awaited = (
+        f.make_task(gold=gold, scoring=Scoring(kind="regression"), feedback=None)
+        for gold in (levels, blank(levels))
+    )
+
+    assert awaited.current.plan.names == filled.current.plan.names
+
+
+def test_a_correction_can_be_applied_if_it_takes_back_a_gold_that_nobody_was_scored_on():
+    task = f.make_task()
+    add(task, cohort())
+    next_phase(task)
+    f.upload(f.make_member(task.challenge), task, cohort(3))
+    scoring = task.current.scoring.changed(ignored_rows=["P0"])
+
+    candidate = evaluation_propose(
+        actor=OPERATOR, task=task, scoring=scoring, gold_file=f.as_file(blank(f.labels())), reason="Wrong."
+    )
+    f.work()
+
+    assert correction_apply(actor=OPERATOR, task=task, number=candidate.number).current.awaited
+
+
+def test_the_console_says_what_holds_only_for_the_tasks_own_cases():
+    task = f.make_task()
+    add(task, cohort())
+    phase = next_phase(task, feedback="open")
+    f.upload(f.make_member(task.challenge), task, cohort(3))
+    f.work()
+    organizer = client_of(f.organizer_of(task))
+
+    design = words(organizer.get(page("console:design", task), {"check": ""}))
+
+    assert "not of its rounds" in design
+    assert "No phase has a live leaderboard, so" not in design
+    assert "not of its rounds" in words(organizer.get(page("console:phase", task, phase.pk)))
+    assert "Live total" in words(organizer.get(page("console:submissions", task)))
+
+
+def test_a_large_rounds_boards_are_heavy_work(monkeypatch):
+    task = f.make_task()
+    add(task, cohort())
+    next_phase(task)
+    large = task.current.of_round("validation").table
+    monkeypatch.setattr("heldout.boards.jobs.table_is_large", large.__eq__)
+
+    assert [HANDLERS[Refresh].heavy(phase.refresh) for phase in task.phases.all()] == [False, True]

@@ -1,8 +1,22 @@
 """Small tasks, from the organizer's settings and files to a score."""
 
+import numpy as np
 import pytest
 
-from heldout_scoring import Scoring, read_gold, read_prediction, score, template_for
+from heldout_scoring import (
+    Entry,
+    Gold,
+    MetricSpec,
+    Plan,
+    Scoring,
+    analyze,
+    read_gold,
+    read_prediction,
+    score,
+    template_for,
+)
+from heldout_scoring.table import LARGEST_VALUE
+from tests.scoring.reference import table
 
 
 def scored(gold_text, settings, prediction_text):
@@ -59,3 +73,15 @@ def test_a_ranked_lists_first_line_is_not_dropped_silently(first, is_noticed):
     _, notices = scored(gold, settings, f"{first}\nG3,G4\nG1,G4\n")
 
     assert any("read as a header" in notice for notice in notices) == is_noticed
+
+
+def test_an_undefined_crowd_gives_no_figures_that_look_like_scores():
+    truth, *guesses = np.random.default_rng(0).uniform(1, 2, (5, 20, 1))
+    guesses[0][0] = -50
+    plan = Plan((MetricSpec("ratio", formula="mean(log(pred / gold) ** 2)"),), resamples=20)
+    entries = [Entry(f"team {index}", table(guess)) for index, guess in enumerate(guesses)]
+
+    board = analyze(Gold("regression", table(truth)), entries, plan, full=True)
+
+    assert board["contributions"] == []
+    assert board["crowd_curves"]["random_mean"] == [LARGEST_VALUE] * 4

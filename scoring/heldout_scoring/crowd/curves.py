@@ -9,7 +9,7 @@ from heldout_scoring.inference.ranking import standing
 from heldout_scoring.results import Contribution, CrowdCurves
 from heldout_scoring.sampling.draws import CROWDS, Integers, Weights
 from heldout_scoring.scorer import Scorer
-from heldout_scoring.table import Floats
+from heldout_scoring.table import LARGEST_VALUE, Floats, Mask
 
 FOLDS = 5
 MAX_SIZES = 12
@@ -51,6 +51,8 @@ def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
         for _ in range(orders)
     ]
     low, high = np.quantile(random, [scorer.plan.alpha / 2, 1 - scorer.plan.alpha / 2], axis=0)
+    # If one crowd's score is undefined, so is their mean.
+    extremes = np.array([max(totals, key=abs) for totals in zip(*random, strict=True)])
     best_first = np.argsort(standing(scorer, np.stack(training, axis=-1)), axis=-1, kind="stable")
     # Each cell is predicted by the teams that did best outside its fold.
     cell_folds = fold_of_units(scorer)[scorer.units.drawn_of_cell].reshape(scorer.cases.shape)
@@ -61,7 +63,7 @@ def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
     return CrowdCurves(
         sizes=sizes,
         top=top,
-        random_mean=np.mean(random, axis=0).tolist(),
+        random_mean=np.where(_is_undefined(extremes), extremes, np.mean(random, axis=0)).tolist(),
         random_low=low.tolist(),
         random_high=high.tolist(),
         folds=len(best_first),
@@ -69,7 +71,10 @@ def crowd_curves(crowd: Crowd, training: Sequence[Floats]) -> CrowdCurves:
 
 
 def contributions(crowd: Crowd, names: Sequence[str]) -> list[Contribution]:
+    """There are none to a crowd whose score is undefined."""
     whole = float(crowd.scorer.total(crowd.scorer.point(crowd.merge("mean"))))
+    if _is_undefined(whole):
+        return []
     sums = _sums_without_each(crowd, range(crowd.size), np.zeros(crowd.shape))
     found = [
         Contribution(
@@ -78,6 +83,10 @@ def contributions(crowd: Crowd, names: Sequence[str]) -> list[Contribution]:
         for name, rest in zip(names, sums, strict=True)
     ]
     return sorted(found, key=lambda team: -team["contribution"])
+
+
+def _is_undefined(totals: Floats | float) -> Mask:
+    return np.abs(totals) >= LARGEST_VALUE / 2
 
 
 def _sums_without_each(crowd: Crowd, members: range, others: Floats) -> Iterator[Floats]:

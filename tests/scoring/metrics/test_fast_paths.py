@@ -108,6 +108,8 @@ def test_work_cut_into_many_blocks_equals_the_reference(kind, name, shape, monke
         "metrics.correlations",
     ):
         monkeypatch.setattr(f"heldout_scoring.{module}.blocks", lambda n, width, budget=0: cut(n, width, 25))
+    # Larger golds are drawn to first order, which is not cut into blocks and has its own test.
+    monkeypatch.setattr("heldout_scoring.metrics.correlations.MAX_RERANKED", shape[0] * shape[1] * 2)
     rng = np.random.default_rng(1)
     gold = (rng.random(shape) < 0.2).astype(float) if kind == "certainty" else rng.normal(size=shape)
     gold[1:, 1:][rng.random(shape)[1:, 1:] < 0.3] = np.nan

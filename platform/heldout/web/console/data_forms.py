@@ -8,7 +8,8 @@ from heldout.challenges.models import DataFile, Task
 from heldout.web.console.fields import FilesField, explained
 from heldout.web.console.forms import RowForm
 from heldout.web.console.phase_forms import round_field_add
-from heldout_baselines.proteomics.catalogue import ROLES
+from heldout_baselines.proteomics.catalogue import ROLES as PROTEOMICS_ROLES
+from heldout_baselines.tabular.catalogue import ROLES as TABULAR_ROLES
 
 HELD_BACK = "A round’s files are held back until its first phase opens."
 
@@ -46,7 +47,7 @@ class DataFileForm(RowForm):
             del self.fields["role"]
             return
         del self.fields["url"]
-        roles = {"": "Baselines go by the file’s name."} | ROLES
+        roles = {"": "Baselines go by the file’s name."} | TABULAR_ROLES | PROTEOMICS_ROLES
         # An archive or the API may have given it a role that no method of ours knows.
         roles.setdefault(self.instance.role, "Its present role.")
         choices = [(role, explained(role or "None", text)) for role, text in roles.items()]

@@ -29,7 +29,8 @@ DESIGNS = {
     "D": ("regression", (15, 40), True, MIXED, 1, (3, 30)),
 }
 # No constant was chosen on these seeds.
-SEED, DREAM_SEED = 3_000, 1_000
+SEED, DREAM_SEED, WEAK_SEED = 3_000, 1_000, 914
+WEAK_TEAMS = 20
 HEADER = ["Ranks covered", "Best behind", "Leader covered", "Could be best", "By Holm", "Anyone behind"]
 
 
@@ -44,6 +45,19 @@ def simulated(share: float) -> Iterator[list[str]]:
             draw = Simulated(kind, shape, factor * np.linspace(*SKILLS[skills], teams), correlated)
             found = boards(draw, plan, round(share * CHALLENGES[teams]), seed)
             yield [f"{teams}, {skills.lower()}", design, *cells(board_rates(found, range(1, teams + 1)))]
+
+
+def weak(challenges: int) -> None:
+    """Equal teams of which about half beat random, so that the others are tested against the mean entry."""
+    equals = Simulated("regression", (12, 33), np.full(WEAK_TEAMS, 0.13))
+    found = list(boards(equals, replace(PEARSON, resamples=400), challenges, WEAK_SEED))
+    first = [entry for board in found for entry in board.entries if entry["name"] == "0"]
+    unskilled = np.mean([entry["standing"] == "no skill shown" for entry in first])
+    print_table(
+        f"Weak skills: {challenges:,} challenges of {WEAK_TEAMS} equal teams.",
+        [*HEADER, "No skill shown"],
+        [[*cells(board_rates(iter(found), range(1, WEAK_TEAMS + 1))), f"{unskilled:.0%}"]],
+    )
 
 
 def real(data: Path, challenges: int) -> None:
@@ -90,6 +104,7 @@ def main(data: Path, share: float) -> None:
     print_section(
         "Verdicts", f"Simulated challenges a line: {sizes}.", ["Teams", "Design", *HEADER], simulated(share)
     )
+    weak(round(share * 600))
     real(data, round(share * 1_000))
     dream(4_000)
 

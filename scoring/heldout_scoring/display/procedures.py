@@ -35,7 +35,8 @@ PROCEDURES = {
         explanations={
             "Could be best": "No other entry is shown to be better, so its rank interval starts at 1. That "
             "does not make it the leader's equal: a larger gold standard might separate them.",
-            "Behind": "Another entry is shown to be better, by a test that allows for the size of the board.",
+            "Behind": "Another entry is shown to be better, by a test that allows for the size of the board. "
+            "The tests against a baseline can be stricter, so one that no team beats can still be behind.",
             "No skill shown": "It is not shown to beat chance, while better entries are.",
         },
         rank_intervals="An entry's interval leaves out only the ranks that its paired tests rule out.",

@@ -177,7 +177,15 @@ def standing(row: Mapping[str, Any]) -> str:
 def standing_sentence(row: Mapping[str, Any]) -> str:
     """The standing with its reason."""
     behind = row.get("behind") and f"The clearest lead over it is that of {plain(row['behind'])}."
-    return sentences(STANDING_SENTENCES.get(standing(row)), behind)
+    unskilled, by_mean_rank = row.get("standing") == "no skill shown", row.get("mean_rank") is not None
+    return sentences(
+        STANDING_SENTENCES.get(standing(row)),
+        behind,
+        unskilled and row["tied_with_leader"] and "That does not show it to be behind them.",
+        "standing" in row
+        and by_mean_rank
+        and "Standings go by mean rank, so a test of the total may differ.",
+    )
 
 
 def headline(analysis: Analysis) -> list[str]:
@@ -213,7 +221,7 @@ def winner_sentence(winner: Winner, metric: str) -> str:
     names, teams = [plain(name) for name in winner["names"]], count(len(winner["contenders"]), "team")
     among = {
         "score": f"the {teams} with the best score",
-        "could_be_best": f"the {teams} that could be the best",
+        "could_be_best": f"the {teams} that no other team is shown to beat",
         "dream": f"the {teams} within a Bayes factor of {winner['bayes_threshold'] or 0:g} of the best score",
     }[winner["rule"]]
     if winner["step"] == "shared":

@@ -5,7 +5,8 @@ and at most the size of the board less the number shown to be worse. It could be
 to be better. No test involves the leader as such, so nothing depends on who was luckiest.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -156,6 +157,16 @@ class RankSets:
                 1, student.tail(first) * np.where(first >= certain, max(2, size - 1), up.factor(behind))
             ),
         )
+
+    def with_leads(self, tests: Mapping[tuple[int, int], float], alpha: float) -> Self:
+        """With the leads that other tests show, from their adjusted p by (trailing entry, leading entry)."""
+        better, worse, p_behind_first = self.better.copy(), self.worse.copy(), self.p_behind_first.copy()
+        for (trailing, leading), p in tests.items():
+            if p <= alpha:
+                better[trailing, leading] = worse[leading, trailing] = True
+            if leading == 0:
+                p_behind_first[trailing] = min(p, p_behind_first[trailing])
+        return replace(self, better=better, worse=worse, p_behind_first=p_behind_first)
 
     def intervals(self) -> list[list[int]]:
         """Entries that are the same share a rank, so they cannot push each other down."""

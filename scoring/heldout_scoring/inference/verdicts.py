@@ -1,6 +1,7 @@
 """A board's entries in rank order, with all that the tests say of each."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from heldout_scoring.inference.rank_sets import Leads, RankSets, below_average
 from heldout_scoring.inference.significance import verdict
 from heldout_scoring.inference.winner import bayes_factor, tie_breaks, winner
 from heldout_scoring.resampling import Resampled
-from heldout_scoring.results import Comparison, EntryResult, Role, Standing, Winner
+from heldout_scoring.results import Comparison, EntryResult, Role, Standing, Tested, Winner
 from heldout_scoring.scorer import Scorer
 from heldout_scoring.table import Floats, Mask
 
@@ -37,12 +38,21 @@ def judge(scorer: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str
     draws = np.stack([entry.draws[:, :used] for entry in board.entries], axis=1)
     drawn = ranking.drawn_standings(scorer, draws)
     sets = RankSets.of(Leads.by_rule(scorer, board.student, board.points.T[:-1], draws, drawn), board.student)
+    # By the mean rank of several metrics, a better total need not mean a better rank.
+    total_ranks = scorer.plan.rank_rule == "sum" or len(scorer.signs) == 1
+    if total_ranks:
+        sets = sets.with_leads(_leads_in_baseline_tests(names, tested), scorer.plan.alpha)
     resampled_ranks, first_places = ranking.stability(drawn, scorer.plan.alpha)
 
     def merits(entry: int) -> Floats:
         return scorer.direction * board.totals[entry] if scorer.plan.rank_rule == "sum" else -drawn[entry]
 
     vs_leader = board.against(board, 0)
+    for i, comparison in vs_leader.items():
+        _adjust_as_in_rank_sets(scorer, comparison, sets.p_behind_first[i])
+        if total_ranks and roles[names[0]] == "baseline":
+            # One pair has one verdict.
+            tested[i]["vs_baseline"][names[0]] = deepcopy(comparison)
 
     unskilled = _without_skill([found["beats_random"] for found in tested], ranks)
     outclassed = unskilled & _below_average(board, draws, drawn) if unskilled.any() else unskilled
@@ -65,7 +75,7 @@ def judge(scorer: Scorer, resampled: Mapping[str, Resampled], roles: Mapping[str
                 picked=False,
                 resampled_ranks=resampled_ranks[i],
                 first_place_share=first_places[i],
-                vs_leader=_as_in_rank_sets(scorer, vs_leader[i], sets.p_behind_first[i]) if i else None,
+                vs_leader=vs_leader.get(i),
                 bayes_factor=bayes_factor(merits(0), merits(i)),
             )
         )
@@ -103,13 +113,29 @@ def _below_average(board: Comparisons, draws: Floats, standings: Floats) -> Mask
     return np.all([below_average(board.student, s * scores, s * drawn) for s, scores, drawn in each], axis=0)
 
 
-def _as_in_rank_sets(scorer: Scorer, comparison: Comparison, p_behind: float) -> Comparison:
-    """The leader was picked on the same data, so its lead in the total is judged as any rival's is."""
+def _leads_in_baseline_tests(names: Sequence[str], tested: Sequence[Tested]) -> dict[tuple[int, int], float]:
+    """The adjusted p of each pair that has a baseline, by (trailing entry, leading entry)."""
+    places = {name: place for place, name in enumerate(names)}
+    found: dict[tuple[int, int], float] = {}
+    for entry, tests in enumerate(tested):
+        for name, test in tests["vs_baseline"].items():
+            pair = max(entry, places[name]), min(entry, places[name])
+            # Two baselines are tested twice, once in the family of each.
+            found[pair] = min(test["p_adjusted"], found.get(pair, 1.0))
+    return found
+
+
+def _adjust_as_in_rank_sets(scorer: Scorer, comparison: Comparison, p_behind: float) -> None:
+    """The leader was picked on the same data, so its lead in the total is judged as any rival's is.
+
+    By mean rank, another entry can have the better total. The picking did not help that entry.
+    """
+    if scorer.direction * comparison["difference"] > 0:
+        return
     adjusted = max(comparison["p"], float(p_behind))
     found = verdict(scorer.direction * comparison["difference"], adjusted, scorer.plan.alpha)
     for test in [comparison, *comparison["metrics"].values()] if len(scorer.signs) == 1 else [comparison]:
         test["p_adjusted"], test["verdict"] = adjusted, found
-    return comparison
 
 
 def _allow_for_picking(

@@ -107,6 +107,7 @@ def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
         and f"The {unit}s were dealt at random into {drawn:,} bundles, and those were resampled.",
         f"Paired tests used the same resamples and t, at a level of {analysis['alpha']:g}.",
         words.procedure(analysis).methods.format_map(cite),
+        "procedure" in analysis and _in_rank_intervals(analysis),
         "pairs" in analysis and "In the table of all pairs, Holm's adjustment was over all pairs.",
         f"Each prediction was tested against chance by m = {analysis['permutations']:,} permutations of its "
         f"{unit}s, with the one-sided p = (b + 1)/(m + 1), where b permutations scored at least as well "
@@ -119,6 +120,14 @@ def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
         f"the mean of the permutations, with the bootstrap error, since the {unit}s differ in their groups.",
         ranking > 1 and f"An entry beat chance if it did so in more than half of the {ranking} metrics.",
     )
+
+
+def _in_rank_intervals(analysis: Analysis) -> str:
+    if analysis["rank_rule"] == "mean_rank" and len(analysis["metrics"]) > 1:
+        return "Rank intervals rested on differences in mean rank, and the other paired tests on the scores."
+    if words.baselines(analysis):
+        return "A lead that a test against a baseline showed also counted in the rank intervals."
+    return ""
 
 
 def _winner_rule(analysis: Analysis, plan: Plan) -> str:

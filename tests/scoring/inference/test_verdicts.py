@@ -50,7 +50,8 @@ def test_no_row_contradicts_itself(skills, metrics, rule, seed):
         assert entry["standing"] != "no skill shown" or not entry["beats_random"]
         if test := entry["vs_leader"]:
             assert test["p"] <= test["p_adjusted"]
-            assert test["verdict"] == "not distinguishable" or low > 1
+            assert test["verdict"] != "worse" or low > 1
+            assert test["verdict"] != "better" or entry["mean_rank"]
 
 
 @pytest.mark.parametrize("metrics", [("pearson",), ("pearson", "rmse")])
@@ -192,3 +193,47 @@ def test_a_baseline_never_wins():
     _, winner = won(gold, [replace(entries[0], role="baseline"), *entries[1:]], winner_rule="could_be_best")
     assert winner == [["close"], "score", ["close"]]
     assert analyzed(gold, [replace(entries[0], role="baseline")], PEARSON)["winner"] is None
+
+
+def with_baseline(skills, baseline, seed, plan=PEARSON):
+    gold = make_gold("regression", (10, 40), seed + 1_000)
+    *teams, last = noisy(gold, [*skills, baseline], seed)
+    return analyzed(gold, [*teams, replace(last, name="naive", role="baseline")], plan)
+
+
+@pytest.mark.parametrize(
+    ("skills", "baseline"), [([0.6] * 20, 0.45), (np.linspace(0.6, 0.3, 20), 0.7)], ids=["trails", "leads"]
+)
+def test_standings_agree_with_the_verdicts_against_a_baseline(skills, baseline):
+    for seed in range(12):
+        entries = by_name(with_baseline(skills, baseline, seed))
+        naive = entries.pop("naive")
+        verdicts = [entry["vs_baseline"]["naive"]["verdict"] for entry in entries.values()]
+        low, high = naive["rank_interval"]
+        assert 1 + verdicts.count("better") <= low
+        assert naive["rank"] == 1 or high <= 21 - verdicts.count("worse")
+        assert naive["rank"] == 1 or verdicts[0] != "better" or naive["vs_leader"]["verdict"] == "worse"
+        for entry, found in zip(entries.values(), verdicts, strict=True):
+            assert found != "worse" or (entry["behind"] and not entry["tied_with_leader"])
+            assert naive["rank"] > 1 or entry["vs_leader"] == entry["vs_baseline"]["naive"]
+
+
+def test_by_mean_rank_a_better_total_than_the_leaders_is_called_better_and_explained():
+    gold, (first, _, far) = contest()
+    analysis = analyzed(
+        gold, [first, far], replace(QUICK, metrics=("pearson", "rmse"), tie_break=("spearman",))
+    )
+    _, second = analysis["entries"]
+    assert (second["name"], second["standing"]) == ("far", "could be best")
+    assert second["vs_leader"]["verdict"] == "better"
+    assert "mean rank" in words.standing_sentence(second)
+
+
+def test_contenders_that_are_behind_a_baseline_are_not_said_to_be_able_to_be_the_best():
+    gold, entries = contest()
+    perfect = Entry("oracle", gold.table, "baseline")
+    analysis, _ = won(gold, [perfect, *entries], winner_rule="could_be_best")
+    assert words.headline(analysis)[-2:] == [
+        "Every other entry is shown to be behind.",
+        "close wins by the tie-break, with the best RMSE of the 2 teams that no other team is shown to beat.",
+    ]

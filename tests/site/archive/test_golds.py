@@ -66,3 +66,19 @@ def test_an_archive_cannot_release_the_gold_of_a_phase_with_no_results():
 
     with pytest.raises(InvalidInput, match="Together needs an edition"):
         archive_import(actor=OPERATOR, file=archive)
+
+
+@pytest.mark.parametrize("feedbacks", [("blind", "open"), ("open", "blind")])
+def test_tasks_on_one_gold_keep_their_split_and_their_uploads(feedbacks):
+    with transaction.atomic():
+        challenge = f.make_challenge()
+        tasks = [f.make_task(challenge, f.labels(), feedback=mode, slug=mode) for mode in feedbacks]
+        member = f.make_member(challenge)
+        for task in tasks:
+            f.upload(member, task)
+        split, archive = Task.objects.get(slug="open").current.split, exported(challenge)
+        transaction.set_rollback(True)
+
+    imported = archive_import(actor=OPERATOR, file=archive).tasks.all()
+
+    assert [(task.current.split, task.submissions.count()) for task in imported] == [(split, 1)] * 2

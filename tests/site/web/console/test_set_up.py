@@ -147,6 +147,9 @@ def test_data_files_come_several_at_once_and_take_roles(desk, task):
     assert "has that role" in desk.refusal(f"{TASK}data/{second.pk}/", role="mrna")
     desk.send(f"{TASK}data/{second.pk}/delete/")
     assert list(task.data_files.values_list("name", "role")) == [("a.tsv", "mrna")]
+    for role in ("features", "train"):
+        desk.send(f"{TASK}data/{first.pk}/", role=role)
+        assert task.data_files.get().role == role
 
 
 def test_a_failed_baseline_shows_why_and_can_be_tried_again(desk, task):

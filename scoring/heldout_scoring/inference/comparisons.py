@@ -172,11 +172,11 @@ class Comparisons:
         ]
 
     def _above_shuffles(self, metric: int) -> Floats:
-        """Each entry's one-sided p against the mean of its shuffles, with the error from its own draws.
+        """Each entry's p against the mean of its shuffles. To pass, its interval must lie beyond that.
 
         Shuffles that mix groups dilute the errors that a unit's cases share, so they vary too little.
         """
         chance = np.array([entry.null[metric].mean(dtype=float) for entry in self.entries])
         deviations = np.array([deviation_of(entry.draws[metric]) for entry in self.entries])
         gains = self.signs[metric] * subtract(self.points[:, metric], chance)
-        return self.student.tail(self.student.statistic(gains, deviations))
+        return np.where(gains > 0, self.student.p_value(gains, deviations), 1.0)

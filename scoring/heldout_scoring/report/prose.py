@@ -116,7 +116,7 @@ def _testing(analysis: Analysis, scorer: Scorer, cite: Citations) -> str:
         and f"For {plain(listing(estimated))}, {FEW_SHUFFLES} permutations were scored, and b was estimated "
         "from their mean and spread by Student's t.",
         mixed
-        and f"For {plain(listing(mixed))}, p was at least that of a one-sided t test of the score against "
+        and f"For {plain(listing(mixed))}, p was at least that of a two-sided t test of the score against "
         f"the mean of the permutations, with the bootstrap error, since the {unit}s differ in their groups.",
         ranking > 1 and f"An entry beat chance if it did so in more than half of the {ranking} metrics.",
     )

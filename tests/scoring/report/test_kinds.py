@@ -119,11 +119,11 @@ def test_the_methods_say_what_the_plan_chose(shape, phrases, tmp_path, no_drawin
 
 def test_the_methods_name_the_short_cuts_of_a_large_gold():
     rng = np.random.default_rng(0)
-    gold, plan = Gold("regression", table(rng.normal(size=(8_000, 1)))), Plan(("kendall",), resamples=20)
-    analysis = analyze(gold, [Entry("team", table(rng.normal(size=(8_000, 1))))], plan)
+    gold, plan = Gold("regression", table(rng.normal(size=(40_000, 1)))), Plan(("mae",), resamples=20)
+    analysis = analyze(gold, [Entry("team", table(rng.normal(size=(40_000, 1))))], plan)
     text = prose.methods(analysis, scorer_for(gold, plan), "1.0").to_text()
     assert "dealt at random into 400 bundles" in text
-    assert "For Kendall, 48 permutations were scored" in text
+    assert "For MAE, 48 permutations were scored" in text
 
 
 @pytest.mark.filterwarnings("error")

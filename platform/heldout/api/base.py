@@ -20,7 +20,7 @@ from rest_framework.status import is_success
 from rest_framework.viewsets import GenericViewSet
 
 from heldout.accounts.models import User, Viewer
-from heldout.api.schema import EDITS
+from heldout.api.protocol import EDITS
 from heldout.challenges.access import teams_visible_to
 from heldout.challenges.models import Challenge, Task, Team
 from heldout.common.errors import Refusal

@@ -21,6 +21,9 @@ from heldout.common.rates import count_this_minute
 if TYPE_CHECKING:
     from rest_framework.views import APIView
 
+# The actions that edit a thing, each with its method.
+EDITS = {"partial_update": "patch", "update": "put"}
+
 
 class BearerToken(TokenAuthentication):
     def authenticate_credentials(self, token: bytes) -> tuple[User, ApiToken]:

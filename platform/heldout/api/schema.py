@@ -15,6 +15,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 
 from heldout.api.errors import ErrorSerializer
+from heldout.api.protocol import EDITS
 from heldout.common.downloads import BINARY
 
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 JsonSchema = dict[str, Any]
 
 REFUSALS = {"4XX": "Refused. Nothing was changed.", "503": "The database or the file store is down."}
-# By action, its method.
-EDITS = {"partial_update": "patch", "update": "put"}
 TSV = "text/tab-separated-values"
 
 

@@ -69,11 +69,12 @@ class Disclosure:
         return guarded is not None and not guarded.board.phase.refresh.after_close
 
     @property
-    def key(self) -> tuple[UUID | None, Detail, bool, bool]:
+    def key(self) -> tuple[UUID | None, Detail, bool, bool, bool]:
         """Names the standings that are shown, for caches. Read it after the snapshot's content."""
         return (
             self.snapshot.stamp if self.snapshot else None,
             self.detail,
+            self.gold_level,
             self.rounded,
             self.crowd_withheld,
         )
@@ -200,6 +201,9 @@ def _projected(shown: Disclosure, content: SnapshotContent) -> Standings:
     board = project(content, shown.detail)
     if shown.crowd_withheld:
         board["crowd"] = {}
+    if "notices" in board["method"] and not shown.gold_level:
+        # They tell of the gold, such as in how many columns its positives lie.
+        board["method"]["notices"] = []
     return rounded_for_public(board) if shown.rounded else board
 
 

@@ -39,7 +39,7 @@ def pair_of(viewer: Viewer, shown: Disclosure, sides: tuple[Side, Side]) -> Pair
     """None on a guarded board, where a test would tell more than the ladder does."""
     if shown.snapshot is None or shown.detail == "guarded":
         return None
-    key = "pair-" + hashlib.sha256(repr([shown.key, shown.gold_level, sides]).encode()).hexdigest()
+    key = "pair-" + hashlib.sha256(repr([shown.key, sides]).encode()).hexdigest()
     pair = caches["figures"].get(key)
     if pair is None:
         # Visitors share one allowance.

@@ -125,8 +125,11 @@ def _scores(board: BoardLayout, line: Line) -> list[dict[str, Any]]:
 
 def _tests(line: Line) -> dict[str, Any]:
     board, row = line.board, line.row
+    leader = board.leaders[0]
+    # A baseline that leads is listed once, among the baselines. Heldout 0.1 published both tests.
+    listed_below = leader.role == "baseline" and "procedure" in board.method
     rivals = [
-        (board.leaders[0].name, "leader", row.get("vs_leader")),
+        (leader.name, "leader", None if listed_below else row.get("vs_leader")),
         (row.get("best_team", ""), "best team", row.get("vs_best_team")),
         *((other.name, "baseline", row.get("vs_baseline", {}).get(other.name)) for other in board.baselines),
     ]

@@ -1,16 +1,19 @@
 """What the pages say of who won, and of what is known."""
 
+import json
+
+import numpy as np
 import pytest
 
 from harness import factories as f
 from heldout.challenges.access import OPERATOR
-from heldout.editions.publication import correction_preview
+from heldout.editions.publication import correction_preview, gold_release
 from heldout_scoring.plan import Plan
 from heldout_scoring.schema import Scoring
 from heldout_scoring.table import Table
 from tests.site.boards.helpers import correct
 from tests.site.web.helpers import client_of, words
-from tests.site.web.results.helpers import address, cells, key_of, running
+from tests.site.web.results.helpers import address, cells, content, key_of, running
 
 pytestmark = pytest.mark.django_db
 
@@ -84,3 +87,30 @@ def test_a_comparison_keeps_the_order_asked_and_takes_the_crowd(client):
     assert "Blind luck is worse than Crowd (mean)" in there
     assert "Crowd (mean) is better than Blind luck" in back
     assert "Crowd (mean) minus Blind luck" in back
+
+
+def test_an_entry_is_tested_once_against_a_baseline_that_leads(client):
+    task, members = running()
+    f.add_baseline(task, "oracle", f.labels())
+    f.work()
+
+    page = client.get(address(task, f"entries/{key_of(members['Fair'], task)}/tests/"))
+
+    assert words(page).count("oracle baseline") == 1
+    assert "oracle leader" not in words(page)
+
+
+def test_notices_about_the_gold_wait_for_its_release(client):
+    values = np.zeros((len(f.ROWS), len(f.COLUMNS)))
+    values[:3, :] = np.isin(f.COLUMNS, [f.SPLIT["live"][0], min({*f.COLUMNS} - {*f.SPLIT["live"]})])
+    task, _ = running(gold=Table(f.ROWS, f.COLUMNS, values), split=f.SPLIT)
+
+    def notices(viewer, query=""):
+        return json.loads(content(viewer.get(address(task, f"leaderboard.json{query}"))))["method"]["notices"]
+
+    assert notices(client) == []
+    f.publish(task)
+    assert notices(client) == []
+    assert "All positives lie in 1 of" in notices(client_of(f.organizer_of(task)), "?exact=1&edition=1")[0]
+    gold_release(actor=OPERATOR, task=task.locked())
+    assert "All positives lie in 1 of" in notices(client)[0]

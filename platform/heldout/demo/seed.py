@@ -58,7 +58,7 @@ From eight markers of each patient, predict the tumour's subtype and how soon it
 """
 # The real challenge's 26 stimuli tell few teams apart, and half of them tell none.
 LIVE_STIMULI = 160
-# These are fitted at once, to stand on the published board. The network would hold up the first page.
+# These would hold up the first page. The workers fit them once the site is up.
 SLOW_BASELINES = {"network"}
 
 
@@ -95,6 +95,7 @@ class _Demo:
     def published_translation(self) -> None:
         summary = "A finished challenge: results, gold standard and report are public, and practice is open."
         task = self._translation("translation", "Species translation", summary, seed=17, stimuli=26)
+        self._baselines(task, list(methods_for(task)))
         phase = self._phase(task, "competition", Feedback.BLIND, days_ago=30)
         self._upload(task, rounds=1)
         phase_close(actor=self.organizer, phase=phase)
@@ -108,6 +109,8 @@ class _Demo:
         task = self._translation(
             "translation-live", "Species translation, live", summary, seed=21, stimuli=LIVE_STIMULI
         )
+        # The other methods would keep a worker busy for minutes on this many stimuli.
+        self._baselines(task, ["naive", "amg"])
         self._phase(task, "leaderboard", Feedback.GUARDED, days_ago=7, days_left=365)
         self._upload(task, rounds=3)
         body = "Each team has ten uploads. The board moves when one is clearly better than the last."
@@ -144,7 +147,6 @@ class _Demo:
         task = Task(challenge=challenge, slug="phospho", title="Human phosphorylation")
         task = self._task(task, write_table(study.gold), Scoring(threshold=3))
         self._data(task, study.files)
-        self._baselines(task, list(methods_for(task)), late=stimuli == LIVE_STIMULI)
         return task
 
     def _account(self, username: str, **flags: bool) -> User:

@@ -4,7 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from examples.proteogenomics import build
-from heldout.archive.spec import spec_read
+from heldout.archive.sources import Folder
+from heldout.archive.spec_file import spec_read
 from heldout_scoring.reading import read_table
 
 
@@ -13,7 +14,8 @@ def example(shared_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("proteogenomics")
     result = CliRunner().invoke(build.main, [str(shared_data / "cptac"), str(folder)])
     assert result.exit_code == 0, result.output
-    return folder, spec_read(Path(build.__file__).with_name("challenge.yaml").read_bytes(), aliases=True)
+    text = Path(build.__file__).with_name("challenge.yaml").read_bytes()
+    return folder, spec_read(text, Folder(folder), aliases=True)
 
 
 def test_no_data_file_of_any_task_measures_the_proteins_of_a_gold_sample(example):

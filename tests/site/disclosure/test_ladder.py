@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from harness.data import improver_gold, numbered_table
 from heldout_scoring.gold import Gold
-from heldout_scoring.kinds import KINDS
 from heldout_scoring.plan import Plan
 from heldout_scoring.secrecy.ladder import Ladder, default_decimals, default_step
 from heldout_scoring.secrecy.split import draw_split
@@ -105,5 +104,10 @@ def test_an_errors_step_has_the_golds_scale_whatever_the_levels_of_its_rows(powe
 def test_every_regression_metric_has_a_step_on_any_gold(values):
     gold = Gold("regression", numbered_table(values))
 
-    for metrics in [(), *((name,) for name in KINDS["regression"].metrics)]:
+    usual = gold.rules.usual_metrics(gold.table, Plan())
+    # A plan that names a metric which is undefined on the gold is refused, so it never needs a step.
+    defined = gold.rules.metrics if np.nanstd(values) else ["mae", "cosine"]
+    names = [*usual, *(name for name in defined if not gold.rules.metrics[name].per)]
+
+    for metrics in [(), *((name,) for name in names)]:
         assert 0 < default_step(gold, Plan(metrics=metrics)) < 1

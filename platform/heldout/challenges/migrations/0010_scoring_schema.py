@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.apps.registry import Apps
 from django.db import migrations, models
 
 
 def scoring_gather(apps: Apps, schema_editor: object) -> None:
     """Heldout 0.1 read every gold as a matrix, and applied a threshold to the absolute value."""
-    evaluations = apps.get_model("challenges", "Evaluation").objects
+    evaluations: Any = apps.get_model("challenges", "Evaluation").objects
     for evaluation in evaluations.select_related("task").defer("split", "task__split"):
         fields = {"kind": evaluation.kind, "layout": "matrix", "plan": evaluation.plan_fields}
         if evaluation.threshold is not None:

@@ -112,7 +112,7 @@ def test_a_correction_is_previewed_and_then_applied_or_discarded(desk, task):
     assert "nothing to correct" in desk.refusal(f"{TASK}scoring/", reason="None")
     assert "required" in desk.refusal(f"{TASK}scoring/", ignored_rows="P0")
     desk.send(f"{TASK}scoring/", ignored_rows="P0", reason="A bad antibody")
-    page = words(desk.send(f"{TASK}scoring/", gold=f.as_file(new, "fixed.tsv"), reason="Swapped plates"))
+    page = words(desk.send(f"{TASK}scoring/", gold_file=f.as_file(new, "fixed.tsv"), reason="Swapped plates"))
     assert "scoring every upload again" in page
     assert f"differs in {np.sum(old.values != new.values)} cells" in page
     assert desk.next_step() == "Decide on the correction"

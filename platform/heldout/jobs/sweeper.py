@@ -56,6 +56,8 @@ def sweep() -> None:
         # Each sort by itself, so that a pile of heavy jobs cannot fill the batch.
         for heavy in (False, True) if model.queue in HEAVY else (False,):
             missed += _due(model).filter(status=Status.QUEUED, heavy=heavy)[:SWEEP_BATCH]
+    # Reports and baselines share a queue, and neither may wait for later jobs of the other sort.
+    missed.sort(key=lambda job: job.queued_at)
     for queue in TIME_LIMITS:
         for heavy in (False, True):
             if jobs := [job for job in missed if (job.queue, job.heavy) == (queue, heavy)]:
@@ -93,7 +95,7 @@ def _models_of(queue: str) -> list[type[Job]]:
 
 def _due(model: type[Job]) -> QuerySet[Any]:
     due = model._default_manager.filter(due__lte=timezone.now())
-    return due.only("status", "attempts", "requests", "heavy").order_by("pk")
+    return due.only("status", "attempts", "requests", "heavy", "queued_at").order_by("pk")
 
 
 def _rewake(missed: list[Job], queue: str, heavy: bool) -> None:

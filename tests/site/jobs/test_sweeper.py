@@ -2,13 +2,14 @@ from datetime import timedelta
 
 import pytest
 
-from harness.factories import make_member, make_task, upload, work
+from harness.factories import add_baseline, make_member, make_task, publish, upload, work
 from harness.processes import wait_for
 from heldout.challenges.models import Refresh
 from heldout.jobs import broker, runner, sweeper
-from heldout.jobs.models import Status
+from heldout.jobs.models import Status, queued
 from heldout.jobs.processes import Runner
-from heldout.submissions.models import Submission
+from heldout.results.models import Report
+from heldout.submissions.models import Baseline, Submission
 from heldout_scoring.errors import InvalidInput
 from tests.site.jobs.helpers import handle_with
 
@@ -39,6 +40,24 @@ def test_the_sweep_wakes_workers_only_if_wake_ups_are_missing(
         sweeper.sweep()
 
     assert len(wake_ups) == woken
+
+
+def test_the_sweep_wakes_a_queues_jobs_in_the_order_in_which_they_came(
+    task, member, monkeypatch, django_capture_on_commit_callbacks
+):
+    upload(member, task)
+    publish(task)
+    Report.objects.update(**queued())
+    Baseline.objects.filter(pk=add_baseline(task).pk).update(**queued())
+    woken = []
+    monkeypatch.setattr(broker, "backlog", lambda queue: 0)
+    monkeypatch.setattr(broker, "wake", lambda label, pk, queue, heavy: woken.append((queue, label)))
+
+    with django_capture_on_commit_callbacks(execute=True):
+        sweeper.sweep()
+
+    slow = [label for queue, label in woken if queue == "slow"]
+    assert (slow[0], slow[-1]) == ("results.Report", "submissions.Baseline")
 
 
 def test_a_request_during_a_run_that_fails_is_not_lost(task, monkeypatch):

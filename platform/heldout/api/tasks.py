@@ -20,7 +20,7 @@ from heldout.challenges.access import require_data_access
 from heldout.challenges.gold import commitment_of
 from heldout.challenges.models import Task
 from heldout.challenges.rounds import opened_rounds
-from heldout.challenges.task_file import YAML, public_task_file
+from heldout.challenges.task_file import public_task_file
 from heldout.common.downloads import download
 from heldout.editions.publication import gold_release
 from heldout.submissions import baselines
@@ -160,7 +160,7 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
         evaluations.task_delete(actor=self.actor, task=self.task)
         return no_content()
 
-    @extend_schema(responses=file_reply(YAML))
+    @extend_schema(responses=file_reply())
     @action(detail=True, url_path="task-file", permission_classes=[IsAuthenticated])
     def task_file(self, request: Request, **path: str) -> FileResponse:
         """The public part of the task file, for scoring at home.
@@ -169,7 +169,7 @@ class Tasks(ListModelMixin, RetrieveModelMixin, Resource):
         """
         task = self.task
         require_data_access(self.actor, task.challenge)
-        return download(public_task_file(task), f"{task.slug}.yaml", YAML)
+        return download(public_task_file(task), f"{task.slug}.yaml")
 
     @extend_schema(request=None, tags=["results"])
     @action(["POST"], detail=True, url_path="release-gold")

@@ -67,7 +67,10 @@ class WriteUps(ListModelMixin, RetrieveModelMixin, Resource):
         )
 
     def stored(self) -> WriteUp | None:
-        return self.get_queryset().filter(team=self.kwargs["team"]).first()
+        return self.get_queryset().filter(team=self.team(self.kwargs["team"])).first()
+
+    def get_object(self) -> WriteUp:
+        return get_object_or_404(self.get_queryset(), team=self.team(self.kwargs["team"]))
 
     def update(self, request: Request, team: int, **path: str) -> Response:
         """Write it, or replace its text and link. Those are published with the results."""

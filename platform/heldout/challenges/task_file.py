@@ -10,7 +10,6 @@ from heldout.challenges.gold import commitment_of, template_under
 from heldout.challenges.models import Task
 from heldout_scoring.schema import Scoring
 
-YAML = "application/yaml"
 # The ignored rows are in no template, and the split is secret.
 PRIVATE = {"columns", "ignored_rows", "split", "plan"}
 

@@ -1,7 +1,7 @@
 """Schemathesis makes up requests for every call. None may crash, and every reply must fit the schema."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import product
 from urllib.parse import urlencode
@@ -20,7 +20,11 @@ from schemathesis.specs.openapi import checks
 from harness import factories as make
 from heldout.challenges import content, data_files, teams
 from heldout.challenges.invitations import invitation_create
-from heldout.challenges.models import DataFile, Page
+from heldout.challenges.models import Allowance, DataFile, Page, Question
+from heldout.challenges.registrations import question_save
+from heldout.challenges.round_golds import round_add
+from heldout.submissions.allowances import allowance_grant
+from heldout.submissions.write_ups import write_up_save
 from heldout_scoring.writing import write_table
 from tests.site.api.calling import Client, api_schema, token_of
 
@@ -66,7 +70,9 @@ class Site:
 def site():
     challenge = make.make_challenge(time_zone="Pacific/Kiritimati")
     task, organizer = (
-        make.make_task(challenge, feedback="open", phase={"closes": datetime(2900, 1, 1, tzinfo=UTC)}),
+        make.make_task(
+            challenge, feedback="open", phase={"total_quota": 50, "closes": datetime(2900, 1, 1, tzinfo=UTC)}
+        ),
         make.organizer_of(challenge),
     )
     member = make.make_member(challenge)
@@ -79,11 +85,35 @@ def site():
         actor=organizer, challenge=challenge, name="All", teams=[upload.team]
     )
     invitation = invitation_create(actor=member, challenge=challenge, team=upload.team)
+    question_save(actor=organizer, question=Question(challenge=challenge, slug="page", title="Lab"))
+    other_cases = replace(make.labels(1), rows=[f"V{row}" for row in make.ROWS])
+    round_add(actor=organizer, task=task, name="validation", gold_file=make.as_file(other_cases))
+    write_up = write_up_save(
+        actor=member,
+        task=task,
+        team=upload.team,
+        text="Text",
+        code_url="",
+        attach=[ContentFile(b"1", "a.txt")],
+    )
+    granted = Allowance(phase=task.phases.get(), team=upload.team, extra_uploads=1, reason="An outage.")
+    allowance_grant(actor=organizer, allowance=granted)
     make.work()
     names = {"challenge": challenge.slug, "task": task.slug, "phase": "main", "slug": "page"}
-    names |= {"team": upload.team_id, "token": invitation.token, "kind": "baseline", "number": 1}
+    names |= {
+        "team": upload.team_id,
+        "token": invitation.token,
+        "kind": "baseline",
+        "number": 1,
+        "round": "validation",
+    }
     ids = {"submissions": upload, "baselines": baseline, "data": data, "teams": upload.team}
     ids |= {"consortium-links": consortium.links.get(), "registrations": member.registrations.get()}
+    ids |= {
+        "attachments": write_up.attachments.get(),
+        "allowances": granted,
+        "messages": member.inbox.first(),
+    }
     files = {"file": write_table(make.prediction(task)), "gold": write_table(make.labels())}
     fields = {"slug": "new", "title": "New", "name": "New", "body": "Text", "opens": "2990-01-01T00:00Z"}
     fields |= {"username": make.make_user().username, "extra_uploads": 1}

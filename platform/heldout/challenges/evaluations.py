@@ -312,11 +312,14 @@ def _adopt_with_splits(task: Task, evaluation: Evaluation, rounds: Collection[st
         _own_split_sync(twin.locked())
 
 
+def holds_certainties(prediction: Table) -> bool:
+    return bool(np.nanmin(prediction.values) >= 0 and np.nanmax(prediction.values) <= 1)
+
+
 def _require_certainties(task: Task) -> None:
     """Metrics that use only the order of a prediction take any scale. Others do not."""
     for stored in task.submissions.values_list("table", flat=True):
-        values = Table.from_bytes(file_read(stored)).values
-        if np.nanmin(values) < 0 or np.nanmax(values) > 1:
+        if not holds_certainties(Table.from_bytes(file_read(stored))):
             cause = "These metrics need certainties from 0 to 1, but a stored prediction has another scale."
             raise InvalidInput(Fault(cause, "Choose metrics that use only the order of the values."))
 

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from heldout.accounts.models import User
 from heldout.challenges.access import OPERATOR, require_data_access, require_participant, teams_of
-from heldout.challenges.evaluations import candidate_drop, covers
-from heldout.challenges.gold import template_of
+from heldout.challenges.evaluations import candidate_drop, covers, holds_certainties
+from heldout.challenges.gold import template_of, template_under
 from heldout.challenges.models import Evaluation, Phase, Task, Team
 from heldout.challenges.phases import closed_notice, is_published, open_phase
 from heldout.challenges.rounds import round_for
@@ -113,12 +113,14 @@ def submission_store(
         submission.file, submission.table = store("predictions", file), store("predictions", matrix)
         with transaction.atomic():
             locked = task.locked()
-            if locked.evaluation_id != task.evaluation_id and not _fits(submission, locked.current):
+            if locked.evaluation_id != task.evaluation_id and not _fits(submission, table, locked.current):
                 raise Conflict("The task's template changed while the file was read. Upload it again.")
             if admit:
                 admit(locked)
-            if locked.candidate and not _fits(submission, locked.candidate):
-                candidate_drop(OPERATOR, locked, "a new prediction lacks the cells that it would bring back")
+            if locked.candidate and not _fits(submission, table, locked.candidate):
+                candidate_drop(
+                    OPERATOR, locked, "a new prediction lacks the cells or the scale that it needs"
+                )
             submission.save()
             submission.wake()
     return submission
@@ -140,12 +142,14 @@ def valid_note(note: str) -> str:
     return note.strip()
 
 
-def _fits(submission: Submission, evaluation: Evaluation) -> bool:
+def _fits(submission: Submission, table: Table, evaluation: Evaluation) -> bool:
     """Whether a prediction that was read a moment ago can be scored under another evaluation."""
     name = submission.round
     if name and name not in evaluation.rounds:
         return False
-    return covers(submission.task.current.of_round(name), evaluation.of_round(name))
+    filled, wanted = submission.task.current.of_round(name), evaluation.of_round(name)
+    is_narrower = template_under(wanted).certainties and not template_under(filled).certainties
+    return covers(filled, wanted) and (not is_narrower or holds_certainties(table))
 
 
 class _Repeat(Exception):

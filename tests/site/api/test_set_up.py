@@ -192,6 +192,21 @@ def test_a_correction_cannot_move_cases_between_the_parts_or_change_what_uploads
     assert Task.objects.get().candidate is None
 
 
+def test_an_upload_on_another_scale_ends_a_pending_correction_that_needs_certainties():
+    task, prediction = (
+        from_recipe("diagnosis", "open"),
+        (RECIPES / "diagnosis" / "prediction.csv").read_bytes(),
+    )
+    ok(send(task, prediction), 201)
+    body = as_form({"metrics": ["brier"]}) | {"reason": "A slip."}
+    ok(client_of(f.organizer_of(task)).post(f"{address(task)}versions/", body, format="multipart"), 201)
+
+    ok(send(task, prediction), 201)
+    assert Task.objects.get().candidate is not None
+    ok(send(task, prediction.replace(b",0.", b",7.")), 201)
+    assert Task.objects.get().candidate is None
+
+
 def test_a_twin_cannot_bring_its_own_split_through_the_api_or_an_import():
     task, other = from_recipe("diagnosis", "open"), {"split": {"column": "usage", "live": ["Private"]}}
     gold = (RECIPES / "diagnosis" / "gold.csv").read_bytes()

@@ -157,7 +157,8 @@ def _files(
         svgs[chart.slug] = pictures["svg"]
         yield from ((f"figures/{chart.slug}.{suffix}", data) for suffix, data in pictures.items())
     yield from text_files(manifest, analysis, scorer_for(gold, manifest.plan), charts, svgs).items()
-    yield ANALYSIS, json.dumps(analysis, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    # Sorted, since an analysis that was kept in PostgreSQL comes back with its keys in another order.
+    yield ANALYSIS, json.dumps(analysis, ensure_ascii=False, allow_nan=False, sort_keys=True).encode() + b"\n"
     if manifest.has_inputs:
         yield GOLD, inputs.write_gold(gold)
     for listed in manifest.entries:

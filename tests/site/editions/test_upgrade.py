@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.processes import clean_environment
 from heldout.archive.importing import archive_import
 from heldout.challenges.access import OPERATOR
 from heldout.reports.about import about_of
@@ -55,7 +56,7 @@ def test_an_upgraded_site_keeps_its_editions_and_tests_its_working_boards_again(
     stored = json.loads(text)["result"]
 
     command = [sys.executable, "-c", LOOK, tmp_path / "data", tmp_path / "report.zip"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=ROOT, env=clean_environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
 

@@ -7,9 +7,11 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import AnonymousUser
 from django.core.files.base import ContentFile
-from django.db import transaction
+from django.core.management.color import no_style
+from django.db import connection, transaction
 from django.urls import reverse
 from django.utils import timezone
 
@@ -307,6 +309,9 @@ def test_a_prospective_task_opens_with_a_template_alone(settings, header, truth,
 def test_teams_see_the_same_whatever_a_rounds_gold_holds(late):
     def seen(gold):
         with transaction.atomic():
+            # PostgreSQL does not roll its counters back, and pages hold ids.
+            for reset in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+                connection.cursor().execute(reset)
             task = f.make_task(f.make_challenge("cells"), feedback="guarded")
             member = f.make_member(task.challenge, "Team", "member")
             uploads = [f.upload(member, task, f.labels(3))]

@@ -8,7 +8,15 @@ from typing import Any
 from heldout_scoring.display.procedures import PROCEDURES, STANDING_SENTENCES, Procedure
 from heldout_scoring.kinds import KINDS
 from heldout_scoring.metrics.metric import Metric
-from heldout_scoring.results import Analysis, CrowdResult, Definition, EntryResult, Verdict, Winner
+from heldout_scoring.results import (
+    Analysis,
+    CrowdResult,
+    Definition,
+    EntryResult,
+    GroupScores,
+    Verdict,
+    Winner,
+)
 from heldout_scoring.table import LARGEST_VALUE
 
 CROWD_NAMES = {"mean": "Crowd (mean)", "median": "Crowd (median)", "rank_mean": "Crowd (rank mean)"}
@@ -115,6 +123,11 @@ def shown_scores(analysis: Analysis) -> list[str]:
 def crowds(analysis: Analysis) -> dict[str, CrowdResult]:
     found: dict[str, CrowdResult] = analysis["crowd"]  # type: ignore[assignment]
     return {label: found[name] for name, label in CROWD_NAMES.items() if name in found}
+
+
+def group_scores(analysis: Analysis) -> list[tuple[str, GroupScores]]:
+    """By the metric's name, since neither a database nor a report keeps the order of an object's keys."""
+    return sorted(analysis.get("groups", {}).items())
 
 
 def baselines(analysis: Analysis) -> list[str]:

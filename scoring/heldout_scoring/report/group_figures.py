@@ -28,7 +28,7 @@ NAMED_GROUPS, WRITTEN_GROUPS = 36, 10
 
 
 def group_scores(analysis: Analysis) -> Iterator[Chart]:
-    for number, (metric, found) in enumerate(analysis.get("groups", {}).items(), 1):
+    for number, (metric, found) in enumerate(words.group_scores(analysis), 1):
         scored = {name for name, scores in found["scores"].items() if scores.count(None) < len(scores)}
         if rows := [entry_row(entry) for entry in named_entries(analysis) if entry["name"] in scored]:
             yield _chart(words.numbered("groups", number), analysis, metric, found, rows)

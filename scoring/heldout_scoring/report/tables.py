@@ -205,7 +205,7 @@ def _crowd(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
 
 
 def _groups(analysis: Analysis, layout: _Layout) -> Iterator[Sheet]:
-    for place, (metric, found) in enumerate(analysis.get("groups", {}).items(), 1):
+    for place, (metric, found) in enumerate(words.group_scores(analysis), 1):
         per, score = words.plain(found["per"]), layout.scores[metric]
         yield Sheet(
             words.numbered("groups", place),

@@ -32,6 +32,14 @@ def test_a_report_of_any_shape_verifies(shape, tmp_path, no_drawing):
     assert (result.faults, result.numbers > 500) == ([], True)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_order_of_an_analysis_keys_changes_no_byte(shape, tmp_path, no_drawing):
+    challenge = shaped(shape)
+    turned = json.loads(json.dumps(challenge.analysis), object_pairs_hook=lambda pairs: dict(pairs[::-1]))
+    first = challenge.write(tmp_path / "first").parent
+    assert contents(challenge.write(tmp_path / "again", analysis=turned).parent) == contents(first)
+
+
 def test_verify_reads_the_extras(tmp_path, no_drawing):
     shaped("grouped").write(tmp_path, include_inputs=True)
     edit(tmp_path, "inputs/gold.tsv", "\tlung\t", "\tskin\t", reseal=True)

@@ -50,6 +50,14 @@ def test_listed_classes_may_be_any_numbers(classes, written):
     assert scored(file, {"classes": classes, "ordered": True}, file)[0]["quadratic_kappa"] == 1
 
 
+@pytest.mark.parametrize("settings", [{}, {"classes": ["1", "0"]}, {"classes": ["True", "False"]}])
+def test_true_and_false_are_classes_in_a_prediction_as_in_the_gold(settings):
+    gold = "id,ill\na,True\nb,False\nc,True\nd,False\n"
+    prediction = "id,ill\na,TRUE\nb,false\nc,True\nd,True\n"
+
+    assert scored(gold, {"kind": "classes"} | settings, prediction)[0]["accuracy"] == 0.75
+
+
 def test_a_column_in_backticks_becomes_an_extra():
     plan = {"metrics": [{"name": "error", "formula": "mean(abs(pred - gold) / `full range`)"}]}
     gold = "id,level,full range\na,1.5,2\nb,2.5,4\nc,4.5,4\n"

@@ -120,6 +120,14 @@ class Expected:
     def __contains__(self, field: str) -> bool:
         return any(field in part for part in (self.columns, *self.keys))
 
+    def class_positions(self, labels: Ids) -> Positions:
+        """A gold's True and False are read as 1 and 0, so a team's are too."""
+        found, words = self.columns.positions(labels), {"0": "false", "1": "true"}
+        if set(self.template.classes) != words.keys():
+            return found
+        as_words = ExpectedIds(lambda: Ids.of([words[name] for name in self.template.classes]))
+        return np.where(found == UNKNOWN, as_words.positions(labels), found)
+
     def is_answer(self, field: str) -> bool:
         """Whether an entry can end in this field."""
         template = self.template

@@ -158,7 +158,7 @@ class _Prediction:
         body, positions = self.file.body, self.arrangement.values
         if self.has_labels:
             codes, labels = body.ids(*positions).codes()
-            classes = self.expected.columns.positions(labels)[codes, None]
+            classes = self.expected.class_positions(labels)[codes, None]
             return np.where(classes == UNKNOWN, np.nan, classes)
         if not self.template.ranked:
             return parse_numbers(body, positions)

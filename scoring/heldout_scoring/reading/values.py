@@ -38,7 +38,9 @@ def read_values(roles: Roles, positions: list[int], labels: bool | None) -> tupl
         return values, ()
     if labels is not None or not all(roles.is_text[position] for position in positions):
         values = parse_numbers(body, positions, scoring.missing)
-        if not labels or not np.isinf(values).any():
+        # True and False read as numbers, unless the classes are listed in those words.
+        in_words = not {"true", "false"}.isdisjoint(map(str.lower, scoring.classes))
+        if not labels or not (in_words or np.isinf(values).any()):
             return values, ()
     codes, found = _labels(body.ids(*positions), scoring)
     if len(found) > MOST_LABELS or (labels is None and not scoring.positive and len(found) == len(codes) > 2):

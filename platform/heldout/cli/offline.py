@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from heldout_scoring.table import Table
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+prediction_output_option = click.option(
+    "-o", "--output", type=NEW_FILE, required=True, help="Where to write the prediction."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with full precision.")
 
 

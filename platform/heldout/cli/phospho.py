@@ -37,7 +37,6 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 GOLD_NAME = "gold_standard.txt"
-NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -168,7 +167,7 @@ def phospho() -> None:
 def _add_method(name: str) -> None:
     @phospho.command(name, help=DESCRIPTIONS[name], short_help=DESCRIPTIONS[name])
     @data_options
-    @click.option("-o", "--output", type=NEW_FILE, required=True, help="Where to write the prediction.")
+    @offline.prediction_output_option
     @seed_option
     @METHOD_OPTIONS.get(name, _together())
     @offline.json_option
@@ -230,8 +229,10 @@ def paper(data: Data, gold: Path | None, as_json: bool, **training: Any) -> None
 
 @phospho.command()
 @data_options
-@click.option("-o", "--output", type=NEW_FILE, help="Where to write the labels.")
-@click.option("--figure", type=NEW_FILE, help="Where to draw the clustered heatmap: .svg, .pdf or .png.")
+@click.option("-o", "--output", type=offline.NEW_FILE, help="Where to write the labels.")
+@click.option(
+    "--figure", type=offline.NEW_FILE, help="Where to draw the clustered heatmap: .svg, .pdf or .png."
+)
 @offline.json_option
 def kinetics(data: Data, output: Path | None, figure: Path | None, as_json: bool) -> None:
     """Compare when proteins are active in the two species."""
@@ -260,7 +261,9 @@ def kinetics(data: Data, output: Path | None, figure: Path | None, as_json: bool
 
 @phospho.command()
 @click.argument("predictions", nargs=-1, required=True, type=offline.FILE)
-@click.option("-o", "--output", type=NEW_FILE, required=True, help="Where to draw: .svg, .pdf or .png.")
+@click.option(
+    "-o", "--output", type=offline.NEW_FILE, required=True, help="Where to draw: .svg, .pdf or .png."
+)
 def heatmap(predictions: Sequence[Path], output: Path) -> None:
     """Draw predictions' certainties side by side."""
     from heldout_baselines.phospho.heatmaps import certainty_heatmaps

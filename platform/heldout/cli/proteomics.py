@@ -12,6 +12,7 @@ from heldout.cli.offline import (
     check_output,
     figure,
     json_option,
+    prediction_output_option,
     print_json,
     progress_bar,
     protect_inputs,
@@ -33,13 +34,7 @@ def _file_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command(epilog=_METHOD_LIST)
 @click.argument("method", type=click.Choice(list(DESCRIPTIONS)), metavar="METHOD")
 @_file_options
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    required=True,
-    help="Where to write the prediction.",
-)
+@prediction_output_option
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Seed of all splits."
 )

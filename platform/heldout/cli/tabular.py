@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from heldout.cli.offline import FILE, check_output, json_option, print_json, progress_bar, tell
+from heldout.cli.offline import (
+    FILE,
+    check_output,
+    json_option,
+    prediction_output_option,
+    print_json,
+    progress_bar,
+    tell,
+)
 from heldout_baselines.tabular.catalogue import DESCRIPTIONS, ROLES
 
 _METHOD_LIST = "\b\nMethods:\n" + "\n".join(f"  {name:9} {text}" for name, text in DESCRIPTIONS.items())
@@ -18,13 +26,7 @@ _METHOD_LIST = "\b\nMethods:\n" + "\n".join(f"  {name:9} {text}" for name, text 
 @click.option(
     "--template", type=FILE, help="The cases to predict.  [default: those with features and no answer]"
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    required=True,
-    help="Where to write the prediction.",
-)
+@prediction_output_option
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Seed of all draws."
 )
